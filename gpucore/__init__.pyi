@@ -17,6 +17,16 @@ from .matching import Matching as Matching
 from .matching import max_matching as max_matching
 from .matching.min_cost import MinCostMatching as MinCostMatching
 from .matching.min_cost import min_cost_matching as min_cost_matching
+from .matting import Matte as Matte
+from .matting import matte as matte
+from .measures import BoundaryScores as BoundaryScores
+from .measures import Links as Links
+from .measures import ObjectScores as ObjectScores
+from .measures import RegionStatistics as RegionStatistics
+from .measures import link_objects as link_objects
+from .measures import measure_objects as measure_objects
+from .measures import score_boundaries as score_boundaries
+from .measures import score_objects as score_objects
 from .runtime import BackendName as BackendName
 from .runtime import Cancelled as Cancelled
 from .runtime import CertificateError as CertificateError
@@ -48,18 +58,8 @@ from .segmentation._model import AppearanceModel as AppearanceModel
 from .segmentation._segment import Segmentation as Segmentation
 from .segmentation._segment import segment as segment
 from .segmentation._settings import SegmentSettings as SegmentSettings
-from .segmentation.matting import Matte as Matte
-from .segmentation.matting import matte as matte
-from .segmentation.measures import BoundaryScores as BoundaryScores
-from .segmentation.measures import Links as Links
-from .segmentation.measures import ObjectScores as ObjectScores
-from .segmentation.measures import RegionStatistics as RegionStatistics
-from .segmentation.measures import link_objects as link_objects
-from .segmentation.measures import measure_objects as measure_objects
-from .segmentation.measures import score_boundaries as score_boundaries
-from .segmentation.measures import score_objects as score_objects
-from .segmentation.superpixels import SuperpixelHierarchy as SuperpixelHierarchy
-from .segmentation.superpixels import region_graph as region_graph
-from .segmentation.superpixels import superpixels as superpixels
+from .superpixel import SuperpixelHierarchy as SuperpixelHierarchy
+from .superpixel import region_graph as region_graph
+from .superpixel import superpixels as superpixels
 
 __version__: str

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TextIO, TypeAlias
 
-from gpucore.io._limits import check_text_size, check_unpacked
+from gpucore.io.images._limits import check_text_size, check_unpacked
 from gpucore.runtime import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]

@@ -5,7 +5,7 @@
 
 __device__ inline float fourth_power(float value) { return (value * value) * (value * value); }
 
-// The settings, as gpucore/segmentation/superpixels/_merge_cost.py derives and explains them.
+// The settings, as gpucore/superpixel/_merge_cost.py derives and explains them.
 struct MergeCost {
   float contrast_weight, brightness_relief, contrast_floor;
   float outline_weight, neck_weight;

@@ -16,7 +16,7 @@ import gpucore
 from tests import shared_data
 from tests.benchmarks.fixed.grid_workloads import PHOTO_BOXES
 from tests.benchmarks.measure import benchmark, cached, print_header, print_row
-from tests.segmentation.matting.composites import blend, cut_of, disc, furry_disc
+from tests.matting.composites import blend, cut_of, disc, furry_disc
 
 PHOTOS = ("dandelion", "drum")
 SIZE, BAND, NOISE = 360, 12, 1.5  # of the composites, in pixels and levels

@@ -3,7 +3,7 @@ import pytest
 
 from gpucore.io import Image
 from kerf.results.cutout import cutout
-from tests.segmentation.matting.composites import blend, disc
+from tests.matting.composites import blend, disc
 
 ALPHA = disc(80, 5)
 LABELS = np.where(ALPHA > 0.5, 3, 0).astype(np.uint8)

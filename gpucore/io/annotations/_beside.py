@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 
 from gpucore.io._open import FilePath
-from gpucore.io._read_image import image_suffix
 from gpucore.io.annotations._foreign import is_foreign
 from gpucore.io.annotations._json import read_json
 from gpucore.io.annotations._labelme import read_labelme
@@ -22,6 +21,7 @@ from gpucore.io.annotations._yolo import (
     read_keypoint_values,
     read_yolo,
 )
+from gpucore.io.images._read_image import image_suffix
 from gpucore.runtime import InputError
 
 _STROKE_NAME = re.compile(r"(.+)[-_.](foreground|background|prior)", re.IGNORECASE)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gpucore.io._extents import object_extents
-from gpucore.io._image import describe
+from gpucore.io.images._image import describe
+from gpucore.io.masks._extents import object_extents
 from gpucore.runtime import InputError, to_host
 
 Polygon = NDArray[np.int64]  # (N, 2): x and y, where (0, 0) is the top left corner of the first pixel

@@ -4,8 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpucore.io._open import FilePath, content_suffix, open_bytes
-from gpucore.io._read_image import image_suffix
-from gpucore.io._spreadsheet import DecimalMark
 from gpucore.io.annotations._coco import read_coco
 from gpucore.io.annotations._json import read_json
 from gpucore.io.annotations._labelme import read_labelme
@@ -13,6 +11,8 @@ from gpucore.io.annotations._paths import image_folder, is_file, locate
 from gpucore.io.annotations._prompts import PromptedImage, PromptList, numbered_classes
 from gpucore.io.annotations._table import read_table_list
 from gpucore.io.annotations._voc import read_voc
+from gpucore.io.images._read_image import image_suffix
+from gpucore.io.tables._spreadsheet import DecimalMark
 from gpucore.runtime import InputError
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from gpucore.io._message import Message
 from gpucore.io._open import read_text
-from gpucore.io._spreadsheet import DecimalMark, Numbers, Row, looks_numeric, split_rows
 from gpucore.io.annotations._paths import image_folder, is_file, locate
 from gpucore.io.annotations._prompts import (
     DEFAULT_LABEL,
@@ -21,6 +20,7 @@ from gpucore.io.annotations._prompts import (
     checked_box,
     numbered_classes,
 )
+from gpucore.io.tables._spreadsheet import DecimalMark, Numbers, Row, looks_numeric, split_rows
 from gpucore.runtime import InputError
 
 _SEPARATORS = ("\t", ";", ",", "|", None)

@@ -4,8 +4,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from gpucore.io._open import read_text
-from gpucore.io._spreadsheet import Numbers
 from gpucore.io.annotations._prompts import DEFAULT_LABEL, Prompt, PromptedImage, checked_box, stated_size
+from gpucore.io.tables._spreadsheet import Numbers
 from gpucore.runtime import InputError
 
 

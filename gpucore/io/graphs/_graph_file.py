@@ -1,0 +1,104 @@
+"""What a graph file holds, and the forms in which the solvers take it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpucore.graphs import Graph
+from gpucore.io.graphs._numbering import close_gaps
+from gpucore.runtime import InputError
+
+GraphFormat = Literal["DIMACS", "edge list", "KONECT", "Matrix Market", "ECL"]
+
+
+@dataclass(frozen=True, eq=False)
+class TwoSides:
+    """For matching: edge `k` joins `left_ids[graph.tails[k]]` to `right_ids[graph.heads[k]]`."""
+
+    graph: Graph
+    left_ids: NDArray[Any]
+    right_ids: NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class GraphFile:
+    """A graph as its file lists it: edge `k` is the file's `k`th, with repeats and loops kept.
+
+    Attributes
+    ----------
+    name, format : str
+    tails, heads : (edges,) int32
+        Vertices, numbered from 0 without gaps.
+    weights : (edges,) int64 or float64, or None
+        Integers whenever all of the file's weights are whole.
+    ids : (vertices,) int64, or objects of type str
+        What the file calls each vertex. Report `ids[vertex]` to people.
+    directed : bool
+        False where each edge stands for both directions.
+    source, sink : int or None
+        The terminals, as vertices, where the file names them.
+    left_count : int or None
+        Where the file numbers two sides apart (a rectangular matrix, a bipartite KONECT network): the
+        size of the left side. The right side's vertices follow it, so `ids` holds some ids twice.
+    notes : tuple of str
+        What the reader had to guess, or found odd. Each is also logged as a warning.
+    """
+
+    name: str
+    format: GraphFormat
+    tails: NDArray[np.int32]
+    heads: NDArray[np.int32]
+    weights: NDArray[Any] | None
+    ids: NDArray[Any]
+    directed: bool = True
+    source: int | None = None
+    sink: int | None = None
+    left_count: int | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def vertex_count(self) -> int:
+        return len(self.ids)
+
+    def edges(self) -> Graph:
+        """Each edge once, for solvers that ignore direction."""
+        return Graph(self.tails, self.heads, self.weights, self.vertex_count)
+
+    def arcs(self) -> Graph:
+        """The file's edges, followed, if they are undirected, by their reverses (a loop is its own)."""
+        if self.directed:
+            return self.edges()
+        proper = self.tails != self.heads
+        tails = np.concatenate([self.tails, self.heads[proper]])
+        heads = np.concatenate([self.heads, self.tails[proper]])
+        weights = None if self.weights is None else np.concatenate([self.weights, self.weights[proper]])
+        return Graph(tails, heads, weights, self.vertex_count)
+
+    def sides(self) -> TwoSides:
+        """Tails as the left side and heads as the right: in a matrix, rows against columns."""
+        if self.left_count is not None:
+            graph = Graph(self.tails, self.heads - np.int32(self.left_count), self.weights)
+            return TwoSides(graph, self.ids[: self.left_count], self.ids[self.left_count :])
+        arcs = self.arcs()
+        if self.format == "Matrix Market":
+            return TwoSides(Graph(arcs.tails, arcs.heads, arcs.weights), self.ids, self.ids)
+        (lefts, tails), (rights, heads) = close_gaps(arcs.tails), close_gaps(arcs.heads)
+        return TwoSides(Graph(tails, heads, arcs.weights), self.ids[lefts], self.ids[rights])
+
+    def vertex(self, file_id: int | str) -> int:
+        """The vertex that the file calls `file_id`."""
+        wanted: int | str = str(file_id).strip()
+        if self.ids.dtype != object and str(wanted).removeprefix("-").isdecimal():
+            wanted = int(wanted)
+        found = np.flatnonzero(self.ids == wanted)
+        if len(found) == 0:
+            some = ", ".join(map(str, self.ids[:3])) + (f" ... {self.ids[-1]}" if len(self.ids) > 3 else "")
+            raise InputError(f"{self.name} has no vertex {file_id}. Its vertices are: {some or 'none'}.")
+        if len(found) > 1:
+            raise InputError(
+                f"{self.name} numbers its two sides apart, so {file_id} names a vertex on each. "
+                "Give the sides different ids, or match them instead."
+            )
+        return int(found[0])

@@ -1,0 +1,1 @@
+"""Reads and writes image files of every format."""

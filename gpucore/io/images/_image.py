@@ -1,0 +1,138 @@
+"""An image in memory, with what its file said about it."""
+
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gpucore.io.images._axes import ends_in_channels
+from gpucore.runtime import InputError, to_host
+
+_COLOR_RIPPLE = 4  # how far lossy compression moves the channels of a grey apart
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Upright pixels at the file's own depth.
+
+    Attributes:
+        pixels: (H, W) or (H, W, C). A stack has further axes in front.
+        axes: A letter for each axis of `pixels`: "YX", "YXC", "ZYX", "TZYXC". C is always last.
+        spacing: The size of a pixel along Z (if present), Y and X, or None where the file gives none.
+        unit: The unit of `spacing`, or None where only its proportions are known.
+        has_alpha: Whether the last channel is opacity. Colours are never premultiplied by it.
+        icc_profile: The colour profile of `pixels`.
+        affine: The 4x4 matrix from a voxel's (x, y, z, 1) to its place in the scanner's space, or None.
+        time_point: Its index and its series' length, if it came from `at_time`.
+        stored_axes, nifti_header: How the file was laid out, so that labels can be written to match it.
+    """
+
+    pixels: NDArray[Any]
+    axes: str
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+    _: KW_ONLY
+    has_alpha: bool = False
+    icc_profile: bytes | None = field(default=None, repr=False)
+    affine: NDArray[np.float64] | None = None
+    time_point: tuple[int, int] | None = None
+    stored_axes: str | None = field(default=None, repr=False)
+    nifti_header: bytes | None = field(default=None, repr=False)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape without channels: that of a mask of this image."""
+        return self.pixels.shape[:-1] if self.axes.endswith("C") else self.pixels.shape
+
+    @property
+    def is_stack(self) -> bool:
+        return len(self.shape) > 2
+
+    @property
+    def colors(self) -> NDArray[Any]:
+        """The pixels without alpha, always with a channel axis."""
+        if not self.axes.endswith("C"):
+            return self.pixels[..., None]
+        return self.pixels[..., :-1] if self.has_alpha else self.pixels
+
+    @property
+    def grid_spacing(self) -> tuple[float, ...] | None:
+        """`spacing` as the solvers take it: a size for each axis of `shape`, or None if one is time."""
+        return self.spacing if len(self.spacing or ()) == len(self.shape) else None
+
+    def at_time(self, index: int) -> "Image":
+        """One time point, counted from 0. An image with no T axis has only the first.
+
+        With the result as `like`, the readers of strokes, labels and priors take that point of a series too.
+        """
+        count = self.shape[self.axes.index("T")] if "T" in self.axes else 1
+        if not 0 <= index < count:
+            known = f"they run from 0 to {count - 1}" if count > 1 else f"the axes are {self.axes}"
+            raise InputError(f"There is no time point {index}: {known}.")
+        if "T" not in self.axes:
+            return self
+        pixels = self.pixels.take(index, self.axes.index("T"))
+        return replace(self, pixels=pixels, axes=self.axes.replace("T", ""), time_point=(index, count))
+
+
+def as_image(image: Image | ArrayLike, labels_shape: tuple[int, ...] | None = None) -> Image:
+    """Names a bare array's axes as its labels imply, or else as `segment` does. (H, W, 4) has alpha."""
+    if isinstance(image, Image):
+        return image
+    pixels = to_host(image)
+    if pixels.ndim not in (2, 3, 4) or pixels.dtype.kind not in "buif" or pixels.size == 0:
+        raise InputError(
+            f"An image is an (H, W) or (D, H, W) array of numbers, channels last, not {describe(pixels)}."
+        )
+    if pixels.ndim != 3:
+        return Image(pixels, "YX" if pixels.ndim == 2 else "ZYXC")
+    is_flat = labels_shape == pixels.shape[:2] or ends_in_channels(pixels.shape)
+    if labels_shape == pixels.shape or not is_flat:
+        return Image(pixels, "ZYX")
+    return Image(pixels, "YXC", has_alpha=pixels.shape[2] == 4)
+
+
+def stored_order(image: Image) -> str:
+    """The axes of `image.shape`, in the order that its file had them."""
+    own = image.axes[: len(image.shape)]
+    stored = "".join(letter for letter in image.stored_axes or "" if letter in own)
+    return stored if len(stored) == len(set(stored)) == len(own) else own
+
+
+def as_samples(image: Image) -> NDArray[Any]:
+    """The pixels as picture formats take them: no lone channel axis, and Booleans as black and white."""
+    pixels = image.pixels[..., 0] if image.pixels.shape[len(image.shape) :] == (1,) else image.pixels
+    return pixels.astype(np.uint8) * np.uint8(255) if pixels.dtype == bool else np.ascontiguousarray(pixels)
+
+
+def grey_levels(colors: NDArray[Any], *, lossy: bool = False) -> NDArray[Any] | None:
+    """The one channel that all of `colors` repeat, if they do."""
+    first, others = colors[..., :1], colors[..., 1:]
+    is_same = abs(others.astype(np.int16) - first) <= _COLOR_RIPPLE if lossy else others == first
+    return colors[..., 0] if is_same.all() else None
+
+
+def packed_colors(colors: NDArray[Any]) -> NDArray[np.uint32]:
+    """8-bit RGB as R + 256 G + 65536 B."""
+    red, green, blue = np.moveaxis(colors, -1, 0).astype(np.uint32)
+    return np.asarray(red | green << 8 | blue << 16)
+
+
+def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Whole numbers from 0, in the smallest type that holds them."""
+    return numbers.astype(np.min_scalar_type(int(numbers.max())), copy=False)
+
+
+def full_scale(dtype: np.dtype[Any]) -> int:
+    """The value of white, and of opaque."""
+    return int(np.iinfo(dtype).max) if dtype.kind in "ui" else 1
+
+
+def describe(array: NDArray[Any]) -> str:
+    return f"{array.dtype} of shape {array.shape}"
+
+
+def size_text(shape: tuple[int, ...]) -> str:
+    """Width first, as people give the size of a picture."""
+    return "x".join(map(str, reversed(shape)))

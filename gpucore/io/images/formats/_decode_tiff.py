@@ -1,0 +1,172 @@
+"""Decodes TIFF, with the axes and spacing of ImageJ and OME files."""
+
+import logging
+from dataclasses import replace
+from typing import IO, Any
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+
+from gpucore.io.images._axes import UNNAMED, arrange_axes
+from gpucore.io.images._decoding import Decoded, Request
+from gpucore.io.images._image import Image, full_scale
+from gpucore.io.images._limits import check_size
+from gpucore.io.images.formats._color_spaces import cmyk_to_rgb, lab_to_rgb, ycbcr_to_rgb
+from gpucore.io.images.formats._orientation import ORIENTATION_TAG, upright
+from gpucore.io.images.formats._tiff_spacing import read_spacing, states_depth
+from gpucore.runtime import InputError
+
+_PHOTOMETRIC_TAG, _ICC_TAG = 262, 34675
+_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_AS_STORED = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
+_INCOMPLETE = "some of its slices are missing. It was cut short, or is one of a set of files."
+
+
+def decode_tiff(file: IO[bytes], request: Request) -> Decoded:
+    with tifffile.TiffFile(file) as tiff:
+        if not tiff.pages:
+            raise InputError("the TIFF file holds no image. It may have been cut short.")
+        if not tiff.is_imagej and not _page_list_ends(tiff):  # A large ImageJ stack lists only one page.
+            raise InputError(_INCOMPLETE)
+        images = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series[:1]
+        page = images[0].keyframe
+        values, stored = _read_first(images, request)
+        pixels, axes = arrange_axes(values, stored)
+        is_bare = _is_bare(images[0], request.raw_values)
+        spacing, unit = read_spacing(tiff, page, has_depth="Z" in axes)
+        profile, orientation = page.tags.valueof(_ICC_TAG), page.tags.valueof(ORIENTATION_TAG)
+        has_alpha = axes[-1] == "C" and page.extrasamples[-1:] in [(1,), (2,)] and not is_bare
+        image = Image(
+            pixels, axes, spacing, unit, has_alpha=has_alpha, icc_profile=profile, stored_axes=stored
+        )
+        image = upright(image, orientation)
+        has_guessed_depth = "Z" in axes and spacing is not None and not states_depth(tiff)
+        decoded = _interpret(image, page, request.raw_values)
+        return replace(decoded, is_bare=is_bare, has_guessed_depth=has_guessed_depth)
+
+
+def _page_list_ends(tiff: Any) -> bool:
+    """Each page points to the next. tifffile stops without an error at one that points past the file."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    return not any(tiff.filehandle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"?"))
+
+
+def _read_first(images: list[Any], request: Request) -> tuple[NDArray[Any], str]:
+    """The first image as it is stored, and a letter for each of its axes."""
+    first, *others = images
+    page = first.keyframe
+    # A program that appends slices one by one leaves a series for each.
+    are_slices = first.kind == "shaped" and len(first) == 1
+    if others and are_slices and all((one.shape, one.dtype) == (first.shape, first.dtype) for one in others):
+        check_size(page.imagelength, page.imagewidth, first.nbytes * len(images))
+        axes = request.name_axes((len(images), *first.shape), UNNAMED + first.axes)
+        return np.stack([_read_whole(series) for series in images]), axes
+
+    check_size(page.imagelength, page.imagewidth, first.nbytes)
+    if others:
+        logging.getLogger("gpucore").warning(
+            "%s holds several separate images. Using the first.", request.name
+        )
+        if first.kind == "generic":
+            return page.asarray(), request.name_axes(page.shape, page.axes)
+    named = first.axes.replace("I", "Z" if first.kind == "imagej" else UNNAMED)
+    if _is_bare(first, request.raw_values) or (request.axes and first.kind == "shaped"):
+        named = UNNAMED * len(named)
+    axes = request.name_axes(first.shape, named)
+    return _read_whole(first), axes
+
+
+def _is_bare(series: Any, raw_values: bool) -> bool:
+    """Whether tifffile was given an array and no axes. It then stores 3 or 4 slices as colour planes."""
+    if series.kind != "shaped" or "axes" in series.parent.shaped_metadata[0]:
+        return False
+    if "SYX" in series.axes:
+        has_three = series.shape[series.axes.index("S")] == 3
+        is_picture = has_three and (series.dtype == np.uint8 or series.axes != "SYX")
+        return raw_values or not is_picture
+    return UNNAMED in series.axes and "S" not in series.axes
+
+
+def _read_whole(series: Any) -> NDArray[Any]:
+    """tifffile fills in what is missing from a damaged file. Refuse such a file instead."""
+    tiff = series.parent
+    promised = (tiff.imagej_metadata or {}).get("images", 0)
+    pages = series if series.dataoffset is None else []  # Slices in one block are read in one piece.
+    is_absent = (page is None or max(page.databytecounts) > page.parent.filehandle.size for page in pages)
+    if promised * series.keyframe.size > series.size or any(is_absent):
+        raise InputError(_INCOMPLETE)
+    pixels: NDArray[Any] = series.asarray()
+    return pixels.reshape(series.shape)
+
+
+def _interpret(image: Image, page: Any, raw_values: bool) -> Decoded:
+    """Turn stored samples into grey levels or RGB."""
+    pixels, kind = image.pixels, page.photometric
+    lossy = page.compression in _JPEG
+    if pixels.dtype.kind not in "buif":
+        raise InputError(f"its pixels are {pixels.dtype}. Save their magnitude, or another real quantity.")
+    if kind == PHOTOMETRIC.PALETTE and page.colormap is not None and "C" not in image.axes:
+        if pixels.dtype == bool:
+            image = replace(image, pixels=pixels.astype(np.uint8))
+        # For microscopes a palette is only a way to display measurements.
+        is_measured = page.parent.is_imagej or page.parent.is_ome or image.pixels.dtype != np.uint8
+        return Decoded(image, None if is_measured else _palette(page.colormap))
+
+    if _is_white_at_zero(page):
+        pixels = _invert(image, page.bitspersample)
+    elif kind not in _AS_STORED and not (kind == PHOTOMETRIC.YCBCR and lossy):  # JPEG decodes to RGB
+        pixels = _to_rgb(image, kind)
+        image = replace(image, icc_profile=None)
+    if pixels.dtype == bool:
+        pixels = pixels.astype(np.uint8) * np.uint8(1 if raw_values else 255)
+    if image.has_alpha and page.extrasamples[-1] == EXTRASAMPLE.ASSOCALPHA:
+        pixels = _divide_by_alpha(pixels)
+    return Decoded(replace(image, pixels=pixels), lossy=lossy)
+
+
+def _is_white_at_zero(page: Any) -> bool:
+    # For ImageJ the tag is only a way of display, and tifffile gives it to Boolean arrays without meaning it.
+    if page.parent.is_imagej or (page.is_shaped and page.bitspersample == 1) or page.dtype.kind not in "bu":
+        return False
+    return bool(page.tags.valueof(_PHOTOMETRIC_TAG) == PHOTOMETRIC.MINISWHITE)
+
+
+def _to_rgb(image: Image, kind: Any) -> NDArray[Any]:
+    colors = image.colors
+    is_triple_of_bytes = colors.shape[-1] == 3 and colors.dtype == np.uint8
+    if kind == PHOTOMETRIC.SEPARATED and colors.shape[-1] >= 4:
+        rgb = np.concatenate([cmyk_to_rgb(colors[..., :4], image.icc_profile), colors[..., 4:]], axis=-1)
+    elif kind == PHOTOMETRIC.CIELAB and is_triple_of_bytes:
+        rgb = lab_to_rgb(colors)
+    elif kind == PHOTOMETRIC.YCBCR and is_triple_of_bytes:
+        rgb = ycbcr_to_rgb(colors)
+    else:
+        space = f"{8 * colors.itemsize}-bit {getattr(kind, 'name', kind)}"
+        raise InputError(
+            f"its pixels are camera raw data or in a rare colour space ({space}). Export it as RGB."
+        )
+    return np.concatenate([rgb, image.pixels[..., -1:]], axis=-1) if image.has_alpha else rgb
+
+
+def _invert(image: Image, bits: int) -> NDArray[Any]:
+    pixels = image.pixels.copy()
+    levels = pixels[..., :-1] if image.has_alpha else pixels
+    levels ^= pixels.dtype.type(2**bits - 1)
+    return pixels
+
+
+def _palette(colormap: NDArray[Any]) -> NDArray[Any]:
+    # The standard asks for 16-bit entries, and some writers give 8.
+    palette = np.zeros((256, 3), np.uint8)
+    palette[: colormap.shape[1]] = colormap.T >> (8 if colormap.max() > 255 else 0)
+    return palette
+
+
+def _divide_by_alpha(pixels: NDArray[Any]) -> NDArray[Any]:
+    opaque = full_scale(pixels.dtype)
+    alpha = pixels[..., -1:].astype(np.result_type(pixels, np.float32)) / opaque
+    colors = pixels[..., :-1] / np.where(alpha > 0, alpha, 1)
+    pixels[..., :-1] = colors if pixels.dtype.kind == "f" else np.minimum(np.rint(colors), opaque)
+    return pixels

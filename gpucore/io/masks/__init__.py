@@ -1,0 +1,1 @@
+"""Reads strokes, masks, labels and priors, and lays them over their image."""

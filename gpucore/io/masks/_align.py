@@ -1,0 +1,156 @@
+"""Lays the pixels of a stroke file, a label file or a prior over those of its image."""
+
+import itertools
+import logging
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpucore.io._open import FilePath
+from gpucore.io.images._axes import transposed
+from gpucore.io.images._decoding import Decoded, Request
+from gpucore.io.images._image import Image, size_text, stored_order
+from gpucore.io.images._read_image import decode
+from gpucore.runtime import InputError
+
+Like: TypeAlias = Image | tuple[int, ...] | None
+
+_MOST_MISPLACEMENT = 0.51  # in voxels of the coarser grid: resamplers align corners or centres
+_SOFTMAX_ERROR = 0.02
+
+_warn = logging.getLogger("gpucore").warning
+
+
+def decode_layer(path: FilePath, like: Like, axes: str | None = None) -> Decoded:
+    """A file's raw values, at the time point of the image `like` and in its orientation."""
+    decoded = decode(path, Request(str(path), axes, raw_values=True))
+    layer = decoded.image
+    if not isinstance(like, Image):
+        return decoded
+    if (moment := _at_time_of(like, decoded, path, axes)) is not None:
+        layer = moment
+    if like.is_stack and layer.axes == "YXC" and layer.pixels.shape[-1] == like.shape[0]:
+        # ImageJ files from scripts often call their slices channels.
+        pixels = np.ascontiguousarray(np.moveaxis(layer.pixels, -1, 0))
+        layer = replace(layer, pixels=pixels, axes="ZYX", spacing=None, has_alpha=False)
+    elif decoded.is_bare and axes is None and decoded.image.pixels.ndim == len(like.shape):
+        layer = _ordered_like(layer, like, path)
+    elif has_place(layer) and has_place(like):
+        layer = _oriented_like(layer, like, path)
+    return replace(decoded, image=layer)
+
+
+def shape_of(like: Image | tuple[int, ...]) -> tuple[int, ...]:
+    return like.shape if isinstance(like, Image) else tuple(like)
+
+
+def check_same_size(path: FilePath, found: tuple[int, ...], like: Like) -> None:
+    if like is None or found == (shape := shape_of(like)):
+        return
+    hint = "Save it at the image's size."
+    if len(found) < len(shape):
+        hint = "A volume needs a volume: a TIFF stack, NIfTI or .npy file that is 0 where nothing is marked."
+    elif found == shape[::-1]:
+        turned_photo = "It may have been drawn on the photo as stored: turn it upright."
+        hint = turned_photo if len(shape) == 2 else "Its axes are reversed: save them as Z, Y, X."
+    raise InputError(f"{path} is {size_text(found)}, and the image is {size_text(shape)}. {hint}")
+
+
+def class_axis(layer: Image, shape: tuple[int, ...]) -> int | None:
+    """Which axis holds the classes, if `layer` is a network's softmax for an image of this shape."""
+    scores = layer.pixels
+    if scores.dtype.kind != "f" or scores.ndim != len(shape) + 1 or not scores.min() >= 0:
+        return None
+    return next((at for at in (0, -1) if abs(scores.sum(at, np.float32) - 1).max() < _SOFTMAX_ERROR), None)
+
+
+def has_place(image: Image) -> bool:
+    """Scripts give a file the identity as its affine when they have none."""
+    is_volume = image.axes[: len(image.shape)] == "ZYX"
+    return is_volume and image.affine is not None and not np.array_equal(image.affine, np.eye(4))
+
+
+def voxel_map(source: Image, target: Image) -> NDArray[np.float64]:
+    """The matrix from (x, y, z, 1) in `source` to the same place in `target`."""
+    assert source.affine is not None
+    assert target.affine is not None
+    return np.asarray(np.linalg.solve(target.affine, source.affine), np.float64)
+
+
+def covers_the_same(layer: Image, image: Image) -> bool:
+    corners = np.array([*itertools.product((0, 1), repeat=3)])
+    matrix = voxel_map(layer, image)
+    own, theirs = (corners * np.array(one.shape[::-1]) - 0.5 for one in (layer, image))
+    coarser = np.maximum(np.divide(image.shape, layer.shape), 1)[::-1]
+    return bool((abs(own @ matrix[:3, :3].T + matrix[:3, 3] - theirs) <= _MOST_MISPLACEMENT * coarser).all())
+
+
+def _at_time_of(image: Image, decoded: Decoded, path: FilePath, axes: str | None) -> Image | None:
+    """The part of a layer that goes with `image`, if that came from a series and the layer is one too.
+
+    Few tools name the time axis of labels, so any one further axis of the series' length is taken for it.
+    """
+    layer = decoded.image
+    if image.time_point is None or class_axis(layer, image.shape) is not None:
+        return None
+    index, count = image.time_point
+    is_named = "T" in layer.axes and not decoded.is_bare
+    if layer.axes == image.axes.rstrip("C") + "C" and "C" in (layer.stored_axes or ""):  # and not RGB
+        layer = replace(layer, pixels=np.moveaxis(layer.pixels, -1, 0), axes="T" + layer.axes[:-1])
+    if len(layer.shape) != len(image.shape) + 1:
+        return None
+    if decoded.is_bare and axes is None:
+        series = np.broadcast_to(image.pixels, (count, *image.pixels.shape))
+        layer = _ordered_like(layer, replace(image, pixels=series, axes="T" + image.axes), path)
+    if layer.shape[0] == count:
+        spacing = layer.spacing and layer.spacing[-len(image.shape) :]
+        return replace(layer, axes="T" + layer.axes[1:], spacing=spacing).at_time(index)
+    if is_named:
+        raise InputError(
+            f"{path} has {layer.shape[0]} time points, and the image has {count}. "
+            f"Save one for each, or just time point {index}."
+        )
+    return None
+
+
+def _ordered_like(layer: Image, image: Image, path: FilePath) -> Image:
+    """A bare array is stored as its image is. Of NIfTI, nibabel gives XYZ and other libraries ZYX."""
+    own, order = image.axes[: len(image.shape)], stored_order(image)
+    if image.nifti_header is not None:
+        if layer.shape == image.shape[::-1] != image.shape:
+            order = own[::-1]
+        elif layer.shape != image.shape or layer.shape == layer.shape[::-1]:
+            _warn(f"{path} does not name its axes. Taking them for {own}, the reverse of nibabel's order.")
+    pixels = np.ascontiguousarray(transposed(layer.pixels, order, own))
+    return replace(layer, pixels=pixels, axes=own, stored_axes=order)
+
+
+def _oriented_like(layer: Image, image: Image, path: FilePath) -> Image:
+    turned = _turned_like(layer, image)
+    if covers_the_same(turned, image):
+        return turned
+    if layer.shape == image.shape:
+        _warn(f"{path} has another affine than its image. Laying it over the image voxel for voxel.")
+    return layer
+
+
+def _turned_like(layer: Image, image: Image) -> Image:
+    """Tools store one volume in any of 48 orientations, and say which in the affine."""
+    steps = voxel_map(image, layer)[:3, :3]
+    order = abs(steps).argmax(axis=0)  # the layer's axis that runs along the image's x, y and z
+    if len(set(order)) < 3:
+        return layer
+    pixels: NDArray[Any] = layer.pixels.transpose(*(2 - order[::-1]), *range(3, layer.pixels.ndim))
+    to_stored = np.eye(4)[:, [*order, 3]]
+    for axis in np.flatnonzero(steps[order, range(3)] < 0).tolist():
+        pixels = np.flip(pixels, 2 - axis)
+        to_stored[order[axis], [axis, 3]] = -1, pixels.shape[2 - axis] - 1
+    spacing = layer.spacing and tuple(layer.spacing[2 - axis] for axis in order[::-1])
+    return replace(
+        layer,
+        pixels=np.ascontiguousarray(pixels),
+        affine=np.asarray(layer.affine) @ to_stored,
+        spacing=spacing,
+    )

@@ -1,0 +1,104 @@
+"""Reads and writes label images, whose pixels are the numbers of objects."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gpucore.io._message import Message
+from gpucore.io._open import FilePath
+from gpucore.io.images._axes import UNNAMED, transposed
+from gpucore.io.images._image import (
+    Image,
+    describe,
+    grey_levels,
+    narrowed,
+    packed_colors,
+    size_text,
+    stored_order,
+)
+from gpucore.io.images._read_image import image_suffix, warn_of_guessed_depth
+from gpucore.io.images._write_image import write_image
+from gpucore.io.masks._align import Like, check_same_size, decode_layer
+from gpucore.runtime import InputError, to_host
+
+_LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".nii", ".nii.gz")
+
+
+def read_labels(path: FilePath, like: Like = None, *, axes: str | None = None) -> Image:
+    """Read a label image or a stack of them. Its `pixels` hold each object's number as the file has it.
+
+    A palette image gives its indices. In a colour image the number is R + 256 G + 65536 B, as in COCO's
+    panoptic files, unless every pixel is grey. Transparent pixels are 0. `like` is as in `read_mask`, and
+    `axes` as in `read_image`. `write_labels` has an example.
+    """
+    decoded = decode_layer(path, like, axes)
+    image = decoded.image
+    if like is None:  # Otherwise it is the image's spacing that counts.
+        warn_of_guessed_depth(path, decoded)
+    if decoded.lossy:
+        raise InputError(f"{path}: lossy compression has changed its labels. Save them as PNG or TIFF.")
+    labels = grey_levels(image.colors)
+    if labels is None and image.colors.shape[-1] == 3 and image.colors.dtype == np.uint8:
+        labels = packed_colors(image.colors)
+    if labels is None:
+        problem = f"{path} has {image.colors.shape[-1]} channels, and a label image has one. Save just that."
+        raise InputError(Message(problem, "If they are slices, say so ({}).", axes="ZYX"))
+    check_same_size(path, labels.shape, like)
+    if image.has_alpha:
+        labels = labels * (image.pixels[..., -1] > 0)
+    return _labels_of(image, np.ascontiguousarray(_as_labels(labels, path)))
+
+
+def write_labels(path: FilePath, labels: ArrayLike, *, like: Image | None = None) -> None:
+    """Write a label image (H, W) or a stack of them, atomically, in the fewest bits that hold it.
+
+    PNG is 8-bit or 16-bit grey, and past 65,535 the colours that `read_labels` describes. A stack needs
+    TIFF, NIfTI or .npy. A Boolean array is a mask: 0 and 255 in PNG and TIFF, 0 and 1 in NIfTI.
+    `like` is the image that the labels belong to. The file gets its axes, spacing and affine, as far as the
+    format has room for them, so that other programs lay the two over each other.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_labels(f"{folder}/cells.png", [[0, 300, 70_000]])
+    ...     read_labels(f"{folder}/cells.png").pixels.tolist()
+    [[0, 300, 70000]]
+    """
+    array = to_host(labels)
+    suffix = image_suffix(path)
+    if suffix not in _LABEL_SUFFIXES:
+        raise InputError(f"{path}: the name of a mask must end in one of {', '.join(_LABEL_SUFFIXES)}.")
+    if array.ndim < 2 or array.size == 0 or array.dtype.kind not in "buif":
+        raise InputError(
+            f"{path}: labels are an array of numbers with two axes or more, not {describe(array)}."
+        )
+    if array.dtype != bool:
+        array = narrowed(_as_labels(array, path))
+    if like is None:
+        like = Image(array, "TZYX"[-array.ndim :].rjust(array.ndim, UNNAMED))
+    elif like.shape != array.shape:
+        raise InputError(
+            f"{path}: the labels are {size_text(array.shape)}, but their image is {size_text(like.shape)}."
+        )
+    image = _labels_of(like, array)
+    if suffix == ".png" and 2**16 <= int(array.max()) < 2**24:
+        colors = np.stack([(array >> shift).astype(np.uint8) for shift in (0, 8, 16)], axis=-1)
+        image = replace(image, pixels=colors, axes=image.axes + "C")
+    elif suffix in (".npy", ".tif", ".tiff") and (order := stored_order(like)) != image.axes:
+        image = replace(image, pixels=transposed(array, image.axes, order), axes=order)
+    write_image(path, image)
+
+
+def _labels_of(image: Image, labels: NDArray[Any]) -> Image:
+    return replace(image, pixels=labels, axes=image.axes[: labels.ndim], has_alpha=False, icc_profile=None)
+
+
+def _as_labels(array: NDArray[Any], path: FilePath) -> NDArray[Any]:
+    if array.dtype.kind == "f" and not ((array == np.floor(array)) & (abs(array) < np.float64(2**63))).all():
+        raise InputError(f"{path}: labels are whole numbers, and some of these are not.")
+    if array.min() < 0:
+        raise InputError(
+            f"{path}: labels start at 0 for the background, and the least here is {array.min()}."
+        )
+    return array if array.dtype.kind in "ui" else narrowed(array)

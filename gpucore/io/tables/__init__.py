@@ -1,0 +1,1 @@
+"""Reads and writes delimited text, as spreadsheets save it."""

@@ -1,0 +1,5 @@
+"""Soft edges: opacity and the object's own colours, in a band round a cut."""
+
+from gpucore.matting._matte import Matte, matte
+
+__all__ = ["Matte", "matte"]

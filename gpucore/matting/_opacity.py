@@ -1,0 +1,58 @@
+"""Opacity in one tile: a guess from each pixel's colour, then made to follow the image's fine detail."""
+
+import numpy as np
+
+from gpucore.matting._laplacian import MattingLaplacian
+from gpucore.matting._planes import Planes, dot
+from gpucore.matting._sides import Sides, discriminant
+
+# The odds that a pixel on the cut is a mixture, before its colour is seen, and the power by which they fall
+# across the band. Higher odds find fainter hair, and take more of a solid object's shading for transparency.
+_MIXED_ODDS, _ODDS_FALL = 2.0, 4
+_MIXED_VARIANCE = 0.08  # of a mixture's opacity about the mask's
+_USUAL_MISFIT = 1.5  # A colour much further from any mixture of the sides says little about opacity.
+_GUESS_WEIGHT = 0.02  # against the Laplacian, for a guess of variance 1
+_LEAST_VARIANCE = 0.005  # Even the surest guess yields a little to its neighbours.
+_MOST_EVIDENCE = 10  # so that no colour outweighs the odds at the band's rim, which would show as a line
+_SNAP = 0.015  # Opacities this near to 0 or 1 are noise.
+
+
+def estimate_opacity(colors: Planes, inside: Planes, depths: Planes, sides: Sides) -> Planes:
+    """`colors` is (C, H, W). Pixels of depth 1 keep the mask's value."""
+    mask = inside.astype(np.float32)
+    guess, variance = _guess(colors, mask, depths, sides)
+    weights = _GUESS_WEIGHT / (variance + _LEAST_VARIANCE)
+    alpha = MattingLaplacian(colors).smooth(guess, weights, is_free=depths < 1)
+    snapped: Planes = alpha.clip(0, 1)
+    snapped[alpha < _SNAP], snapped[alpha > 1 - _SNAP] = 0, 1
+    return snapped
+
+
+def _guess(colors: Planes, mask: Planes, depths: Planes, sides: Sides) -> tuple[Planes, Planes]:
+    """The mean and variance of each opacity, given that a pixel is either as the mask says or a mixture.
+
+    Where colour cannot tell the sides apart, the answer is the mask.
+    """
+    position, doubt = _position(colors, sides)
+    of_background, of_object = sides.variances * doubt
+    as_masked = mask * of_object + (1 - mask) * of_background
+    as_mixed = position**2 * of_object + (1 - position) ** 2 * of_background
+    shift = position - mask
+
+    # The logarithm of how much better a mixture explains the colour than the mask does.
+    evidence = shift**2 / (2 * as_masked) - np.log1p(1 / (2 * np.pi * as_masked)) / 2
+    odds = _MIXED_ODDS * (1 - depths) ** _ODDS_FALL * np.exp(evidence.clip(max=_MOST_EVIDENCE))
+    chance = odds / (1 + odds)
+
+    trust = _MIXED_VARIANCE / (_MIXED_VARIANCE + as_mixed)
+    shift *= trust
+    return mask + chance * shift, chance * (trust * as_mixed + (1 - chance) * shift**2)
+
+
+def _position(colors: Planes, sides: Sides) -> tuple[Planes, Planes]:
+    """Where each colour lies from background (0) to object (1), and how many times less sure than usual."""
+    difference, offset = sides.foreground - sides.background, colors - sides.background
+    direction, _ = discriminant(sides.precision, difference)
+    position = dot(direction, offset)
+    misfit = offset - position * difference
+    return position.clip(0, 1), 1 + np.abs(dot(dot(sides.precision, misfit), misfit)) / _USUAL_MISFIT

@@ -1,5 +1,0 @@
-"""Soft edges: opacity and the object's own colours, in a band round a cut."""
-
-from gpucore.segmentation.matting._matte import Matte, matte
-
-__all__ = ["Matte", "matte"]

@@ -1,6 +1,0 @@
-"""Superpixels and supervoxels from one tree of merges, and the regions of any label image."""
-
-from gpucore.segmentation.superpixels._hierarchy import SuperpixelHierarchy, superpixels
-from gpucore.segmentation.superpixels._region_graph import region_graph
-
-__all__ = ["SuperpixelHierarchy", "region_graph", "superpixels"]
