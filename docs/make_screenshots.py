@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QApplication
 from scipy import ndimage
 from scipy.interpolate import CubicSpline
 
-from kerf.gui.window import MainWindow
+from kerf.gui.shell.window import MainWindow
 from kerf.samples import SAMPLES
 from tests.gui.user import LEFT, RIGHT, User, pixels_of
 

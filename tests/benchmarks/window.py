@@ -13,11 +13,11 @@ from PySide6.QtGui import QRegion
 from PySide6.QtWidgets import QApplication
 
 import gpucore
-from kerf.gui._application import favor_gui_thread
 from kerf.gui.canvas.canvas import Canvas
 from kerf.gui.canvas.marks import as_qrect
 from kerf.gui.preferences import Tool
-from kerf.gui.window import MainWindow
+from kerf.gui.shell.application import favor_gui_thread
+from kerf.gui.shell.window import MainWindow
 from tests.benchmarks.fixed.grid_workloads import PHOTO_BOXES, read_photo
 from tests.benchmarks.measure import benchmark, cached, print_header, print_row
 from tests.gui.user import LEFT, RIGHT, User

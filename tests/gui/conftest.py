@@ -31,7 +31,7 @@ def start_kerf(qapp, qtbot, tmp_path):
     """Makes a window and returns its `User`. Windows of one test share their settings and autosaves."""
     from PySide6.QtCore import QEvent
 
-    from kerf.gui.window import MainWindow
+    from kerf.gui.shell.window import MainWindow
     from tests.gui.user import User
 
     users = []

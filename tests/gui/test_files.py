@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 import gpucore
 from kerf.document import load_project
-from kerf.gui._theme import DARK, current_theme
+from kerf.gui.style.theme import DARK, current_theme
 from kerf.samples import SAMPLES
 from tests.document.scene import Scene
 from tests.gui.user import LEFT, RIGHT, pixels_of

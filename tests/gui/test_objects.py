@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 
-from kerf.gui._object_list import COLOR, EYE, NAME, NUMBER
+from kerf.gui.panels._object_list import COLOR, EYE, NAME, NUMBER
 from kerf.gui.panels.segment import SegmentPanel
 from tests.gui.user import LEFT, RIGHT
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from kerf.document import Drafts
-from kerf.gui import _system
+from kerf.gui.shell import system
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="is about X11 and POSIX signals")
 
@@ -77,9 +77,9 @@ def test_a_library_that_does_not_load_is_named_by_its_package(environment, tmp_p
 
 
 def test_an_unreachable_display_is_named(monkeypatch):
-    monkeypatch.setattr(_system, "DEBIAN_PACKAGES", {})
+    monkeypatch.setattr(system, "DEBIAN_PACKAGES", {})
     monkeypatch.setenv("DISPLAY", ":77")
-    assert "DISPLAY (:77)" in _system.advise_on_libraries("could not connect to display :77")
+    assert "DISPLAY (:77)" in system.advise_on_libraries("could not connect to display :77")
 
 
 def test_a_kill_between_autosaves_leaves_the_last_one_whole(scene, tmp_path, start_kerf):
@@ -87,7 +87,7 @@ def test_a_kill_between_autosaves_leaves_the_last_one_whole(scene, tmp_path, sta
 import os, signal, sys
 from pathlib import Path
 from PySide6.QtWidgets import QApplication
-from kerf.gui.window import MainWindow
+from kerf.gui.shell.window import MainWindow
 from tests.gui.user import RIGHT, User
 application, image, home = QApplication([]), Path(sys.argv[1]), Path(sys.argv[2])
 user = User(MainWindow("cpu", home / "window.ini", home))

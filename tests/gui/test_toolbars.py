@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtWidgets import QToolBar
 
-from kerf.gui._toolbars import FileChooser
+from kerf.gui.shell.toolbars import FileChooser
 from tests.document.scene import Scene
 
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import gpucore
-from kerf.gui._system import advise_on_libraries, display_problem
+from kerf.gui.shell.system import advise_on_libraries, display_problem
 
 
 def launch(path: Path | None = None, backend: gpucore.BackendName = "auto", axes: str | None = None) -> int:
@@ -15,7 +15,7 @@ def launch(path: Path | None = None, backend: gpucore.BackendName = "auto", axes
     problem = display_problem()
     if problem is None:
         try:
-            from kerf.gui._application import run
+            from kerf.gui.shell.application import run
         except ImportError as error:
             problem = advise_on_libraries(str(error))
         else:

@@ -9,8 +9,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QGridLayout, QProgressBar, QWidget
 
 import gpucore
-from kerf.gui._messages import Controls, explain
 from kerf.gui._worker import Worker
+from kerf.gui.messages import Controls, explain
 from kerf.gui.widgets import button, label
 from kerf.gui.workspace import Workspace
 

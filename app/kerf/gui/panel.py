@@ -37,9 +37,9 @@ from PySide6.QtWidgets import (
 import gpucore
 from kerf.document import Labels
 from kerf.gui._jobs import Job, JobBar
-from kerf.gui._messages import Controls
 from kerf.gui.exports.single import ask_where_to_export, write_export
 from kerf.gui.layers import Layer
+from kerf.gui.messages import Controls
 from kerf.gui.widgets import label
 from kerf.gui.workspace import Workspace
 

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from PySide6.QtCore import QSettings
 
-from kerf.gui._theme import THEME_NAMES
+from kerf.gui.style.theme import THEME_NAMES
 
 T = TypeVar("T")
 

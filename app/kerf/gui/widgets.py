@@ -29,10 +29,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from kerf.gui._icons import set_icon
-from kerf.gui._theme import BACKGROUND_COLOR, OBJECT_COLOR, current_theme
 from kerf.gui.dialogs import ask_to_open
 from kerf.gui.preferences import Option
+from kerf.gui.style.icons import set_icon
+from kerf.gui.style.theme import BACKGROUND_COLOR, OBJECT_COLOR, current_theme
 
 __all__ = [
     "BACKGROUND_COLOR",

@@ -11,10 +11,10 @@ from PySide6.QtCore import QObject, Signal
 
 import gpucore
 from kerf.document import Block, Contrast, Document, Footprint, LiveCut, Outcome, Point, Regions, sweep
-from kerf.gui._messages import explain
 from kerf.gui._objects import ObjectEditor
 from kerf.gui._slicer import Slicer
 from kerf.gui._worker import Mailbox, Worker
+from kerf.gui.messages import explain
 from kerf.gui.preferences import Option, Preferences
 
 

@@ -16,13 +16,13 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit
 
 from kerf.document import BACKGROUND, UNMARKED, Rect
-from kerf.gui._theme import BACKGROUND_COLOR, current_theme
 from kerf.gui.canvas.gestures import BoxDrag, Gesture, Pan, Stroke, grip_at, grip_cursor
 from kerf.gui.canvas.marks import MARK_MARGIN, around, as_qrect, draw_box, draw_brush, draw_ends
 from kerf.gui.canvas.scene import Scene
 from kerf.gui.canvas.zoom_view import ZoomView
 from kerf.gui.layers import Layer
 from kerf.gui.preferences import Option, Tool
+from kerf.gui.style.theme import BACKGROUND_COLOR, current_theme
 from kerf.gui.workspace import Workspace
 
 ZOOM_STEP = 1.25

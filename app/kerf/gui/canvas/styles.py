@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kerf.document import Facts, Labels
-from kerf.gui._theme import BACKGROUND_COLOR
 from kerf.gui.canvas.raster import LabelStyle, argb, argb_table
 from kerf.gui.preferences import View
+from kerf.gui.style.theme import BACKGROUND_COLOR
 
 STROKE_OPACITY = 0.9
 

@@ -7,8 +7,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 import gpucore
 from kerf.document import TIME_ENDING, Document, final_labels, is_project, stem_of
-from kerf.gui._messages import explain
-from kerf.gui._storage import Storage, image_path_of
+from kerf.gui.actions.storage import Storage, image_path_of
 from kerf.gui.dialogs import ask_for_folder
 from kerf.gui.exports.formats import (
     ENDINGS,
@@ -19,6 +18,7 @@ from kerf.gui.exports.formats import (
     suffixes_for,
     write,
 )
+from kerf.gui.messages import explain
 from kerf.gui.workspace import Workspace
 from kerf.results.kinds import Kind
 

@@ -6,8 +6,8 @@ from typing import Any
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 import gpucore
-from kerf.gui._messages import Controls, with_controls
 from kerf.gui.dialogs import ALL_FILES
+from kerf.gui.messages import Controls, with_controls
 from kerf.gui.panel import Job, Panel
 from kerf.gui.widgets import DECIMAL_MARKS, FileField, choice
 

@@ -9,8 +9,8 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 import gpucore
-from kerf.gui._messages import duration_text
 from kerf.gui.dialogs import CSV_FILES
+from kerf.gui.messages import duration_text
 from kerf.gui.panel import Job, Panel
 from kerf.gui.panels._graph_fields import GRAPH_CONTROLS, GraphFields, notes_text
 from kerf.gui.widgets import OBJECT_COLOR, Plot, Table, button, choice, label, row

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QHeaderView
 
 import gpucore
 from kerf.gui._jobs import REFRESH_MS
-from kerf.gui._messages import Controls
 from kerf.gui.dialogs import ALL_FILES, CSV_FILES, filters_for
 from kerf.gui.exports.formats import label_suffixes
+from kerf.gui.messages import Controls
 from kerf.gui.panel import Job, Panel
 from kerf.gui.panels import _search_tasks as tasks
 from kerf.gui.widgets import (

@@ -10,13 +10,13 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QMenu
 
 import gpucore
 from kerf.document import Document, ObjectEntry
-from kerf.gui._object_list import ObjectList
-from kerf.gui._priors import import_prior, remove_prior
+from kerf.gui.actions.priors import import_prior, remove_prior
 from kerf.gui.exports.clipboard import copy_cutout
 from kerf.gui.exports.formats import TITLES
 from kerf.gui.exports.single import export_result
 from kerf.gui.layers import LabelLayer
 from kerf.gui.panel import Panel
+from kerf.gui.panels._object_list import ObjectList
 from kerf.gui.preferences import BRUSH_SIZES, Option
 from kerf.gui.widgets import NumberSlider, button, heading, label, row, small_button
 from kerf.results.kinds import ANNOTATIONS, Kind

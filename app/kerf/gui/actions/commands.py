@@ -8,8 +8,8 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
 from kerf.document import Document
-from kerf.gui._icons import set_icon
 from kerf.gui.preferences import Option
+from kerf.gui.style.icons import set_icon
 from kerf.gui.workspace import Workspace
 
 T = TypeVar("T", bound=str)

@@ -7,9 +7,9 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QBrush, QIcon, QPainter, QPixmap, QTransform
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QToolButton, QVBoxLayout, QWidget
 
-from kerf.gui._file_commands import FileCommands
-from kerf.gui._icons import draw_icon
-from kerf.gui._storage import Storage
+from kerf.gui.actions.files import FileCommands
+from kerf.gui.actions.storage import Storage
+from kerf.gui.style.icons import draw_icon
 from kerf.gui.widgets import button, label, row
 from kerf.samples import SAMPLES, Sample
 

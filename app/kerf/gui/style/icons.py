@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton
 
-from kerf.gui._theme import BACKGROUND_COLOR, OBJECT_COLOR, current_theme
+from kerf.gui.style.theme import BACKGROUND_COLOR, OBJECT_COLOR, current_theme
 
 _SIZES = (20, 24, 48)
 _NAME_PROPERTY = "lineIcon"

@@ -7,22 +7,22 @@ from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu
 
 from kerf.document import Document
-from kerf.gui._help import show_about, show_controls
-from kerf.gui._image_dialogs import ask_for_pixel_size
-from kerf.gui._object_list import choose_color
-from kerf.gui._priors import import_prior, remove_prior
-from kerf.gui._slice_bar import end_box_here
+from kerf.gui.actions.help import show_about, show_controls
+from kerf.gui.actions.image_dialogs import ask_for_pixel_size
+from kerf.gui.actions.priors import import_prior, remove_prior
 from kerf.gui.canvas.canvas import ZOOM_STEP
 from kerf.gui.exports.clipboard import copy_cutout
 from kerf.gui.exports.folder import export_folder
 from kerf.gui.exports.formats import TITLES
 from kerf.gui.exports.single import export_result
+from kerf.gui.panels._object_list import choose_color
 from kerf.gui.preferences import Tool, View
+from kerf.gui.shell.slice_bar import end_box_here
 from kerf.results.kinds import ANNOTATIONS, Kind
 from kerf.samples import SAMPLES
 
 if TYPE_CHECKING:
-    from kerf.gui.window import MainWindow
+    from kerf.gui.shell.window import MainWindow
 
 _TOOLS = {
     Tool.BOX: ("&Box", "B", "Drag a box around the selected object. Drag its edges to adjust it."),

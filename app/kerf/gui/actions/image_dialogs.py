@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 
 import gpucore
 from kerf.document import Layout, PixelSize, Source
-from kerf.gui._messages import TIMES
+from kerf.gui.messages import TIMES
 from kerf.gui.widgets import label
 
 UNITS = "µm", "nm", "mm", "cm", "m"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QToolButton, QWidget
 
-from kerf.gui._icons import set_icon
+from kerf.gui.style.icons import set_icon
 from kerf.gui.widgets import button, label
 
 NOTICE_MS = 8000

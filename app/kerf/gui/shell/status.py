@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QLabel, QProgressBar, QStatusBar, QWidget
 
 import gpucore
 from kerf.document import Document
-from kerf.gui._messages import TIMES, duration_text
 from kerf.gui.canvas.canvas import Canvas
+from kerf.gui.messages import TIMES, duration_text
 from kerf.gui.workspace import Workspace
 
 MESSAGE_MS = 6000

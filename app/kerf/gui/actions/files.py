@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QWidget
 
 import gpucore
 from kerf.document import BACKGROUND, OBJECT, PROJECT_SUFFIX, Footprint, Layout, Rect, is_project
-from kerf.gui._image_dialogs import ask_for_layout, ask_which_axes
-from kerf.gui._storage import Storage
+from kerf.gui.actions.image_dialogs import ask_for_layout, ask_which_axes
+from kerf.gui.actions.storage import Storage
 from kerf.gui.dialogs import ask_for_folder, ask_to_open, ask_to_save, image_filter
 from kerf.gui.workspace import Workspace
 from kerf.samples import FOLDER as SAMPLES_FOLDER

@@ -18,8 +18,8 @@ from kerf.document import (
     files_in,
     is_project,
 )
-from kerf.gui._messages import explain
 from kerf.gui.canvas.photo import Prepared, prepare
+from kerf.gui.messages import explain
 from kerf.gui.workspace import Workspace
 from kerf.results.export import beside_project
 from kerf.samples import SAMPLES

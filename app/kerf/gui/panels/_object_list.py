@@ -17,9 +17,9 @@ from PySide6.QtWidgets import (
 )
 
 from kerf.document import ObjectEntry
-from kerf.gui._icons import line_icon
 from kerf.gui._objects import ObjectEditor
-from kerf.gui._theme import current_theme
+from kerf.gui.style.icons import line_icon
+from kerf.gui.style.theme import current_theme
 from kerf.gui.workspace import Workspace
 
 EYE, COLOR, NAME, NUMBER = COLUMNS = range(4)

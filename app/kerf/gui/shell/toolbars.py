@@ -15,10 +15,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from kerf.gui._commands import Commands
-from kerf.gui._icons import set_icon
-from kerf.gui._storage import Storage
+from kerf.gui.actions.commands import Commands
+from kerf.gui.actions.storage import Storage
 from kerf.gui.preferences import Tool, View
+from kerf.gui.style.icons import set_icon
 
 _Style = Qt.ToolButtonStyle
 _ARROW_AND_PADDING, _LIST_MARGIN = 44, 32  # pixels beside a file's name

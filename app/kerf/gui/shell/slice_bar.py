@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractSlider, QFrame, QHBoxLayout, QSizePolicy,
 
 from kerf.document import Span
 from kerf.gui._slicer import Marks
-from kerf.gui._theme import current_theme
+from kerf.gui.style.theme import current_theme
 from kerf.gui.workspace import Workspace
 
 TRACK_HEIGHT = 30

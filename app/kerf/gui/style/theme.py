@@ -13,7 +13,7 @@ OBJECT_COLOR = "#19b5fe"
 BACKGROUND_COLOR = "#ff6a3d"
 
 THEME_NAMES = ("system", "light", "dark")
-_STYLE_FOLDER = Path(__file__).with_name("style")
+_STYLE_FOLDER = Path(__file__).parent
 
 
 @dataclass(frozen=True)

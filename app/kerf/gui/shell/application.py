@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QApplication
 
 import gpucore
 from kerf.document import Layout
-from kerf.gui._system import advise_on_libraries
-from kerf.gui.window import MainWindow
+from kerf.gui.shell.system import advise_on_libraries
+from kerf.gui.shell.window import MainWindow
 from kerf.gui.workspace import Workspace
 
 # Every call into Qt may give up Python's lock, and a busy solver thread then keeps it for this long.

@@ -8,23 +8,23 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox, QStackedWi
 
 import gpucore
 from kerf.document import Drafts
-from kerf.gui._banner import Banner
-from kerf.gui._commands import Commands
-from kerf.gui._contrast import ContrastDock
-from kerf.gui._dock import PanelDock
-from kerf.gui._file_commands import FileCommands, can_open
-from kerf.gui._icons import draw_icon, recolor_icons
-from kerf.gui._menus import fill_menus
-from kerf.gui._slice_bar import SliceBar
-from kerf.gui._status import BusyLine, StatusBar
-from kerf.gui._storage import Storage
-from kerf.gui._theme import apply_theme
-from kerf.gui._tool_chooser import ToolChooser
-from kerf.gui._toolbars import add_toolbars
-from kerf.gui._welcome import Welcome
+from kerf.gui.actions.commands import Commands
+from kerf.gui.actions.files import FileCommands, can_open
+from kerf.gui.actions.storage import Storage
 from kerf.gui.canvas.canvas import Canvas
 from kerf.gui.canvas.photo import Prepared
+from kerf.gui.canvas.tool_chooser import ToolChooser
 from kerf.gui.preferences import Preferences
+from kerf.gui.shell.banner import Banner
+from kerf.gui.shell.contrast import ContrastDock
+from kerf.gui.shell.dock import PanelDock
+from kerf.gui.shell.menus import fill_menus
+from kerf.gui.shell.slice_bar import SliceBar
+from kerf.gui.shell.status import BusyLine, StatusBar
+from kerf.gui.shell.toolbars import add_toolbars
+from kerf.gui.shell.welcome import Welcome
+from kerf.gui.style.icons import draw_icon, recolor_icons
+from kerf.gui.style.theme import apply_theme
 from kerf.gui.workspace import Workspace
 
 FIRST_SIZE = QSize(1360, 860)

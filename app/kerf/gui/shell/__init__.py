@@ -1,0 +1,1 @@
+"""The main window, and the bars, docks and menus round its canvas."""

@@ -1,0 +1,1 @@
+"""The look of the window: colours, the style sheet and icons."""
