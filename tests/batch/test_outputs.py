@@ -11,7 +11,7 @@ from PIL import Image
 
 import gpucore
 from kerf.batch import run_batch
-from kerf.batch._doubt import assess
+from kerf.batch.report._doubt import assess
 from kerf.cli import main
 from kerf.document import Facts, Source, Work, save_project
 from kerf.samples import FOLDER

@@ -6,7 +6,7 @@ import pytest
 
 import gpucore
 from kerf.batch import run_batch
-from kerf.batch._state import OutputFolder
+from kerf.batch.store._folder import OutputFolder
 from tests.batch.scenes import BOX, contents, disc, draw, many, pixels, write_list
 
 ASIDE = "out/.kerf-batch/replaced"

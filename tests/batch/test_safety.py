@@ -7,7 +7,7 @@ import pytest
 
 from gpucore import InputError
 from kerf.batch import run_batch
-from kerf.batch._names import output_stems
+from kerf.batch.plan._names import output_stems
 from tests.batch.scenes import BOX, HEADER, contents, disc, draw, pixels, write_list
 
 

@@ -9,9 +9,9 @@ from PIL import Image
 
 import gpucore
 from kerf.batch import run_batch
-from kerf.batch._feeder import solve
-from kerf.batch._machine import Crew, Machine
-from kerf.batch._workers import local_processes
+from kerf.batch.execution._gpu_server import solve
+from kerf.batch.execution._pool import local_processes
+from kerf.batch.execution._pool_size import Machine, PoolSize
 from tests.batch.scenes import contents, many
 
 
@@ -53,12 +53,12 @@ def test_an_image_that_exhausts_the_memory_fails_alone(monkeypatch):
     assert (result.made, result.rows[1].note) == (2, "out of memory. It needs 90 GiB.")
 
 
-def test_a_feeder_is_given_one_gpu_and_passes_on_results_and_errors():
-    with local_processes(Crew(2, ("3",))) as workers:
+def test_a_gpu_server_is_given_one_gpu_and_passes_on_results_and_errors():
+    with local_processes(PoolSize(2, ("3",))) as workers:
         assert workers.submit(solve, os.getenv, "CUDA_VISIBLE_DEVICES").result() == "3"
         asked = [workers.submit(solve, os.getpid) for _ in range(8)]
-        [feeder] = {future.result() for future in asked}
-        assert feeder not in (os.getpid(), workers.submit(os.getpid).result())
+        [server] = {future.result() for future in asked}
+        assert server not in (os.getpid(), workers.submit(os.getpid).result())
         large = np.arange(10**6)
         np.testing.assert_array_equal(workers.submit(solve, np.negative, large).result(), -large)
         table = large.reshape(1000, -1)
@@ -71,26 +71,26 @@ def test_a_feeder_is_given_one_gpu_and_passes_on_results_and_errors():
 def test_workers_share_out_numpys_threads_and_leave_the_callers_alone(monkeypatch):
     monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
     monkeypatch.setattr("gpucore.allowed_threads", lambda: 6)
-    with local_processes(Crew(2)) as workers:
+    with local_processes(PoolSize(2)) as workers:
         assert workers.submit(os.getenv, "OPENBLAS_NUM_THREADS").result() == "3"
     assert "OPENBLAS_NUM_THREADS" not in os.environ
 
 
-def test_a_feeder_that_dies_costs_no_image(monkeypatch):
-    def kill_the_feeder():
+def test_a_gpu_server_that_dies_costs_no_image(monkeypatch):
+    def kill_the_gpu_server():
         started = set(multiprocessing.active_children()) - others
         min(started, key=lambda process: int(process.name.rpartition("-")[2])).kill()
 
     for method in ("guess", "found"):
         monkeypatch.setattr(Machine, method, lambda *_: Machine("cpu", ("0",)))
     source, others = many(12), set(multiprocessing.active_children())
-    assert run_batch(source, "out", workers=2, progress=at_the_third_image(kill_the_feeder)).made == 12
+    assert run_batch(source, "out", workers=2, progress=at_the_third_image(kill_the_gpu_server)).made == 12
     assert contents("out") == expected(source)
 
 
 def test_with_the_gpus_hidden_auto_says_once_that_it_uses_the_cpu_and_cuda_refuses(monkeypatch, caplog):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    monkeypatch.setattr("kerf.batch._machine.find_spec", lambda _: True)
+    monkeypatch.setattr("kerf.batch.execution._pool_size.find_spec", lambda _: True)
     with pytest.raises(gpucore.DeviceError, match="No usable GPU"):
         run_batch(many(2), "out", backend="cuda")
     assert run_batch(many(2), "out").made == 2
@@ -98,28 +98,28 @@ def test_with_the_gpus_hidden_auto_says_once_that_it_uses_the_cpu_and_cuda_refus
 
 
 @pytest.mark.parametrize(
-    ("cores", "gpus", "images", "name", "file_bytes", "crew"),
+    ("cores", "gpus", "images", "name", "file_bytes", "pool_size"),
     [
-        (10, "", 999, "a.jpg", 10, Crew(10)),
-        (10, "", 999, "a.png", 1_000_000, Crew(10)),
-        (10, "", 999, "a.JPG", 1_000_000, Crew(3)),
-        (64, "a", 999, "a.jpg", 10, Crew(16, ("a",), 4)),
-        (16, "a", 40, "a.jpg", 10, Crew(16, ("a",))),
-        (6, "a", 999, "a.jpg", 10, Crew(6, ("a",))),
-        (16, "ab", 999, "a.jpg", 10, Crew(16, ("a", "b"))),
-        (20, "ab", 999, "a.jpg", 10, Crew(20, ("a", "b"), 2)),
-        (2, "ab", 999, "a.jpg", 4_000_000, Crew(4, ("a", "b"))),
-        (16, "abc", 2, "a.jpg", 10, Crew(2, ("a", "b"))),
+        (10, "", 999, "a.jpg", 10, PoolSize(10)),
+        (10, "", 999, "a.png", 1_000_000, PoolSize(10)),
+        (10, "", 999, "a.JPG", 1_000_000, PoolSize(3)),
+        (64, "a", 999, "a.jpg", 10, PoolSize(16, ("a",), 4)),
+        (16, "a", 40, "a.jpg", 10, PoolSize(16, ("a",))),
+        (6, "a", 999, "a.jpg", 10, PoolSize(6, ("a",))),
+        (16, "ab", 999, "a.jpg", 10, PoolSize(16, ("a", "b"))),
+        (20, "ab", 999, "a.jpg", 10, PoolSize(20, ("a", "b"), 2)),
+        (2, "ab", 999, "a.jpg", 4_000_000, PoolSize(4, ("a", "b"))),
+        (16, "abc", 2, "a.jpg", 10, PoolSize(2, ("a", "b"))),
     ],
 )
-def test_the_default_crew_suits_the_machine_and_has_one_feeder_a_gpu(
-    monkeypatch, cores, gpus, images, name, file_bytes, crew
+def test_the_default_pool_size_suits_the_machine_and_has_one_gpu_server_a_gpu(
+    monkeypatch, cores, gpus, images, name, file_bytes, pool_size
 ):
     monkeypatch.setattr("gpucore.allowed_threads", lambda: cores)
-    monkeypatch.setattr("kerf.batch._machine._memory_bytes", lambda: 800_000_000)
+    monkeypatch.setattr("kerf.batch.execution._pool_size._memory_bytes", lambda: 800_000_000)
     Path(name).write_bytes(bytes(file_bytes))
-    assert Machine("auto", tuple(gpus)).crew([Path(name)] * images, None) == crew
-    assert Machine("cuda", tuple(gpus)).crew([Path(name)] * images, None).helpers == 0
+    assert Machine("auto", tuple(gpus)).pool_size([Path(name)] * images, None) == pool_size
+    assert Machine("cuda", tuple(gpus)).pool_size([Path(name)] * images, None).helpers == 0
 
 
 def test_workers_that_share_a_gpu_give_the_bytes_of_the_cpu(gpu):
@@ -151,7 +151,7 @@ def test_a_cluster_finishes_the_batch_though_a_worker_is_killed():
 
 def test_a_scheduler_that_does_not_answer_gets_a_message(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("kerf.batch._cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("kerf.batch.execution._cluster._CONNECT_SECONDS", 0.5)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(gpucore.InputError, match="No scheduler answers"):

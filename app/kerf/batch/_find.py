@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
-from kerf.batch._doubt import assess
-from kerf.batch._feeder import solve
 from kerf.batch._job import REGION_LABEL, Job, Recipe
 from kerf.batch._marks import Prompts, has_marks, naming, read_marks
-from kerf.batch._overflow import solve_small
+from kerf.batch.execution._cpu_server import solve_small
+from kerf.batch.execution._gpu_server import solve
+from kerf.batch.report._doubt import assess
 from kerf.document import Document, final_labels, is_project, load_project
 from kerf.results.export import beside_project
 from kerf.results.kinds import ANNOTATIONS, STACK_SUFFIXES

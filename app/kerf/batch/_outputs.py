@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 import gpucore
 from kerf.batch._find import Found
-from kerf.batch._fingerprint import route
 from kerf.batch._job import ENDINGS, Job, Recipe
-from kerf.batch._state import OutputFolder
+from kerf.batch.store._fingerprint import route
+from kerf.batch.store._folder import OutputFolder
 from kerf.results.export import export
 from kerf.results.kinds import LABEL_IMAGES, Kind
 from kerf.results.objects import object_table
 
 _THUMBNAIL_SIDE = 400  # at most, and over half that: the sheet then shrinks it, which smooths it
-_FOR_TABLES: gpucore.BackendName = "cpu"  # The sums cost less than sending the image to the feeder.
+_FOR_TABLES: gpucore.BackendName = "cpu"  # The sums cost less than sending the image to the GPU server.
 
 
 @dataclass(frozen=True)

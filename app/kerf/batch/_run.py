@@ -12,13 +12,13 @@ from threading import Event
 from typing import Literal, get_args
 
 import gpucore
-from kerf.batch._dispatch import Dispatcher
 from kerf.batch._job import Job, Recipe, Row, failure
-from kerf.batch._plan import make_plan
-from kerf.batch._replaced import REPLACED_FOLDER
-from kerf.batch._sources import read_source
-from kerf.batch._state import OutputFolder
-from kerf.batch._summaries import write_summaries
+from kerf.batch.execution._dispatch import Dispatcher
+from kerf.batch.plan._plan import make_plan
+from kerf.batch.plan._sources import read_source
+from kerf.batch.report._summaries import write_summaries
+from kerf.batch.store._folder import OutputFolder
+from kerf.batch.store._replaced import REPLACED_FOLDER
 from kerf.results.kinds import Kind
 
 

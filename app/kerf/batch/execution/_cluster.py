@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 
 import gpucore
-from kerf.batch._workers import QUEUED_PER_WORKER, Workers
+from kerf.batch.execution._pool import QUEUED_PER_WORKER, Workers
 
 _QUEUED_ON_A_CLUSTER = 256  # at least, since workers may join later
 _CONNECT_SECONDS = 15

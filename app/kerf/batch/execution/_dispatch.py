@@ -12,12 +12,12 @@ from importlib import import_module
 from typing import Any
 
 import gpucore
-from kerf.batch._cluster import cluster
-from kerf.batch._feeder import diagnosis, solve
 from kerf.batch._job import Job, Recipe, Row, failure
-from kerf.batch._machine import Crew, Machine
-from kerf.batch._state import OutputFolder
-from kerf.batch._workers import Workers, local_processes, take_logged, this_process
+from kerf.batch.execution._cluster import cluster
+from kerf.batch.execution._gpu_server import diagnosis, solve
+from kerf.batch.execution._pool import Workers, local_processes, take_logged, this_process
+from kerf.batch.execution._pool_size import Machine, PoolSize
+from kerf.batch.store._folder import OutputFolder
 
 _Answer = tuple[Row, list[logging.LogRecord]]
 
@@ -45,25 +45,25 @@ class Dispatcher:
         machine = Machine(backend) if 1 in (count, len(jobs)) else Machine.guess(backend)
         is_guess = bool(machine.gpus)
         while waiting:
-            crew = machine.crew(images, count)
-            with this_process() if crew == Crew(1) else local_processes(crew) as workers:
+            pool_size = machine.pool_size(images, count)
+            with this_process() if pool_size == PoolSize(1) else local_processes(pool_size) as workers:
                 if is_guess:
                     guess, is_guess = machine, False
-                    machine = Machine.found(backend, _first_answer(workers, crew, _diagnose_gpu))
+                    machine = Machine.found(backend, _first_answer(workers, pool_size, _diagnose_gpu))
                     if machine != guess:
                         continue
                 self._feed(workers, waiting, machine.backend)
-            if crew != Crew(1):
-                self._retry_alone(Crew(1, crew.feeders[:1]), machine.backend)
+            if pool_size != PoolSize(1):
+                self._retry_alone(PoolSize(1, pool_size.gpus[:1]), machine.backend)
         self._give_up()
 
-    def _retry_alone(self, crew: Crew, backend: gpucore.BackendName) -> None:
+    def _retry_alone(self, pool_size: PoolSize, backend: gpucore.BackendName) -> None:
         """With all the memory to itself a large image may fit, and one that kills its worker is found out."""
         waiting = deque(job for job, _ in self._stopped)
         self._stopped.clear()
         while waiting:
-            with local_processes(crew) as workers:
-                _first_answer(workers, crew, os.getpid)
+            with local_processes(pool_size) as workers:
+                _first_answer(workers, pool_size, os.getpid)
                 self._feed(Workers(workers.submit, 1), waiting, backend)
         self._give_up()
 
@@ -103,10 +103,10 @@ class Dispatcher:
             self.finished(job, row)
 
 
-def _first_answer(workers: Workers, crew: Crew, question: Callable[[], Any]) -> Any:
+def _first_answer(workers: Workers, pool_size: PoolSize, question: Callable[[], Any]) -> Any:
     """Asking every worker starts them all."""
     try:
-        asked = [workers.submit(question) for _ in range(crew.workers)]
+        asked = [workers.submit(question) for _ in range(pool_size.workers)]
         return wait(asked, return_when=FIRST_COMPLETED).done.pop().result()
     except BrokenExecutor:
         raise gpucore.InputError(
@@ -116,11 +116,11 @@ def _first_answer(workers: Workers, crew: Crew, question: Callable[[], Any]) -> 
 
 
 def _diagnose_gpu() -> gpucore.Diagnosis:
-    import_module("kerf.batch._work")  # while the feeder opens the GPU
+    import_module("kerf.batch.execution._work")  # while the GPU server opens the GPU
     return solve(diagnosis)
 
 
 def _process(job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.BackendName) -> _Answer:
-    from kerf.batch._work import process  # Only workers need its slow imports.
+    from kerf.batch.execution._work import process  # Only workers need its slow imports.
 
     return process(job, recipe, folder, backend), take_logged()

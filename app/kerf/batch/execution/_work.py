@@ -10,11 +10,11 @@ import numpy as np
 
 import gpucore
 from kerf.batch._find import Found, find_objects
-from kerf.batch._fingerprint import fingerprint
 from kerf.batch._job import ENDINGS, Job, Recipe, Row, failure
 from kerf.batch._outputs import Outputs
-from kerf.batch._replaced import digest, set_aside
-from kerf.batch._state import OutputFolder, Record, state_name
+from kerf.batch.store._fingerprint import fingerprint
+from kerf.batch.store._folder import OutputFolder, Record, state_name
+from kerf.batch.store._replaced import digest, set_aside
 from kerf.results.messages import os_error_text
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # Every other image would meet them too.

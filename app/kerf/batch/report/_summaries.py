@@ -10,10 +10,10 @@ from typing import Any
 
 import gpucore
 from kerf.batch._job import Job, Recipe, Row
-from kerf.batch._plan import summary_names
-from kerf.batch._replaced import digest, set_aside
-from kerf.batch._sheet import write_sheet
-from kerf.batch._state import OutputFolder
+from kerf.batch.plan._plan import summary_names
+from kerf.batch.report._sheet import write_sheet
+from kerf.batch.store._folder import OutputFolder
+from kerf.batch.store._replaced import digest, set_aside
 from kerf.results.classes import write_classes
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import gpucore
 
 _MOST_WORKERS_PER_GPU = 16  # More would only wait for it.
-_WORKERS_TO_FEED = 8  # for each GPU; with fewer its feeder runs dry
+_WORKERS_TO_FEED = 8  # for each GPU; with fewer its GPU server runs dry
 _CORES_PER_HELPER = 2  # its own, and its worker's
 _LEAST_IMAGES_FOR_HELPERS = 100  # Fewer are done before a helper has started.
 # Guesses at a worker's needs for each byte of a file, since an image's size is known only once it is read.
@@ -22,14 +22,14 @@ _ASSUMED_MEMORY_BYTES = 2**34
 
 
 @dataclass(frozen=True)
-class Crew:
-    """`feeders` has the GPU of each process that solves. Without any, the workers solve.
+class PoolSize:
+    """`gpus` has the GPU of each process that solves. Without any, the workers solve.
 
     `helpers` counts the processes that solve small images on the CPU, each for one worker.
     """
 
     workers: int
-    feeders: tuple[str | None, ...] = ()
+    gpus: tuple[str | None, ...] = ()
     helpers: int = 0
 
 
@@ -42,7 +42,7 @@ class Machine:
 
     @classmethod
     def guess(cls, backend: gpucore.BackendName) -> Machine:
-        """One GPU, if there may be any. Finding out takes as long as starting a feeder, which does it."""
+        """One GPU, if there may be any. Finding out takes as long as starting a GPU server, which does it."""
         if backend == "cpu":
             return cls("cpu")
         return cls(backend, (None,)) if find_spec("cupy") else cls.found(backend, gpucore.diagnose())
@@ -59,7 +59,7 @@ class Machine:
         names = visible.split(",") if visible else [str(index) for index in range(count)]
         return cls(backend, tuple(names[:count]) if count > 1 else (None,))
 
-    def crew(self, images: Sequence[Path], workers: int | None) -> Crew:
+    def pool_size(self, images: Sequence[Path], workers: int | None) -> PoolSize:
         """By default a worker for each core, as far as the memory and the GPUs can serve them."""
         gpus, cores = len(self.gpus), gpucore.allowed_threads()
         fitting = _memory_bytes() // max(map(_needed_bytes, images))
@@ -68,7 +68,7 @@ class Machine:
         workers = min(workers or max(usual, 2 * gpus, 1), len(images))
         spare = min(workers, cores) - _WORKERS_TO_FEED * gpus
         is_helped = self.backend == "auto" and gpus and len(images) >= _LEAST_IMAGES_FOR_HELPERS
-        return Crew(workers, self.gpus[:workers], max(spare // _CORES_PER_HELPER, 0) if is_helped else 0)
+        return PoolSize(workers, self.gpus[:workers], max(spare // _CORES_PER_HELPER, 0) if is_helped else 0)
 
 
 def _needed_bytes(image: Path) -> int:

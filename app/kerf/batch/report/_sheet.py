@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import gpucore
 from kerf.batch._job import Job, Row
-from kerf.batch._state import state_name
+from kerf.batch.store._folder import state_name
 
 _STATUS_WORDS = {"done": "done", "failed": "failed", "no prompts": "without prompts"}
 _HEAD = """<!doctype html>

@@ -18,8 +18,8 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 import gpucore
-from kerf.batch import _feeder, _overflow
-from kerf.batch._machine import Crew
+from kerf.batch.execution import _cpu_server, _gpu_server
+from kerf.batch.execution._pool_size import PoolSize
 
 _CONTEXT = multiprocessing.get_context("spawn")  # CUDA does not survive a fork.
 QUEUED_PER_WORKER = 2
@@ -50,40 +50,41 @@ def this_process() -> Iterator[Workers]:
 
 
 @contextmanager
-def local_processes(crew: Crew) -> Iterator[Workers]:
+def local_processes(pool_size: PoolSize) -> Iterator[Workers]:
     """Each ends at once when the block does, or when this process is killed."""
     with ExitStack() as stack:
-        threads_each = max(gpucore.allowed_threads() // crew.workers, 1)
+        threads_each = max(gpucore.allowed_threads() // pool_size.workers, 1)
         # NumPy starts a thread for each core as it loads, before any code of ours runs in the new process.
         if _BLAS_THREADS not in os.environ:
             os.environ[_BLAS_THREADS] = str(threads_each)
             stack.callback(os.environ.pop, _BLAS_THREADS, None)
         lifeline, held_end = map(stack.enter_context, _CONTEXT.Pipe(duplex=False))
-        feeders = [(_run_feeder, lifeline, gpu) for gpu in crew.feeders]
+        gpu_servers = [(_run_gpu_server, lifeline, gpu) for gpu in pool_size.gpus]
         is_compiled = _CONTEXT.RawValue("b", 0)
-        helpers = [(_run_helper, lifeline, index == 0, is_compiled) for index in range(crew.helpers)]
-        lines = _Lines(
-            _start_solvers(stack, feeders, crew.workers), _start_solvers(stack, helpers, crew.helpers)
+        helpers = [(_run_helper, lifeline, index == 0, is_compiled) for index in range(pool_size.helpers)]
+        channels = _Channels(
+            _start_solvers(stack, gpu_servers, pool_size.workers),
+            _start_solvers(stack, helpers, pool_size.helpers),
         )
-        start = (lifeline, _CONTEXT.Value("i", 0), crew, lines, threads_each)
-        pool = stack.enter_context(ProcessPoolExecutor(crew.workers, _CONTEXT, _start_worker, start))
+        start = (lifeline, _CONTEXT.Value("i", 0), pool_size, channels, threads_each)
+        pool = stack.enter_context(ProcessPoolExecutor(pool_size.workers, _CONTEXT, _start_worker, start))
         with held_end:
-            yield Workers(pool.submit, QUEUED_PER_WORKER * crew.workers)
+            yield Workers(pool.submit, QUEUED_PER_WORKER * pool_size.workers)
 
 
-class _Lines(NamedTuple):
+class _Channels(NamedTuple):
     """By worker. The first few have a helper."""
 
-    to_feeders: Sequence[socket.socket]
+    to_gpu_servers: Sequence[socket.socket]
     to_helpers: Sequence[socket.socket]
 
 
 def _start_solvers(stack: ExitStack, calls: Sequence[tuple[Any, ...]], workers: int) -> list[socket.socket]:
-    """Make each call in a process, with its share of the workers' lines. Returns the workers' ends."""
-    lines = [socket.socketpair() for _ in range(workers if calls else 0)]
-    workers_ends = [stack.enter_context(near) for near, _ in lines]
+    """Make each call in a process, with its share of the workers' channels. Returns the workers' ends."""
+    channels = [socket.socketpair() for _ in range(workers if calls else 0)]
+    workers_ends = [stack.enter_context(near) for near, _ in channels]
     for index, (function, *arguments) in enumerate(calls):
-        ends = [far for _, far in lines[index :: len(calls)]]
+        ends = [far for _, far in channels[index :: len(calls)]]
         process = _CONTEXT.Process(target=function, args=(*arguments, ends))
         process.start()
         stack.callback(process.join)
@@ -93,27 +94,29 @@ def _start_solvers(stack: ExitStack, calls: Sequence[tuple[Any, ...]], workers: 
     return workers_ends
 
 
-def _run_feeder(lifeline: Any, gpu: str | None, lines: Sequence[socket.socket]) -> None:
+def _run_gpu_server(lifeline: Any, gpu: str | None, channels: Sequence[socket.socket]) -> None:
     _obey_parent(lifeline)
     logging.getLogger("gpucore").addHandler(logging.StreamHandler())
-    _feeder.serve(gpu, lines)
+    _gpu_server.serve(gpu, channels)
 
 
-def _run_helper(lifeline: Any, is_first: bool, is_compiled: Any, lines: Sequence[socket.socket]) -> None:
+def _run_helper(lifeline: Any, is_first: bool, is_compiled: Any, channels: Sequence[socket.socket]) -> None:
     _obey_parent(lifeline)
-    _overflow.serve(lines[0], is_first, is_compiled)
+    _cpu_server.serve(channels[0], is_first, is_compiled)
 
 
-def _start_worker(lifeline: Any, started: Any, crew: Crew, lines: _Lines, threads: int) -> None:
+def _start_worker(
+    lifeline: Any, started: Any, pool_size: PoolSize, channels: _Channels, threads: int
+) -> None:
     _obey_parent(lifeline)
     logging.getLogger("gpucore").addHandler(QueueHandler(_logged))
     os.environ["KERF_THREADS"] = str(threads)
     with started.get_lock():
         seat, started.value = started.value, started.value + 1
-    if crew.feeders:
-        _feeder.connect(lines.to_feeders[seat])
-    if seat < crew.helpers:
-        _overflow.connect(lines.to_helpers[seat])
+    if pool_size.gpus:
+        _gpu_server.connect(channels.to_gpu_servers[seat])
+    if seat < pool_size.helpers:
+        _cpu_server.connect(channels.to_helpers[seat])
 
 
 def take_logged() -> list[logging.LogRecord]:

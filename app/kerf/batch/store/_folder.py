@@ -18,9 +18,9 @@ from typing import Any
 
 import gpucore
 from kerf import DISTRIBUTION
-from kerf.batch._fingerprint import fingerprint
 from kerf.batch._job import STATE_FOLDER, Job, Recipe, Row
-from kerf.batch._replaced import digest, present_digest
+from kerf.batch.store._fingerprint import fingerprint
+from kerf.batch.store._replaced import digest, present_digest
 
 SUMMARY_DIGESTS = f"{STATE_FOLDER}/summaries"
 FORMAT = "kerf-batch"

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import gpucore
-from kerf.batch._line import receive, send
-from kerf.batch._machine import Crew
-from kerf.batch._overflow import Overflow, solve_small
-from kerf.batch._workers import local_processes
+from kerf.batch.execution._channel import receive, send
+from kerf.batch.execution._cpu_server import Overflow, solve_small
+from kerf.batch.execution._pool import local_processes
+from kerf.batch.execution._pool_size import PoolSize
 from tests.batch.scenes import disc
 
 READY = (None, None)
@@ -21,8 +21,8 @@ def named(backend):
 
 @pytest.fixture
 def ends(monkeypatch):
-    """A worker, and the end of its line that a helper would hold."""
-    monkeypatch.setattr("kerf.batch._overflow._PATIENCE_SECONDS", 0.01)
+    """A worker, and the end of its channel that a helper would hold."""
+    monkeypatch.setattr("kerf.batch.execution._cpu_server._PATIENCE_SECONDS", 0.01)
     near, far = socket.socketpair()
     with near, far:
         yield Overflow(near), far
@@ -46,7 +46,7 @@ def test_a_late_answer_is_not_waited_for_nor_given_to_another_image(ends):
     assert worker.solve(named, backend="auto") == "prompt"
 
 
-def test_the_feeder_stands_in_for_a_helper_that_fails_or_dies(ends):
+def test_the_gpu_server_stands_in_for_a_helper_that_fails_or_dies(ends):
     worker, helper = ends
     send(helper, READY)
     send(helper, (MemoryError(), None))
@@ -62,9 +62,9 @@ def cut_as_a_slow_gpu_would(backend):
     return os.getpid(), gpucore.segment(disc() * np.uint8(200), (5, 4, 35, 28), backend=backend).labels
 
 
-def test_helpers_take_what_a_slow_feeder_has_no_time_for():
+def test_helpers_take_what_a_slow_gpu_server_has_no_time_for():
     helpers, deadline = set(), time.monotonic() + 180
-    with local_processes(Crew(6, (None,), helpers=2)) as workers:
+    with local_processes(PoolSize(6, (None,), helpers=2)) as workers:
         while len(helpers) < 2 and time.monotonic() < deadline:
             asked = [workers.submit(solve_small, cut_as_a_slow_gpu_would, backend="auto") for _ in range(12)]
             for helper, labels in filter(None, (future.result() for future in asked)):

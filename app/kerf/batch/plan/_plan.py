@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import gpucore
 from kerf.batch._job import REGION_LABEL, STATE_FOLDER, Job, Recipe, input_files
-from kerf.batch._names import Guard, output_stems, relative_names
-from kerf.batch._replaced import REPLACED_FOLDER
-from kerf.batch._state import SUMMARY_DIGESTS, OutputFolder
+from kerf.batch.plan._names import Guard, output_stems, relative_names
+from kerf.batch.store._folder import SUMMARY_DIGESTS, OutputFolder
+from kerf.batch.store._replaced import REPLACED_FOLDER
 from kerf.results.classes import YOLO_CLASSES
 from kerf.results.kinds import Kind
 
