@@ -46,6 +46,8 @@ class Recipe:
     unit: str | None = None
     time: int | None = None
     hard_edges: bool = False
+    prior_kind: str | None = None
+    prior_class: int | None = None
 
     def __post_init__(self) -> None:
         if set(COCO_KINDS) <= set(self.kinds):

@@ -44,6 +44,9 @@ def run_batch(
     kinds: str | Sequence[str] = "mask",
     images: str | os.PathLike[str] | None = None,
     decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+    prior_kind: str | None = None,
+    prior_class: int | None = None,
     settings: gpucore.SegmentSettings | None = None,
     superpixels: int | None = None,
     axes: str | None = None,
@@ -92,7 +95,9 @@ def run_batch(
         The address of a dask.distributed scheduler, whose workers see the files under the same paths.
     """
     cut, sizes = settings or gpucore.SegmentSettings(), _checked_spacing(spacing)
-    recipe = Recipe(_checked_kinds(kinds), cut, superpixels, axes, sizes, unit, time, hard_edges)
+    recipe = Recipe(
+        _checked_kinds(kinds), cut, superpixels, axes, sizes, unit, time, hard_edges, prior_kind, prior_class
+    )
     _check_workers(backend, workers, scheduler)
     part, suffix = _shard(shard)
     folder = _output_folder(Path(output), suffix)
