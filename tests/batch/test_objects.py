@@ -13,7 +13,7 @@ import gpucore
 from kerf.batch import run_batch
 from kerf.batch._marks import read_marks
 from kerf.cli import main
-from kerf.document import Block, Document, Facts, ObjectEntry, Work, save_project
+from kerf.document import Block, Document, Metadata, ObjectEntry, Snapshot, save_project
 from tests.batch.scenes import BOX, HEADER, disc, draw, pixels, write_list
 
 LEFT, RIGHT = disc(20, 16, 9), disc(37, 16, 9) & ~disc(20, 16, 9)
@@ -118,7 +118,7 @@ def test_a_projects_empty_object_counts_only_if_it_has_a_prompt(box, value):
     draw("a.png")
     Path("in").mkdir()
     objects = (ObjectEntry.numbered(1), replace(ObjectEntry.numbered(2), box=box))
-    work = Work(Facts(objects=objects), np.zeros(LEFT.shape, np.int16), LEFT.astype(np.uint8))
+    work = Snapshot(Metadata(objects=objects), np.zeros(LEFT.shape, np.int16), LEFT.astype(np.uint8))
     save_project(Path("in/a.kerf"), Document.of_image(Path("a.png")).source, work)
     assert batch("in -o out") == main(["segment", "in/a.kerf", "-o", "single.png"]) == 0
     for name in ("out/a.png", "single.png"):
@@ -179,8 +179,8 @@ def test_a_projects_objects_keep_their_names_and_hidden_ones_stay_out_of_picture
     draw("a.png", LEFT, RIGHT)
     Path("in").mkdir()
     objects = (ObjectEntry.numbered(1, "dog"), replace(ObjectEntry.numbered(3, "cat"), visible=False))
-    work = Work(
-        Facts(objects=objects, solved=True),
+    work = Snapshot(
+        Metadata(objects=objects, solved=True),
         np.zeros(LEFT.shape, np.int16),
         (LEFT + 3 * RIGHT).astype(np.uint8),
     )
@@ -198,7 +198,7 @@ def test_a_projects_objects_keep_their_names_and_hidden_ones_stay_out_of_picture
 def save_disc_project(path):
     draw("photo.png")
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    work = Work(Facts(solved=True), np.zeros(LEFT.shape, np.int16), disc().astype(np.uint8))
+    work = Snapshot(Metadata(solved=True), np.zeros(LEFT.shape, np.int16), disc().astype(np.uint8))
     save_project(Path(path), Document.of_image(Path("photo.png")).source, work)
 
 

@@ -13,7 +13,7 @@ import gpucore
 from kerf.batch import run_batch
 from kerf.batch.report._doubt import assess
 from kerf.cli import main
-from kerf.document import Facts, Source, Work, save_project
+from kerf.document import Metadata, Snapshot, Source, save_project
 from kerf.samples import FOLDER
 from tests.batch.scenes import BOX, HEADER, contents, disc, draw, many, pixels, write_list
 
@@ -60,7 +60,7 @@ def test_a_folder_uses_strokes_and_projects_and_skips_its_own_outputs():
     Image.fromarray(disc(radius=4)).save("in/a_foreground.png")
     draw("in/b.png")
     source, saved = Source.decode("b.png", Path("in/b.png").read_bytes()), disc(50, 9, 4).astype(np.uint8)
-    work = Work(Facts(solved=True), np.zeros(saved.shape, np.int16), saved)
+    work = Snapshot(Metadata(solved=True), np.zeros(saved.shape, np.int16), saved)
     save_project(Path("in/b.kerf"), source, work)
     for made in (2, 0):
         result = run_batch("in", "in/out", backend="cpu", workers=1)

@@ -263,10 +263,10 @@ def test_bad_input_gets_one_line_and_changes_no_file(capsys, line, message):
 
 
 def test_a_project_is_exported_with_no_qt_and_no_solver():
-    from kerf.document import Document, Facts, Work, save_project
+    from kerf.document import Document, Metadata, Snapshot, save_project
 
     saved = (ROWS > 20).astype(np.uint8)  # no solver would give this
-    work = Work(Facts(), np.zeros(DISC.shape, np.int16), saved)
+    work = Snapshot(Metadata(), np.zeros(DISC.shape, np.int16), saved)
     save_project(Path("saved.kerf"), Document.of_image(Path("photo.png")).source, work)
     script = "import sys, kerf.cli; print(kerf.cli.main(sys.argv[1:]), *sys.modules)"
     command = [sys.executable, "-c", script, "segment", "saved.kerf", "-o", "mask.png"]
@@ -278,10 +278,10 @@ def test_a_project_is_exported_with_no_qt_and_no_solver():
 
 
 def test_a_projects_names_reach_its_table_and_its_annotations():
-    from kerf.document import Document, Facts, ObjectEntry, Work, save_project
+    from kerf.document import Document, Metadata, ObjectEntry, Snapshot, save_project
 
-    facts = Facts(objects=(ObjectEntry.numbered(1, "=cat"), ObjectEntry.numbered(2, "dog")))
-    work = Work(facts, np.zeros(DISC.shape, np.int16), np.uint8(DISC + 2 * (ROWS > 30)))
+    metadata = Metadata(objects=(ObjectEntry.numbered(1, "=cat"), ObjectEntry.numbered(2, "dog")))
+    work = Snapshot(metadata, np.zeros(DISC.shape, np.int16), np.uint8(DISC + 2 * (ROWS > 30)))
     save_project(Path("saved.kerf"), Document.of_image(Path("photo.png")).source, work)
     assert segment("saved.kerf --as labelme -o a.json --table table.csv") == 0
     assert [(row["name"], row["pixels"]) for row in table("table.csv")] == [("'=cat", "305"), ("dog", "240")]

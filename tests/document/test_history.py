@@ -14,7 +14,7 @@ ACTIONS = st.one_of(
 EDITS = {
     "clear": Document.clear,
     "add": lambda document: document.add_object("cell"),
-    "delete": lambda document: document.delete_object(document.facts.objects[-1].number),
+    "delete": lambda document: document.delete_object(document.metadata.objects[-1].number),
 }
 
 
@@ -24,7 +24,7 @@ def blank(*shape):
 
 
 def state(document):
-    return document.strokes.tolist(), document.labels.tolist(), document.facts
+    return document.strokes.tolist(), document.labels.tolist(), document.metadata
 
 
 @given(st.lists(ACTIONS, max_size=40))
@@ -90,7 +90,7 @@ def test_a_drag_is_one_step_with_a_name():
         names.append(document.history.undo_name)
         document.undo()
     assert names == ["Smoothness", "Background Stroke", "Box"]
-    assert document.facts.settings.smoothness == 1
+    assert document.metadata.settings.smoothness == 1
 
 
 def save(document):
@@ -114,7 +114,7 @@ def test_undo_and_redo_lead_back_to_the_saved_state():
     document.redo()
     assert not document.modified
     document.undo()
-    dab(document, 15)  # As many steps as were saved, and the same facts.
+    dab(document, 15)  # As many steps as were saved, and the same metadata.
     assert document.modified
 
 

@@ -69,15 +69,15 @@ def test_a_dab_does_not_wait_for_a_busy_solver(boxed, pump, solves, monkeypatch)
 
 
 def test_the_model_is_frozen_until_the_stroke_ends(boxed, pump, scene):
-    model = boxed.facts.model
+    model = boxed.metadata.model
     stroke(boxed, pump.live, [scene.square_centre], BACKGROUND)
     pump.finish()
-    assert boxed.facts.model is model
-    assert not boxed.facts.solved
+    assert boxed.metadata.model is model
+    assert not boxed.metadata.solved
     pump.live.prompt_finished()
     pump.finish()
-    assert boxed.facts.model is not model
-    assert boxed.facts.solved
+    assert boxed.metadata.model is not model
+    assert boxed.metadata.solved
     assert np.array_equal(boxed.labels, scene.disc)
 
 
@@ -90,13 +90,13 @@ def test_erasing_a_stroke_takes_effect(boxed, pump, scene):
 
 
 def test_undo_and_redo_do_not_solve(boxed, pump, scene, solves):
-    model = boxed.facts.model
+    model = boxed.metadata.model
     for step, expected in ((boxed.undo, np.zeros_like(scene.both)), (boxed.redo, scene.both)):
         step()
         pump.live.state_replaced()
         pump.finish()
         assert np.array_equal(boxed.labels, expected)
-    assert boxed.facts.model is model
+    assert boxed.metadata.model is model
     assert solves[0] == []
 
 
@@ -110,7 +110,7 @@ def test_old_steps_give_up_their_models_but_not_their_masks(boxed, pump, scene, 
         boxed.undo()
         pump.live.state_replaced()
         pump.finish()
-        assert (boxed.facts.model is not None) == has_model
+        assert (boxed.metadata.model is not None) == has_model
         assert np.array_equal(boxed.labels, expected)
     stroke(boxed, pump.live, [scene.square_centre], BACKGROUND)
     pump.finish()
@@ -133,7 +133,7 @@ def test_an_answer_that_undo_overtook_is_dropped_and_redo_solves_it(boxed, pump,
 
 def test_a_new_stroke_cancels_the_refit_of_the_last_one(boxed, pump, scene, solves):
     _, gate, entered = solves
-    model = boxed.facts.model
+    model = boxed.metadata.model
     gate.clear()
     stroke(boxed, pump.live, [scene.square_centre], BACKGROUND)
     pump.live.prompt_finished()
@@ -141,7 +141,7 @@ def test_a_new_stroke_cancels_the_refit_of_the_last_one(boxed, pump, scene, solv
     stroke(boxed, pump.live, [scene.disc_centre], BACKGROUND, 5)
     gate.set()
     pump.finish()
-    assert boxed.facts.model is model
+    assert boxed.metadata.model is model
     assert (boxed.labels[60, 170], boxed.labels[75, 85]) == (0, 0)
 
 

@@ -28,9 +28,9 @@ def test_removing_a_prior_takes_only_its_untouched_objects_along(document):
     document.set_prior(imported("a", np.uint8([[0, 2, 3, 4]]), 1, None))
     document.set_box(Rect(1, 1, 9, 9), 3)
     document.set_prior(None)
-    assert list(document.facts.by_number) == [1, 3]
+    assert list(document.metadata.by_number) == [1, 3]
     document.undo()
-    assert list(document.facts.by_number) == [1, 2, 3, 4]
+    assert list(document.metadata.by_number) == [1, 2, 3, 4]
 
 
 def test_a_prior_for_object_255_is_not_taken_for_a_white_mask(document, scene):

@@ -48,23 +48,23 @@ def test_a_project_needs_nothing_beside_it(boxed, scene, tmp_path):
     loaded = load_project(path)
     assert np.array_equal(loaded.source.image.pixels, scene.pixels)
     assert np.array_equal(loaded.labels, scene.both)
-    assert loaded.facts.boxes == [scene.box]
-    np.testing.assert_equal(loaded.facts.model.to_arrays(), boxed.facts.model.to_arrays())
+    assert loaded.metadata.boxes == [scene.box]
+    np.testing.assert_equal(loaded.metadata.model.to_arrays(), boxed.metadata.model.to_arrays())
     assert not loaded.modified
 
 
 def test_the_first_version_still_opens(scene):
     loaded = load_project(VERSION_1)
-    assert loaded.facts.objects == (
+    assert loaded.metadata.objects == (
         ObjectEntry(1, "disc", "#19b5fe", True, (30, 20, 140, 130)),
         ObjectEntry(300, "carré", "#aa00ff", False, None),
     )
     assert object_names(VERSION_1) == ["disc", *[""] * 298, "carré"]
-    assert loaded.facts.settings == gpucore.SegmentSettings(smoothness=2, color_weight=0.5)
+    assert loaded.metadata.settings == gpucore.SegmentSettings(smoothness=2, color_weight=0.5)
     assert (loaded.image.spacing, loaded.image.unit) == ((0.25, 0.25), "mm")
-    assert loaded.facts.model is not None
-    assert loaded.facts.prior.name == "half.png"
-    assert np.array_equal(loaded.facts.prior.values, 300 * scene.square[::2, ::2])
+    assert loaded.metadata.model is not None
+    assert loaded.metadata.prior.name == "half.png"
+    assert np.array_equal(loaded.metadata.prior.values, 300 * scene.square[::2, ::2])
     assert (loaded.strokes[110, 135], loaded.strokes[60, 170]) == (-1, 300)
     assert np.array_equal(loaded.labels, scene.disc + 300 * scene.square)
 
@@ -72,8 +72,8 @@ def test_the_first_version_still_opens(scene):
 def test_the_first_versions_volume_still_opens(tmp_path):
     loaded, volume = load_project(VERSION_1_VOLUME), Volume(tmp_path / "volume.npy")
     assert np.array_equal(loaded.image.affine, volume.affine)
-    assert loaded.facts.boxes == [(4, 3, 1, 33, 32, 18)]
-    assert loaded.facts.settings.connectivity == 26
+    assert loaded.metadata.boxes == [(4, 3, 1, 33, 32, 18)]
+    assert loaded.metadata.settings.connectivity == 26
     assert np.flatnonzero(loaded.stroked_slices(0)).tolist() == [9]
     assert np.array_equal(loaded.labels, volume.ball)
 
@@ -109,13 +109,13 @@ def test_a_turned_photo_stays_upright_and_a_deep_one_deep(tmp_path):
 
 
 def test_the_model_of_very_many_objects_is_not_taken_for_damage(boxed, tmp_path):
-    one = boxed.facts.model.to_arrays()
+    one = boxed.metadata.model.to_arrays()
     count = 1 + 2**25 // one["leanings"].nbytes
     many = one | {name: np.concatenate([one[name]] * count) for name in ("objects", "mixtures", "leanings")}
     many["objects"][:, 0] = range(1, count + 1)
     model = gpucore.AppearanceModel.from_arrays(many)
-    boxed.facts = replace(boxed.facts.listing(range(1, count + 1)), model=model)
-    assert load_project(saved(boxed, tmp_path / "many.kerf")).facts.model == model
+    boxed.metadata = replace(boxed.metadata.listing(range(1, count + 1)), model=model)
+    assert load_project(saved(boxed, tmp_path / "many.kerf")).metadata.model == model
 
 
 def test_a_newer_project_says_to_upgrade_and_is_left_alone(tmp_path):
@@ -177,7 +177,7 @@ def test_damage_is_named(tmp_path, damage):
 
 def test_a_cut_or_flipped_byte_is_never_misread(tmp_path, scene):
     whole, path = VERSION_1.read_bytes(), tmp_path / "bad.kerf"
-    refused, model = 0, load_project(VERSION_1).facts.model
+    refused, model = 0, load_project(VERSION_1).metadata.model
     for position in range(0, len(whole), 23):
         flipped = bytearray(whole)
         flipped[position] ^= 0x55
@@ -189,7 +189,7 @@ def test_a_cut_or_flipped_byte_is_never_misread(tmp_path, scene):
                 refused += 1
             else:
                 assert np.array_equal(loaded.labels, scene.disc + 300 * scene.square)
-                assert loaded.facts.model in (model, None)
+                assert loaded.metadata.model in (model, None)
     assert refused > len(whole) // 23
 
 
@@ -215,5 +215,5 @@ def test_a_model_of_another_release_is_left_out_and_the_work_still_opens(tmp_pat
         load_project(altered(tmp_path / "other.kerf", {member: npy(np.array(99))})),
         load_project(VERSION_1),
     )
-    assert loaded.facts == replace(whole.facts, model=None)
+    assert loaded.metadata == replace(whole.metadata, model=None)
     assert np.array_equal(loaded.labels, whole.labels)

@@ -30,7 +30,7 @@ def slow_solver(monkeypatch):
 def test_a_sample_opens_with_its_subject_cut_out(user):
     user.click_button(SAMPLES[0].title)
     user.wait()
-    assert user.document.facts.boxes == [SAMPLES[0].box]
+    assert user.document.metadata.boxes == [SAMPLES[0].box]
     assert 0.1 < user.document.labels.mean() < 0.9
 
 

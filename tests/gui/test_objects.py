@@ -27,7 +27,7 @@ def click_cell(user, row, column):
 
 def test_each_object_has_its_box_and_its_colour(two, scene):
     assert np.array_equal(two.document.labels, scene.disc + 2 * scene.square)
-    assert np.abs(np.subtract(two.document.facts.boxes, [scene.disc_box, scene.square_box])).max() <= 1
+    assert np.abs(np.subtract(two.document.metadata.boxes, [scene.disc_box, scene.square_box])).max() <= 1
     assert two.window.preferences.tool.value == "object"
     assert two.panel(SegmentPanel).area.text().startswith("Object 2: 529 pixels")
     two.press("4")
@@ -76,7 +76,7 @@ def test_a_name_is_typed_inherited_and_undone(two):
     for expected in ([("1", "object"), ("2", "big van")], [("1", "object"), ("2", "object")]):
         two.press("Ctrl+Z")
         assert listed(two) == expected
-    assert two.document.facts.solved
+    assert two.document.metadata.solved
 
 
 def test_a_colour_is_chosen_and_undone(two, scene):
@@ -107,11 +107,11 @@ def test_a_hidden_object_leaves_no_mark_and_is_safe_from_the_eraser(two, scene):
 
     two.press("F")
     two.click((165, 55))
-    assert two.document.facts.hidden == []
+    assert two.document.metadata.hidden == []
     two.press("Shift+V")
-    assert two.document.facts.hidden == [1]
+    assert two.document.metadata.hidden == [1]
     click_cell(two, 0, EYE)
-    assert two.document.facts.hidden == []
+    assert two.document.metadata.hidden == []
 
 
 def test_deleting_takes_the_prompts_along_and_undo_brings_all_back(two, scene):

@@ -6,7 +6,7 @@ import pytest
 import tifffile
 from scipy import ndimage
 
-from kerf.document import Layout, load_project
+from kerf.document import ReadOptions, load_project
 from kerf.gui.panels.segment import SegmentPanel
 from tests.gui.user import RIGHT
 
@@ -41,7 +41,7 @@ def test_a_prior_is_corrected_saved_and_removed(opened, scene, tmp_path):
     opened.click(scene.square_centre, RIGHT)
     opened.export("save", tmp_path / "work.kerf")
     assert np.array_equal(opened.document.labels, scene.disc)
-    assert np.array_equal(load_project(tmp_path / "work.kerf").facts.prior.values, rough(scene.both))
+    assert np.array_equal(load_project(tmp_path / "work.kerf").metadata.prior.values, rough(scene.both))
 
     opened.window.commands["remove_prior"].trigger()
     opened.wait()
@@ -87,7 +87,7 @@ def test_a_series_of_priors_gives_the_time_point_that_is_open(user, tmp_path):
         volume[2:6, 4:12, 2 + 12 * time : 10 + 12 * time] = 1
     for name, values in (("series.tif", 20 + 200 * cubes), ("labels.tif", cubes)):
         tifffile.imwrite(tmp_path / name, values, imagej=True, metadata={"axes": "TZYX"})
-    user.window.storage.open(tmp_path / "series.tif", layout=Layout(time=2))
+    user.window.storage.open(tmp_path / "series.tif", layout=ReadOptions(time=2))
     user.wait()
     user.import_prior(tmp_path / "labels.tif")
     assert np.array_equal(user.document.labels, cubes[2])

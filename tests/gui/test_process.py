@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kerf.document import Drafts
+from kerf.document import Autosaves
 from kerf.gui.shell import system
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="is about X11 and POSIX signals")
@@ -94,7 +94,7 @@ user = User(MainWindow("cpu", home / "window.ini", home))
 user.window.show()
 user.open(image)
 user.drag((30, 20), (210, 130))
-user.wait_until(lambda: user.window.storage.drafts.open(image).document.labels.any())
+user.wait_until(lambda: user.window.storage.autosaves.open(image).document.labels.any())
 user.hold((85, 75), RIGHT)
 user.wait()
 os.kill(os.getpid(), signal.SIGKILL)
@@ -123,8 +123,8 @@ def test_under_x11_a_box_drawn_with_the_real_pointer_cuts(environment, scene, tm
             xdotool(
                 f"mousemove --window {window} 500 400 sleep 0.1 mousemove --window {window} 930 690 mouseup 1"
             )
-            drafts, deadline = Drafts(tmp_path / "data" / "kerf" / "autosave"), time.monotonic() + 240
-            while not (labels := drafts.open(scene.path).document.labels).any():
+            autosaves, deadline = Autosaves(tmp_path / "data" / "kerf" / "autosave"), time.monotonic() + 240
+            while not (labels := autosaves.open(scene.path).document.labels).any():
                 assert kerf.poll() is None
                 assert time.monotonic() < deadline
                 time.sleep(0.2)
@@ -142,4 +142,4 @@ def test_axes_from_the_command_line_are_used_and_remembered(environment, tmp_pat
             assert kerf.poll() is None
             assert time.monotonic() < deadline
             time.sleep(0.1)
-    assert Drafts(folder).open(tmp_path / "three.npy").document.image.pixels.shape == (30, 40, 3)
+    assert Autosaves(folder).open(tmp_path / "three.npy").document.image.pixels.shape == (30, 40, 3)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QRadioButton, QSpinBox, QToolButton
 
-from kerf.document import Layout, load_project
+from kerf.document import ReadOptions, load_project
 from kerf.gui.panels.match import MatchPanel
 from kerf.gui.panels.search import SearchPanel, Task
 from kerf.gui.panels.segment import SegmentPanel
@@ -219,7 +219,7 @@ def test_an_ambiguous_shape_is_asked_about_once(user, tmp_path):
     user.export("save", tmp_path / "work.kerf")
     assert load_project(tmp_path / "work.kerf").image.axes == "ZYX"
 
-    user.window.storage.open(tmp_path / "in" / "1.npy", layout=Layout("CYX"))
+    user.window.storage.open(tmp_path / "in" / "1.npy", layout=ReadOptions("CYX"))
     user.wait()
     assert user.document.labels.shape == (30, 40)
     assert not user.window.slice_bar.isVisible()

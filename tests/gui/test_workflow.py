@@ -27,7 +27,7 @@ def test_open_box_correct_undo_save_reopen_export(start_kerf, scene, tmp_path, s
 
     user.drag(*BOX)
     user.wait()
-    assert np.abs(np.subtract(user.document.facts.boxes[0], scene.box)).max() <= 1
+    assert np.abs(np.subtract(user.document.metadata.boxes[0], scene.box)).max() <= 1
     assert np.array_equal(user.document.labels, scene.both)
 
     user.scroll(scene.square_centre, 2)
@@ -119,12 +119,12 @@ def test_escape_drops_the_stroke_being_drawn_and_keeps_redo(boxed, scene):
 
 
 def test_an_edge_of_the_box_can_be_dragged_and_a_click_leaves_it_alone(boxed, scene):
-    x0, y0, x1, y1 = boxed.document.facts.boxes[0]
+    x0, y0, x1, y1 = boxed.document.metadata.boxes[0]
     boxed.press("B")
     boxed.click(scene.grass)
     boxed.drag((x1, 90), (140, 100))
     boxed.wait()
-    assert boxed.document.facts.boxes[0] in [(x0, y0, 140, y1), (x0, y0, 141, y1)]
+    assert boxed.document.metadata.boxes[0] in [(x0, y0, 140, y1), (x0, y0, 141, y1)]
     assert np.array_equal(boxed.document.labels, scene.disc)
     boxed.press("Del")
     boxed.wait()
@@ -135,7 +135,7 @@ def test_a_box_drawn_backwards_from_outside_is_clipped(user, scene):
     user.open(scene.path)
     user.scroll(scene.grass, -2)
     user.drag((250, 160), (-10, -8))
-    assert user.document.facts.boxes[0] == (0, 0, 240, 150)
+    assert user.document.metadata.boxes[0] == (0, 0, 240, 150)
 
 
 def test_settings_apply_at_once_and_can_be_undone(boxed, scene):
@@ -148,7 +148,7 @@ def test_settings_apply_at_once_and_can_be_undone(boxed, scene):
     boxed.wait()
     # With no weight on colour, nothing speaks for the square, far from the box's middle.
     assert not boxed.document.labels.any()
-    box, dab = boxed.document.facts.boxes[0], boxed.document.strokes < 0
+    box, dab = boxed.document.metadata.boxes[0], boxed.document.strokes < 0
     fresh = gpucore.segment(scene.pixels, box, background=dab, color_weight=0, backend="cpu")
     assert np.array_equal(boxed.document.labels, fresh.labels)
     boxed.press("Ctrl+Z")

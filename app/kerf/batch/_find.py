@@ -120,7 +120,7 @@ def _cut(image: gpucore.io.Image, prompts: Prompts, recipe: Recipe, backend: gpu
 def _saved_objects(
     image: gpucore.io.Image, document: Document, job: Job, backend: gpucore.BackendName
 ) -> Found:
-    labels = document.labels if document.facts.solved else solve(_finish_project, job.image.path, backend)
+    labels = document.labels if document.metadata.solved else solve(_finish_project, job.image.path, backend)
     names = [prompt.label for prompt in job.image.prompts or ()]
     unboxed = dict.fromkeys(number for number, name in enumerate(names, 1) if name)
     doubt, note = assess(image.colors, labels, unboxed)

@@ -103,11 +103,11 @@ class Outputs:
 
     @property
     def _colors(self) -> NDArray[Any] | None:
-        return self.found.document.facts.colors if self.found.document else None
+        return self.found.document.metadata.colors if self.found.document else None
 
     def _shown(self, labels: NDArray[Any]) -> NDArray[Any]:
         """Pictures leave out the objects that a project hides."""
-        return self.found.document.facts.visible_only(labels) if self.found.document else labels
+        return self.found.document.metadata.visible_only(labels) if self.found.document else labels
 
     def _classes(self) -> list[tuple[int, int]]:
         """A deleted object has no name, and no pixels for a class to describe."""

@@ -157,10 +157,10 @@ def _from_project(arguments: Namespace) -> _Cut:
             f"Change it in the window: kerf {arguments.image}"
         )
     document = load_project(arguments.image)
-    labels, facts = final_labels(document, arguments.backend), document.facts
+    labels, metadata = final_labels(document, arguments.backend), document.metadata
     path = beside_project(arguments.image, document.source.name)
-    shown = facts.visible_only(labels)
-    return _Cut(path, document.image, labels, shown, facts.names, document.marked_objects, facts.colors)
+    shown = metadata.visible_only(labels)
+    return _Cut(path, document.image, labels, shown, metadata.names, document.marked_objects, metadata.colors)
 
 
 def _fill_in_sample(arguments: Namespace) -> None:

@@ -4,6 +4,7 @@ To export a project: `document = load_project(path)`, then
 `gpucore.io.write_labels(out, final_labels(document), like=document.image)`.
 """
 
+from kerf.document._autosaves import Autosaves, ChangedMeanwhileError, Opened
 from kerf.document._block import Block, Rect, Span
 from kerf.document._brush import BACKGROUND, OBJECT, UNMARKED, Footprint, Point, Regions, sweep
 from kerf.document._display import (
@@ -15,7 +16,6 @@ from kerf.document._display import (
     visible_channels,
 )
 from kerf.document._document import Document
-from kerf.document._drafts import ChangedMeanwhileError, Drafts, Opened
 from kerf.document._folder import files_beside, files_in, natural_order
 from kerf.document._live import LiveCut, Outcome, final_labels
 from kerf.document._marks import painted_slices
@@ -23,8 +23,16 @@ from kerf.document._objects import ObjectEntry
 from kerf.document._prior import Prior, imported, resized
 from kerf.document._project import load_project, object_names, save_project
 from kerf.document._section import Axis, Section
-from kerf.document._source import PROJECT_SUFFIX, TIME_ENDING, Layout, Origin, Source, is_project, stem_of
-from kerf.document._state import Facts, Labels, PixelSize, Work
+from kerf.document._source import (
+    PROJECT_SUFFIX,
+    TIME_ENDING,
+    Origin,
+    ReadOptions,
+    Source,
+    is_project,
+    stem_of,
+)
+from kerf.document._state import Labels, Metadata, PixelSize, Snapshot
 
 __all__ = [
     "BACKGROUND",
@@ -32,17 +40,16 @@ __all__ = [
     "PROJECT_SUFFIX",
     "TIME_ENDING",
     "UNMARKED",
+    "Autosaves",
     "Axis",
     "Block",
     "ChangedMeanwhileError",
     "Contrast",
     "Document",
-    "Drafts",
-    "Facts",
     "Footprint",
     "Labels",
-    "Layout",
     "LiveCut",
+    "Metadata",
     "ObjectEntry",
     "Opened",
     "Origin",
@@ -50,12 +57,13 @@ __all__ = [
     "PixelSize",
     "Point",
     "Prior",
+    "ReadOptions",
     "Rect",
     "Regions",
     "Section",
+    "Snapshot",
     "Source",
     "Span",
-    "Work",
     "auto_contrast",
     "files_beside",
     "files_in",

@@ -15,7 +15,7 @@ from kerf.document._history import History, Plane
 from kerf.document._objects import MOST_OBJECTS, ObjectEntry
 from kerf.document._prior import Prior, numbers_in
 from kerf.document._source import Origin, Source, is_project, read_file
-from kerf.document._state import Facts, Labels, PixelSize, Work
+from kerf.document._state import Labels, Metadata, PixelSize, Snapshot
 
 # Undo keeps the models of recent steps up to this much. An older step still has its exact mask, and the
 # next edit fits its model again.
@@ -31,7 +31,7 @@ _SETTING_NAMES = {
 
 
 class _Saved(NamedTuple):
-    work: Work
+    work: Snapshot
     revision: int
 
 
@@ -42,17 +42,19 @@ class Document:
         revision: Rises with every change, a new mask included.
     """
 
-    def __init__(self, source: Source, origin: Origin, work: Work | None = None) -> None:
-        is_blank, work = work is None, work or Work.blank(source.image.shape)
+    def __init__(self, source: Source, origin: Origin, work: Snapshot | None = None) -> None:
+        is_blank, work = work is None, work or Snapshot.blank(source.image.shape)
         self.source = source
         self.origin = origin
-        self.facts = work.facts
+        self.metadata = work.metadata
         self.revision = 0
         self._strokes, self._labels = Plane(work.strokes), Plane(work.labels)
-        self.history: History[Facts] = History(self._strokes, self._labels)
+        self.history: History[Metadata] = History(self._strokes, self._labels)
         self._open_step: str | None = None
         # Zeros that are never written take no memory, unlike a copy of them.
-        self._saved = _Saved(Work.blank(source.image.shape) if is_blank else self.snapshot(), self.revision)
+        self._saved = _Saved(
+            Snapshot.blank(source.image.shape) if is_blank else self.snapshot(), self.revision
+        )
 
     @classmethod
     def of_image(cls, path: Path) -> "Document":
@@ -62,7 +64,7 @@ class Document:
     @property
     def image(self) -> gpucore.io.Image:
         """The source's image, with the pixel size that the user has given it, if any."""
-        size = self.facts.pixel_size
+        size = self.metadata.pixel_size
         return replace(self.source.image, spacing=size.spacing, unit=size.unit) if size else self.source.image
 
     @property
@@ -81,16 +83,16 @@ class Document:
 
     @property
     def has_prompts(self) -> bool:
-        facts = self.facts
-        has_box = any(entry.box for entry in facts.objects)
-        return has_box or facts.prior is not None or bool(self.stroked_slices(0).any())
+        metadata = self.metadata
+        has_box = any(entry.box for entry in metadata.objects)
+        return has_box or metadata.prior is not None or bool(self.stroked_slices(0).any())
 
     @property
     def marked_objects(self) -> set[int]:
         """The numbers of the objects that have a box, a stroke or a part of the prior."""
-        facts = self.facts
-        boxed = (entry.number for entry in facts.objects if entry.box)
-        return {*boxed, *(facts.prior.numbers if facts.prior else ()), *numbers_in(self.strokes)}
+        metadata = self.metadata
+        boxed = (entry.number for entry in metadata.objects if entry.box)
+        return {*boxed, *(metadata.prior.numbers if metadata.prior else ()), *numbers_in(self.strokes)}
 
     @property
     def project_path(self) -> Path | None:
@@ -109,7 +111,7 @@ class Document:
     @property
     def nbytes(self) -> int:
         planes = 3 * (self.strokes.nbytes + self.labels.nbytes)  # as they are, as recorded, and as saved
-        prior = self.facts.prior.values.nbytes if self.facts.prior else 0
+        prior = self.metadata.prior.values.nbytes if self.metadata.prior else 0
         source = len(self.source.content) + self.source.image.pixels.nbytes
         models = min(len(self.history) * self._model_bytes(), MODEL_BYTES)
         return source + planes + prior + models + self.history.nbytes
@@ -118,16 +120,16 @@ class Document:
         """For each index along an axis of the array, whether there is a stroke."""
         return self._strokes.occupied(axis)
 
-    def mark_saved(self, origin: Origin, work: Work, revision: int) -> None:
+    def mark_saved(self, origin: Origin, work: Snapshot, revision: int) -> None:
         """`work` is the snapshot that was written, which was taken at `revision`."""
         self.origin, self._saved = origin, _Saved(work, revision)
 
-    def snapshot(self) -> Work:
-        return Work(self.facts, self.strokes.copy(), self.labels.copy())
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.metadata, self.strokes.copy(), self.labels.copy())
 
-    def holds(self, work: Work) -> bool:
+    def holds(self, work: Snapshot) -> bool:
         planes = (self.strokes, work.strokes), (self.labels, work.labels)
-        return self.facts == work.facts and all(np.array_equal(*pair) for pair in planes)
+        return self.metadata == work.metadata and all(np.array_equal(*pair) for pair in planes)
 
     def paint(self, footprint: Footprint, mark: int) -> bool:
         """Add to the open stroke, or begin one. Returns whether any pixel changed.
@@ -137,41 +139,41 @@ class Document:
         present = self.strokes[footprint.area.slices]
         changed = footprint.covered & (present != mark)
         if mark == UNMARKED:
-            changed &= ~np.isin(present, self.facts.hidden)
+            changed &= ~np.isin(present, self.metadata.hidden)
         if not changed.any():
             return False
         self._edit(_STROKE_NAMES.get(mark, "Object Stroke"))
         self._strokes.write(footprint.area, np.where(changed, np.int16(mark), present))
-        if mark > 0 and not (entry := self.facts.by_number[mark]).visible:
-            self.facts = self.facts.with_entries([replace(entry, visible=True)])
+        if mark > 0 and not (entry := self.metadata.by_number[mark]).visible:
+            self.metadata = self.metadata.with_entries([replace(entry, visible=True)])
         return True
 
     def set_box(self, box: Block | None, number: int = 1) -> None:
-        entry = replace(self.facts.by_number[number], box=box, visible=True)
-        self._step("Box", replace(self.facts.with_entries([entry]), solved=False))
+        entry = replace(self.metadata.by_number[number], box=box, visible=True)
+        self._step("Box", replace(self.metadata.with_entries([entry]), solved=False))
 
     def set_prior(self, prior: Prior | None) -> None:
         """Its objects join the list. Those that only the last prior had put there leave it."""
-        earlier, numbers = self.facts.prior, prior.numbers if prior else []
-        facts = replace(self.facts.listing(numbers), prior=prior, solved=False)
+        earlier, numbers = self.metadata.prior, prior.numbers if prior else []
+        metadata = replace(self.metadata.listing(numbers), prior=prior, solved=False)
         unclaimed = set(earlier.numbers if earlier else ()) - {*numbers, *numbers_in(self.strokes)}
-        gone = [number for number in unclaimed if facts.by_number[number] == ObjectEntry.numbered(number)]
-        self._drop_objects(gone, facts, "Import" if prior else "Remove Prior")
+        gone = [number for number in unclaimed if metadata.by_number[number] == ObjectEntry.numbered(number)]
+        self._drop_objects(gone, metadata, "Import" if prior else "Remove Prior")
 
     def set_pixel_size(self, size: PixelSize | None) -> None:
-        self._step("Pixel Size", replace(self.facts, pixel_size=size, solved=not self.has_prompts))
+        self._step("Pixel Size", replace(self.metadata, pixel_size=size, solved=not self.has_prompts))
 
     def configure(self, settings: gpucore.SegmentSettings) -> None:
         """Changes to one setting, one after another, are a single step until `end_step`."""
-        before = asdict(self.facts.settings)
+        before = asdict(self.metadata.settings)
         changed = (name for name, value in asdict(settings).items() if value != before[name])
         self._edit(_SETTING_NAMES.get(next(changed, ""), "Setting"))
-        self.facts = replace(self.facts, settings=settings)
+        self.metadata = replace(self.metadata, settings=settings)
 
     def add_object(self, name: str) -> int:
         """Returns its number: the one after the highest, or the first gap when there is none after it."""
-        taken = self.facts.by_number
-        candidates = (self.facts.objects[-1].number + 1, *range(1, MOST_OBJECTS + 1))
+        taken = self.metadata.by_number
+        candidates = (self.metadata.objects[-1].number + 1, *range(1, MOST_OBJECTS + 1))
         number = next((n for n in candidates if n <= MOST_OBJECTS and n not in taken), None)
         if number is None:
             raise gpucore.InputError(f"An image can have {MOST_OBJECTS:,} objects. Delete one first.")
@@ -180,26 +182,26 @@ class Document:
 
     def describe_objects(self, entries: Iterable[ObjectEntry], step_name: str) -> None:
         """For names, colours and visibility, which leave the cut as it is."""
-        self._step(step_name, self.facts.with_entries(entries))
+        self._step(step_name, self.metadata.with_entries(entries))
 
     def delete_object(self, number: int) -> None:
         """With its box, its strokes and its part of the prior."""
-        facts = self.facts
-        prior = facts.prior and facts.prior.without(number)
-        was_prompted = facts.by_number[number].box or prior is not facts.prior or number in self.strokes
-        facts = replace(facts, prior=prior, solved=facts.solved and not was_prompted)
-        self._drop_objects([number], facts, "Delete Object")
+        metadata = self.metadata
+        prior = metadata.prior and metadata.prior.without(number)
+        was_prompted = metadata.by_number[number].box or prior is not metadata.prior or number in self.strokes
+        metadata = replace(metadata, prior=prior, solved=metadata.solved and not was_prompted)
+        self._drop_objects([number], metadata, "Delete Object")
 
-    def replace_work(self, work: Work, step_name: str) -> None:
+    def restore(self, work: Snapshot, step_name: str) -> None:
         """Take over a whole state, as one step that can be undone."""
-        self._step(step_name, work.facts)
+        self._step(step_name, work.metadata)
         self._strokes.write(self.bounds, work.strokes)
         self._labels.write(self.bounds, work.labels)
         self.history.record()
 
     def clear(self) -> None:
-        facts = Facts(pixel_size=self.facts.pixel_size, settings=self.facts.settings)
-        self.replace_work(replace(Work.blank(self.labels.shape), facts=facts), "Clear All")
+        metadata = Metadata(pixel_size=self.metadata.pixel_size, settings=self.metadata.settings)
+        self.restore(replace(Snapshot.blank(self.labels.shape), metadata=metadata), "Clear All")
 
     def end_step(self) -> bool:
         """The next edit begins a step of its own. Returns whether one was open."""
@@ -211,7 +213,7 @@ class Document:
     ) -> Block | None:
         """Take a solver's answer, and return where the mask changed."""
         self.revision += 1
-        self.facts = replace(self.facts, model=model, solved=solved)
+        self.metadata = replace(self.metadata, model=model, solved=solved)
         if patch is None:
             return None
         area = Block.of(patch.labels, (patch.x0, patch.y0, patch.z0))
@@ -219,41 +221,49 @@ class Document:
         return area
 
     def undo(self) -> None:
-        self._arrive(self.history.undo(self.facts))
+        self._arrive(self.history.undo(self.metadata))
 
     def redo(self) -> None:
-        self._arrive(self.history.redo(self.facts))
+        self._arrive(self.history.redo(self.metadata))
 
     def abandon_step(self) -> None:
-        self._arrive(self.history.abandon(self.facts))
+        self._arrive(self.history.abandon(self.metadata))
 
-    def _drop_objects(self, numbers: list[int], facts: Facts, step_name: str) -> None:
+    def _drop_objects(self, numbers: list[int], metadata: Metadata, step_name: str) -> None:
         """A list that is left empty gets a new first object."""
-        kept = tuple(facts.by_number[number] for number in sorted(facts.by_number.keys() - numbers))
+        kept = tuple(metadata.by_number[number] for number in sorted(metadata.by_number.keys() - numbers))
         strokes = self.strokes * ~np.isin(self.strokes, numbers)
         labels = self.labels * ~np.isin(self.labels, numbers)
-        self.replace_work(Work(replace(facts, objects=kept or Facts().objects), strokes, labels), step_name)
+        self.restore(
+            Snapshot(replace(metadata, objects=kept or Metadata().objects), strokes, labels), step_name
+        )
 
-    def _arrive(self, facts: Facts) -> None:
+    def _arrive(self, metadata: Metadata) -> None:
         self.end_step()
-        self.facts = facts
+        self.metadata = metadata
         self.revision += 1
 
     def _begin(self, step_name: str) -> None:
-        self.history.begin(step_name, self.facts)
+        self.history.begin(step_name, self.metadata)
         kept = max(MODEL_BYTES // self._model_bytes(), 1)
-        self.history.lighten(kept, lambda facts: replace(facts, model=None) if facts.model else facts)
+        self.history.lighten(
+            kept, lambda metadata: replace(metadata, model=None) if metadata.model else metadata
+        )
 
     def _model_bytes(self) -> int:
-        return sum(array.nbytes for array in self.facts.model.to_arrays().values()) if self.facts.model else 1
+        return (
+            sum(array.nbytes for array in self.metadata.model.to_arrays().values())
+            if self.metadata.model
+            else 1
+        )
 
-    def _step(self, step_name: str, facts: Facts) -> None:
+    def _step(self, step_name: str, metadata: Metadata) -> None:
         self._begin(step_name)
-        self._arrive(facts)
+        self._arrive(metadata)
 
     def _edit(self, step_name: str) -> None:
         if step_name != self._open_step:
             self._begin(step_name)
             self._open_step = step_name
-        self.facts = replace(self.facts, solved=False)
+        self.metadata = replace(self.metadata, solved=False)
         self.revision += 1

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kerf.document._block import Block
 
-Facts = TypeVar("Facts")
+Metadata = TypeVar("Metadata")
 
 
 class Plane:
@@ -65,14 +65,14 @@ class Delta:
 
 
 @dataclass
-class _Step(Generic[Facts]):
+class _Step(Generic[Metadata]):
     name: str
-    far_side: Facts
+    far_side: Metadata
     deltas: list[Delta] = field(default_factory=list)
 
 
-class History(Generic[Facts]):
-    """The steps before and after the present state: some planes, and small immutable facts.
+class History(Generic[Metadata]):
+    """The steps before and after the present state: some planes, and small immutable metadata.
 
     A step has no end of its own. Whatever changes before the next step begins belongs to it, so a
     mask that arrives long after its stroke is undone with that stroke.
@@ -80,9 +80,9 @@ class History(Generic[Facts]):
 
     def __init__(self, *planes: Plane) -> None:
         self._planes = planes
-        self._past: list[_Step[Facts]] = []
-        self._future: list[_Step[Facts]] = []
-        self._displaced: list[_Step[Facts]] = []
+        self._past: list[_Step[Metadata]] = []
+        self._future: list[_Step[Metadata]] = []
+        self._displaced: list[_Step[Metadata]] = []
 
     def __len__(self) -> int:
         return len(self._past) + len(self._future)
@@ -100,13 +100,13 @@ class History(Generic[Facts]):
         deltas = (delta for step in self._past + self._future for delta in step.deltas)
         return sum(delta.bits.nbytes + delta.lengths.nbytes for delta in deltas)
 
-    def begin(self, name: str, present: Facts) -> None:
+    def begin(self, name: str, present: Metadata) -> None:
         self.record()
         self._displaced, self._future = self._future, []
         self._past.append(_Step(name, present))
 
-    def lighten(self, kept: int, change: Callable[[Facts], Facts]) -> None:
-        """Pass the facts of all past steps but the last `kept` through `change`."""
+    def lighten(self, kept: int, change: Callable[[Metadata], Metadata]) -> None:
+        """Pass the metadata of all past steps but the last `kept` through `change`."""
         for step in self._past[:-kept]:
             step.far_side = change(step.far_side)
 
@@ -117,19 +117,21 @@ class History(Generic[Facts]):
         for step in self._past[-1:] + self._future[-1:]:
             step.deltas += deltas
 
-    def undo(self, present: Facts) -> Facts:
+    def undo(self, present: Metadata) -> Metadata:
         return self._cross(self._past, self._future, present)
 
-    def redo(self, present: Facts) -> Facts:
+    def redo(self, present: Metadata) -> Metadata:
         return self._cross(self._future, self._past, present)
 
-    def abandon(self, present: Facts) -> Facts:
+    def abandon(self, present: Metadata) -> Metadata:
         """Take back the step that was just begun, as if it never had been: what could be redone still can."""
         before = self.undo(present)
         self._future, self._displaced = self._displaced, []
         return before
 
-    def _cross(self, ahead: list[_Step[Facts]], behind: list[_Step[Facts]], present: Facts) -> Facts:
+    def _cross(
+        self, ahead: list[_Step[Metadata]], behind: list[_Step[Metadata]], present: Metadata
+    ) -> Metadata:
         if not ahead:
             return present
         self.record()

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 import gpucore
 from kerf.document._block import Block
 from kerf.document._document import Document
-from kerf.document._state import Facts, Labels, Work
+from kerf.document._state import Labels, Metadata, Snapshot
 
 # A dab gives an idle solver this long, which is well under a frame. A quick solve then has Python's lock to
 # itself, and its mask is painted together with the dab.
@@ -25,7 +25,7 @@ _HEAD_START_SECONDS = 0.004
 
 def final_labels(document: Document, backend: gpucore.BackendName = "auto") -> Labels:
     """The stored mask. Only a document that was saved in the middle of a solve is solved."""
-    if document.facts.solved:
+    if document.metadata.solved:
         return document.labels
     live = _solver_for(document.image, backend)
     document.snapshot().hand_to(live)
@@ -61,8 +61,8 @@ class Outcome:
 class _Order:
     """The edits that have piled up since the solver last looked."""
 
-    facts: Facts
-    restore: Work | None = None
+    metadata: Metadata
+    restore: Snapshot | None = None
     strokes: list[tuple[Block, NDArray[np.int16]]] = field(default_factory=list)
     effort: Effort = Effort.NONE
     # `cancel` only stops the solve. An order that is `dropped` is about a state that no longer exists.
@@ -85,7 +85,7 @@ class _Engine:
     def __init__(self, image: gpucore.io.Image, backend: gpucore.BackendName) -> None:
         self.image, self.backend = image, backend
         self._live: gpucore.LiveSegmentation | None = None
-        self._facts = Facts()
+        self._facts = Metadata()
 
     def carry_out(self, order: _Order) -> _Answer:
         live = self._live = self._live or _solver_for(self.image, self.backend)
@@ -99,18 +99,18 @@ class _Engine:
 
     def _apply_edits(self, live: gpucore.LiveSegmentation, order: _Order) -> None:
         if (work := order.restore) is not None:
-            self._facts = work.facts
+            self._facts = work.metadata
             work.hand_to(live)
         for area, patch in order.strokes:
             x0, y0, *z0 = area.corner
             live.set_strokes(x0, y0, patch, *z0)
-        if order.facts.objects is not self._facts.objects:
-            for number, (old, new) in enumerate(zip_longest(self._facts.boxes, order.facts.boxes), 1):
+        if order.metadata.objects is not self._facts.objects:
+            for number, (old, new) in enumerate(zip_longest(self._facts.boxes, order.metadata.boxes), 1):
                 if new != old:
                     live.set_box(new, number)
-        if order.facts.settings != self._facts.settings:
-            live.configure(order.facts.settings)
-        self._facts = order.facts
+        if order.metadata.settings != self._facts.settings:
+            live.configure(order.metadata.settings)
+        self._facts = order.metadata
 
 
 class LiveCut:
@@ -153,7 +153,7 @@ class LiveCut:
         self._drop_orders()
         self._engine_is_spoilt |= engine.image.grid_spacing != document.image.grid_spacing
         self._model_is_behind = False
-        self._order(Effort.NONE if document.facts.solved else Effort.REFIT, restore=document.snapshot())
+        self._order(Effort.NONE if document.metadata.solved else Effort.REFIT, restore=document.snapshot())
 
     def painted(self, area: Block) -> None:
         self._model_is_behind, was_idle = True, not self.busy
@@ -177,7 +177,7 @@ class LiveCut:
         self._attached = None
         self._thread.shutdown(wait=False)
 
-    def _order(self, effort: Effort, restore: Work | None = None, painted: Block | None = None) -> None:
+    def _order(self, effort: Effort, restore: Snapshot | None = None, painted: Block | None = None) -> None:
         assert self._attached is not None
         document, engine = self._attached
         if self._engine_is_spoilt:
@@ -186,10 +186,10 @@ class LiveCut:
         with self._lock:
             order = self._waiting
             if order is None:
-                order = self._waiting = _Order(document.facts, restore)
+                order = self._waiting = _Order(document.metadata, restore)
                 self._unanswered.append(order)
                 self._thread.submit(self._solve, engine, order)
-            order.facts, order.effort = document.facts, max(order.effort, effort)
+            order.metadata, order.effort = document.metadata, max(order.effort, effort)
             if painted is not None:
                 order.strokes.append((painted, document.strokes[painted.slices].copy()))
 
@@ -199,7 +199,7 @@ class LiveCut:
             for order in self._unanswered:
                 if order is self._waiting:
                     order.effort = min(order.effort, Effort.UPDATE)
-                elif order.effort == Effort.REFIT and order.facts.model is not None:
+                elif order.effort == Effort.REFIT and order.metadata.model is not None:
                     order.cancel.set()
 
     def _drop_orders(self) -> None:

@@ -8,15 +8,15 @@ from typing import Any
 import gpucore
 from kerf.document._block import Block
 from kerf.document._objects import MOST_OBJECTS, ObjectEntry
-from kerf.document._source import Layout, Source
-from kerf.document._state import Facts, PixelSize
+from kerf.document._source import ReadOptions, Source
+from kerf.document._state import Metadata, PixelSize
 
 FORMAT = "kerf-project"
 VERSION = 1
 
 
-def describe(source: Source, image_member: str | None, facts: Facts) -> dict[str, Any]:
-    prior, size = facts.prior, facts.pixel_size
+def describe(source: Source, image_member: str | None, metadata: Metadata) -> dict[str, Any]:
+    prior, size = metadata.prior, metadata.pixel_size
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -27,21 +27,23 @@ def describe(source: Source, image_member: str | None, facts: Facts) -> dict[str
             **source.layout._asdict(),
         },
         "pixel_size": size and size._asdict(),
-        "objects": [vars(entry) | {"box": entry.box and [*map(int, entry.box)]} for entry in facts.objects],
+        "objects": [
+            vars(entry) | {"box": entry.box and [*map(int, entry.box)]} for entry in metadata.objects
+        ],
         "prior": prior and {"name": prior.name, "shape": prior.values.shape},
-        "settings": asdict(facts.settings),
-        "solved": facts.solved,
+        "settings": asdict(metadata.settings),
+        "solved": metadata.solved,
     }
 
 
-def read_layout(manifest: Any) -> Layout:
+def read_layout(manifest: Any) -> ReadOptions:
     image = manifest["image"]
-    return Layout(_field(image, "axes", str, type(None)), _field(image, "time", int))
+    return ReadOptions(_field(image, "axes", str, type(None)), _field(image, "time", int))
 
 
-def read_facts(manifest: Any, image: gpucore.io.Image) -> Facts:
+def read_metadata(manifest: Any, image: gpucore.io.Image) -> Metadata:
     """All but the prior and the model, which are arrays."""
-    return Facts(
+    return Metadata(
         objects=read_objects(manifest, image.shape),
         pixel_size=_read_pixel_size(manifest["pixel_size"], image),
         settings=gpucore.SegmentSettings(**manifest["settings"]),

@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 import gpucore
 from kerf import DISTRIBUTION
 from kerf.document._document import Document
-from kerf.document._manifest import FORMAT, VERSION, describe, read_facts, read_layout, read_objects
+from kerf.document._manifest import FORMAT, VERSION, describe, read_layout, read_metadata, read_objects
 from kerf.document._objects import MOST_OBJECTS
 from kerf.document._prior import Prior, numbers_in
 from kerf.document._source import Origin, Source, read_file, suffix_of
-from kerf.document._state import Facts, Work
+from kerf.document._state import Metadata, Snapshot
 
 _MANIFEST = "project.json"
 _MODEL_FOLDER = "model/"
@@ -38,18 +38,18 @@ class _NewerVersionError(gpucore.InputError):
     pass
 
 
-def save_project(path: Path, source: Source, work: Work, *, embed_image: bool = True) -> Origin:
-    """Write a project whole or not at all. Without its image, it can only be read by `read_work`."""
+def save_project(path: Path, source: Source, work: Snapshot, *, embed_image: bool = True) -> Origin:
+    """Write a project whole or not at all. Without its image, it can only be read by `read_snapshot`."""
     image_member = "image" + suffix_of(PurePath(source.name)) if embed_image else None
-    model = work.facts.model.to_arrays() if work.facts.model else {}
+    model = work.metadata.model.to_arrays() if work.metadata.model else {}
     arrays: dict[str, NDArray[Any]] = {"strokes": work.strokes, "labels": work.labels}
     arrays |= {_MODEL_FOLDER + key: model[key] for key in model}
-    if work.facts.prior:
-        arrays["prior"] = work.facts.prior.values
+    if work.metadata.prior:
+        arrays["prior"] = work.metadata.prior.values
 
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(_MANIFEST, json.dumps(describe(source, image_member, work.facts), indent=2))
+        archive.writestr(_MANIFEST, json.dumps(describe(source, image_member, work.metadata), indent=2))
         if image_member:
             archive.writestr(image_member, source.content, zipfile.ZIP_STORED)
         for name, array in arrays.items():
@@ -68,20 +68,20 @@ def load_project(path: Path) -> Document:
         if member is None or archive.getinfo(member).file_size > max(100 * len(content), _SMALL_BYTES):
             raise ValueError("it does not hold its image")
         source = Source.decode(str(manifest["image"]["name"]), archive.read(member), read_layout(manifest))
-        work = _read_work(archive, manifest, source.image)
+        work = _read_snapshot(archive, manifest, source.image)
     return Document(source, Origin.of(path, content), work)
 
 
-def read_work(path: Path, image: gpucore.io.Image) -> Work:
+def read_snapshot(path: Path, image: gpucore.io.Image) -> Snapshot:
     """The prompts and mask in a project, for an image that is already at hand."""
     with _opened(path, read_file(path)) as (archive, manifest):
-        return _read_work(archive, manifest, image)
+        return _read_snapshot(archive, manifest, image)
 
 
 def object_names(path: Path) -> list[str]:
-    """A project's `facts.names`, without decoding its image or its arrays."""
+    """A project's `metadata.names`, without decoding its image or its arrays."""
     with _opened(path, read_file(path)) as (_, manifest):
-        return Facts(read_objects(manifest, tuple(manifest["image"]["shape"]))).names
+        return Metadata(read_objects(manifest, tuple(manifest["image"]["shape"]))).names
 
 
 @contextmanager
@@ -112,7 +112,7 @@ def _opened(path: Path, content: bytes) -> Iterator[tuple[zipfile.ZipFile, Any]]
         ) from error
 
 
-def _read_work(archive: zipfile.ZipFile, manifest: Any, image: gpucore.io.Image) -> Work:
+def _read_snapshot(archive: zipfile.ZipFile, manifest: Any, image: gpucore.io.Image) -> Snapshot:
     strokes = _read_plane(archive, "strokes.npy", ("int16",), image.shape)
     labels = _read_plane(archive, "labels.npy", ("uint8", "uint16"), image.shape)
     if strokes.min() < -1:
@@ -121,8 +121,10 @@ def _read_work(archive: zipfile.ZipFile, manifest: Any, image: gpucore.io.Image)
     in_use = [*numbers_in(strokes), *numbers_in(labels), *(prior.numbers if prior else ())]
     if max(in_use, default=0) > MOST_OBJECTS:
         raise ValueError(f"it has object numbers above {MOST_OBJECTS}")
-    facts = read_facts(manifest, image).listing(in_use)
-    return Work(replace(facts, prior=prior, model=_read_model(archive, len(facts.objects))), strokes, labels)
+    metadata = read_metadata(manifest, image).listing(in_use)
+    return Snapshot(
+        replace(metadata, prior=prior, model=_read_model(archive, len(metadata.objects))), strokes, labels
+    )
 
 
 def _read_prior(archive: zipfile.ZipFile, entry: Any, axis_count: int) -> Prior | None:

@@ -27,14 +27,14 @@ def stem_of(path: PurePath) -> str:
     return path.name[: len(path.name) - len(suffix_of(path))]
 
 
-class Layout(NamedTuple):
+class ReadOptions(NamedTuple):
     """How to read a file: its `axes`, as `read_image` takes them, and which of a series of volumes."""
 
     axes: str | None = None
     time: int = 0
 
 
-AS_STORED = Layout()
+AS_STORED = ReadOptions()
 
 
 @dataclass(frozen=True)
@@ -66,15 +66,15 @@ class Source:
     name: str
     content: bytes
     image: gpucore.io.Image
-    layout: Layout = AS_STORED
+    layout: ReadOptions = AS_STORED
     volume_count: int = 1
 
     @classmethod
-    def read(cls, path: Path, content: bytes, layout: Layout = AS_STORED) -> "Source":
+    def read(cls, path: Path, content: bytes, layout: ReadOptions = AS_STORED) -> "Source":
         return cls._chosen(path.name, content, gpucore.read_image(path, axes=layout.axes), layout)
 
     @classmethod
-    def decode(cls, name: str, content: bytes, layout: Layout = AS_STORED) -> "Source":
+    def decode(cls, name: str, content: bytes, layout: ReadOptions = AS_STORED) -> "Source":
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "image")
             copy.write_bytes(content)
@@ -85,7 +85,7 @@ class Source:
         return cls._chosen(name, content, image, layout)
 
     @classmethod
-    def _chosen(cls, name: str, content: bytes, image: gpucore.io.Image, layout: Layout) -> "Source":
+    def _chosen(cls, name: str, content: bytes, image: gpucore.io.Image, layout: ReadOptions) -> "Source":
         count = image.shape[0] if image.axes.startswith("TZ") else 1
         if not 0 <= layout.time < count:
             raise gpucore.InputError(f"{name} has no time point {layout.time}. Its last is {count - 1}.")

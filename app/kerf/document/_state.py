@@ -25,7 +25,7 @@ class PixelSize(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Facts:
+class Metadata:
     """All of a state but its two planes.
 
     `objects` is never empty, and rises in number, with gaps where some were deleted. `solved` is false
@@ -66,12 +66,12 @@ class Facts:
         hidden = self.hidden
         return np.asarray(labels * ~np.isin(labels, hidden)) if hidden else labels
 
-    def with_entries(self, entries: Iterable[ObjectEntry]) -> "Facts":
+    def with_entries(self, entries: Iterable[ObjectEntry]) -> "Metadata":
         """Each takes the place of the entry with its number, or is added."""
         merged = self.by_number | {entry.number: entry for entry in entries}
         return replace(self, objects=tuple(merged[number] for number in sorted(merged)))
 
-    def listing(self, numbers: Iterable[int]) -> "Facts":
+    def listing(self, numbers: Iterable[int]) -> "Metadata":
         """With a new entry for each of `numbers` that has none."""
         return self.with_entries(ObjectEntry.numbered(n) for n in numbers if n not in self.by_number)
 
@@ -80,31 +80,33 @@ class Facts:
 
 
 @dataclass(frozen=True, eq=False)
-class Work:
+class Snapshot:
     """A whole state, apart from the document, so that another thread can save it or solve it."""
 
-    facts: Facts
+    metadata: Metadata
     strokes: NDArray[np.int16]
     labels: Labels
 
     @classmethod
-    def blank(cls, shape: tuple[int, ...]) -> "Work":
-        return cls(Facts(), np.zeros(shape, np.int16), np.zeros(shape, np.uint8))
+    def blank(cls, shape: tuple[int, ...]) -> "Snapshot":
+        return cls(Metadata(), np.zeros(shape, np.int16), np.zeros(shape, np.uint8))
 
     @property
     def is_blank(self) -> bool:
         """Whether nothing has been drawn, imported, named or measured."""
-        facts = self.facts
-        is_bare = facts.objects == Facts().objects and facts.prior is None and facts.pixel_size is None
+        metadata = self.metadata
+        is_bare = (
+            metadata.objects == Metadata().objects and metadata.prior is None and metadata.pixel_size is None
+        )
         return is_bare and not self.strokes.any()
 
     def hand_to(self, live: gpucore.LiveSegmentation) -> None:
-        facts = self.facts
+        metadata = self.metadata
         live.restore(
-            boxes=facts.boxes,
+            boxes=metadata.boxes,
             strokes=self.strokes,
-            prior=facts.prior.for_solver() if facts.prior else None,
+            prior=metadata.prior.for_solver() if metadata.prior else None,
             labels=self.labels,
-            model=facts.model,
-            settings=facts.settings,
+            model=metadata.model,
+            settings=metadata.settings,
         )

@@ -32,11 +32,11 @@ class ObjectEditor(QObject):
 
     @property
     def entries(self) -> tuple[ObjectEntry, ...]:
-        return self._workspace.document.facts.objects if self._workspace.document else ()
+        return self._workspace.document.metadata.objects if self._workspace.document else ()
 
     @property
     def selected(self) -> ObjectEntry:
-        return self._document().facts.by_number[self.number]
+        return self._document().metadata.by_number[self.number]
 
     def start_afresh(self) -> None:
         self.number, self._listed = self.entries[0].number, {entry.number for entry in self.entries}
@@ -54,7 +54,7 @@ class ObjectEditor(QObject):
 
     def select_at(self, cell: tuple[int, ...]) -> None:
         document = self._document()
-        entry = document.facts.by_number.get(int(document.labels[cell]))
+        entry = document.metadata.by_number.get(int(document.labels[cell]))
         if entry is not None and entry.visible:
             self.select(entry.number)
 
@@ -101,7 +101,7 @@ class ObjectEditor(QObject):
         self._describe(entries, "Show All" if is_alone else "Hide Others")
 
     def _describe(self, entries: list[ObjectEntry], step_name: str) -> None:
-        listed = self._document().facts.by_number
+        listed = self._document().metadata.by_number
         if any(entry != listed[entry.number] for entry in entries):
             self._workspace.describe(lambda document: document.describe_objects(entries, step_name))
 

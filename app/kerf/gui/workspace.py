@@ -35,7 +35,9 @@ class Workspace(QObject):
     document_changed = Signal()
     strokes_changed = Signal(object)  # With the Block that changed, as is the next.
     mask_changed = Signal(object)
-    facts_changed = Signal()  # The objects, the prior, the settings, the history, or whether they are saved.
+    metadata_changed = (
+        Signal()
+    )  # The objects, the prior, the settings, the history, or whether they are saved.
     solver_changed = Signal()  # The backend, the hint, the last solve's time, or `solving`.
     superpixels_changed = Signal()
     announced = Signal(str)  # In passing, for the status bar.
@@ -136,7 +138,7 @@ class Workspace(QObject):
             self._tell_of_edit()
 
     def configure(self, settings: gpucore.SegmentSettings) -> None:
-        if settings != self._open_document().facts.settings:
+        if settings != self._open_document().metadata.settings:
             self._open_document().configure(settings)
             self._live.configured()
             self._tell_of_edit()
@@ -222,7 +224,7 @@ class Workspace(QObject):
         self._tell_of_edit()
 
     def _tell_of_edit(self) -> None:
-        self.facts_changed.emit()
+        self.metadata_changed.emit()
         self.solver_changed.emit()
 
     def _warm_up(self) -> None:
@@ -246,7 +248,7 @@ class Workspace(QObject):
         self.solve_seconds = outcome.seconds or self.solve_seconds
         self.solver_changed.emit()
         if outcome.seconds is not None and not self.stroking:
-            self.facts_changed.emit()
+            self.metadata_changed.emit()
         self._make_waiting_calls()
 
     def _handle_failure(self, error: BaseException, backend: str) -> None:
@@ -257,7 +259,7 @@ class Workspace(QObject):
 
     def _make_waiting_calls(self) -> None:
         def is_behind() -> bool:
-            return self.stroking or (self.solving and not self._open_document().facts.solved)
+            return self.stroking or (self.solving and not self._open_document().metadata.solved)
 
         while self._waiting and not is_behind():
             self._waiting.pop(0)()

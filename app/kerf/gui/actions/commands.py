@@ -22,7 +22,7 @@ class Commands(dict[str, QAction]):
         super().__init__()
         self._window, self._workspace = window, workspace
         self._conditions: dict[QAction, Condition] = {}
-        workspace.facts_changed.connect(self._enable)
+        workspace.metadata_changed.connect(self._enable)
         workspace.objects.selection_changed.connect(self._enable)
 
     def add(

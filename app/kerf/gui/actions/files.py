@@ -9,7 +9,7 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QWidget
 
 import gpucore
-from kerf.document import BACKGROUND, OBJECT, PROJECT_SUFFIX, Footprint, Layout, Rect, is_project
+from kerf.document import BACKGROUND, OBJECT, PROJECT_SUFFIX, Footprint, ReadOptions, Rect, is_project
 from kerf.gui.actions.image_dialogs import ask_for_layout, ask_which_axes
 from kerf.gui.actions.storage import Storage
 from kerf.gui.dialogs import ask_for_folder, ask_to_open, ask_to_save, image_filter
@@ -97,7 +97,7 @@ class FileCommands:
         self._storage.save(path, force=True)
 
     def _ask_for_axes(
-        self, path: Path, error: gpucore.io.AmbiguousAxesError, go_on: Callable[[Layout], None]
+        self, path: Path, error: gpucore.io.AmbiguousAxesError, go_on: Callable[[ReadOptions], None]
     ) -> None:
         if layout := ask_which_axes(self._parent, path.name, error.shape, error.choices):
             go_on(layout)

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 import gpucore
-from kerf.document import Layout, PixelSize, Source
+from kerf.document import PixelSize, ReadOptions, Source
 from kerf.gui.messages import TIMES
 from kerf.gui.widgets import label
 
@@ -29,7 +29,9 @@ _LETTERS = "A letter for each axis, in the file's order: T time, Z slices, Y row
 _Buttons = QDialogButtonBox.StandardButton
 
 
-def ask_which_axes(parent: QWidget, name: str, shape: Sequence[int], choices: Sequence[str]) -> Layout | None:
+def ask_which_axes(
+    parent: QWidget, name: str, shape: Sequence[int], choices: Sequence[str]
+) -> ReadOptions | None:
     sizes = TIMES.join(map(str, shape))
     question = _Question(parent, "Axes", f"{name} is {sizes}, and does not say what its axes are.")
     options = {axes: QRadioButton(f"{_described(shape, axes)}  ({axes})") for axes in choices}
@@ -42,10 +44,12 @@ def ask_which_axes(parent: QWidget, name: str, shape: Sequence[int], choices: Se
     options[choices[0]].setChecked(True)
     if not question.ask():
         return None
-    return Layout(next((axes for axes in options if options[axes].isChecked()), field.text().upper() or None))
+    return ReadOptions(
+        next((axes for axes in options if options[axes].isChecked()), field.text().upper() or None)
+    )
 
 
-def ask_for_layout(parent: QWidget, source: Source) -> Layout | None:
+def ask_for_layout(parent: QWidget, source: Source) -> ReadOptions | None:
     image = source.image
     now = f"{source.name} is open as {_described(image.pixels.shape, image.axes)}."
     question = _Question(parent, "Axes and Time Point", f"{now} Each way of reading it keeps its own work.")
@@ -60,7 +64,7 @@ def ask_for_layout(parent: QWidget, source: Source) -> Layout | None:
     if not question.ask():
         return None
     axes = field.text().upper() or None
-    return Layout(axes, time.value() if axes == source.layout.axes else 0)
+    return ReadOptions(axes, time.value() if axes == source.layout.axes else 0)
 
 
 def ask_for_pixel_size(parent: QWidget, image: gpucore.io.Image) -> PixelSize | None:

@@ -13,14 +13,14 @@ def import_prior(parent: QWidget, workspace: Workspace) -> None:
     path, document = ask_to_open(parent, title, folder, image_filter()), workspace.document
     if path is None or document is None:
         return
-    image, earlier, number = document.image, document.facts.prior, workspace.objects.number
+    image, earlier, number = document.image, document.metadata.prior, workspace.objects.number
 
     def read() -> Prior:
         return imported(path.name, gpucore.io.read_prior(path, image), number, earlier)
 
     def take(prior: Prior) -> None:
         workspace.announced.emit("")
-        if workspace.document is document and document.facts.prior is earlier:
+        if workspace.document is document and document.metadata.prior is earlier:
             workspace.change(lambda document: document.set_prior(prior))
         else:
             workspace.noticed.emit(f"{path.name} was not imported: the work changed while it was being read.")

@@ -8,12 +8,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 import gpucore
 from kerf.document import (
+    Autosaves,
     ChangedMeanwhileError,
     Document,
-    Drafts,
-    Layout,
     Opened,
     Origin,
+    ReadOptions,
     files_beside,
     files_in,
     is_project,
@@ -40,7 +40,7 @@ class _Request:
 
     path: Path
     siblings: list[Path] | None = None
-    layout: Layout | None = None
+    layout: ReadOptions | None = None
     then: Callable[[], object] | None = None
 
 
@@ -65,12 +65,12 @@ class Storage(QObject):
     opening = Signal(object)  # With the Prepared picture, just before its document is shown.
     opened = Signal()
     recovered = Signal()
-    axes_needed = Signal(Path, object, object)  # With the error, and what to call with the Layout.
+    axes_needed = Signal(Path, object, object)  # With the error, and what to call with the ReadOptions.
     save_refused = Signal(str, object)  # With why, and what to call to save all the same.
 
-    def __init__(self, workspace: Workspace, drafts: Drafts) -> None:
+    def __init__(self, workspace: Workspace, autosaves: Autosaves) -> None:
         super().__init__()
-        self._workspace, self.drafts = workspace, drafts
+        self._workspace, self.autosaves = workspace, autosaves
         self.path: Path | None = None
         self.siblings: list[Path] = []
         self.position = 0
@@ -84,7 +84,7 @@ class Storage(QObject):
         self._timer.start()
 
     def open(
-        self, path: Path, then: Callable[[], object] | None = None, layout: Layout | None = None
+        self, path: Path, then: Callable[[], object] | None = None, layout: ReadOptions | None = None
     ) -> None:
         """Open an image, a project, or the first image of a folder."""
         self._request(_Request(path.absolute(), None, layout, then))
@@ -112,7 +112,7 @@ class Storage(QObject):
         document.history.record()
         # The origin is looked up when the job runs: a save that is ahead of it changes that.
         self._workspace.disk.submit(
-            lambda: self.drafts.write(document.origin, document.source, work),
+            lambda: self.autosaves.write(document.origin, document.source, work),
             lambda rescued: self._autosave_done(document, rescued),
             lambda error: self._autosave_failed(document, error),
         )
@@ -127,7 +127,7 @@ class Storage(QObject):
             if request is not self._latest_request:
                 return None
             file = _first_file(path)
-            opened = self.drafts.open(file, request.layout)
+            opened = self.autosaves.open(file, request.layout)
             samples = [sample.image for sample in SAMPLES]
             listed = request.siblings or (samples if file in samples else files_beside(file))
             return _Loaded(file, listed, opened, prepare(opened.document.image))
@@ -138,7 +138,7 @@ class Storage(QObject):
                 if request.then is not None:
                     request.then()
 
-        def again(layout: Layout) -> None:
+        def again(layout: ReadOptions) -> None:
             self._request(replace(request, layout=layout))
 
         def fail(error: BaseException) -> None:
@@ -148,7 +148,7 @@ class Storage(QObject):
             elif request is not self._latest_request:
                 return
             elif request.siblings is not None and self._axes in error.choices:
-                again(Layout(self._axes))
+                again(ReadOptions(self._axes))
             else:
                 self.axes_needed.emit(_first_file(path), error, again)
 
@@ -195,13 +195,13 @@ class Storage(QObject):
         work, revision = document.snapshot(), document.revision
 
         def write() -> None:
-            saved = self.drafts.save(path, document.origin, document.source, work, force=force)
+            saved = self.autosaves.save(path, document.origin, document.source, work, force=force)
             document.mark_saved(saved, work, revision)
 
         def tell(_: None) -> None:
             workspace.preferences.recent_files = [path, *workspace.preferences.recent_files]
             workspace.announced.emit(f"Saved {path}")
-            workspace.facts_changed.emit()
+            workspace.metadata_changed.emit()
 
         def replace_it() -> None:
             workspace.when_solved(lambda: self._save(document, path, force=True))

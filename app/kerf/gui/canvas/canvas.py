@@ -58,7 +58,11 @@ class Canvas(ZoomView):
         self.restyle()
         workspace.slicer.reset.connect(self._drop_gesture)
         workspace.slicer.turned.connect(self._show_plane)
-        for signal in (workspace.facts_changed, workspace.objects.selection_changed, workspace.slicer.moved):
+        for signal in (
+            workspace.metadata_changed,
+            workspace.objects.selection_changed,
+            workspace.slicer.moved,
+        ):
             signal.connect(self._show_boxes)
         workspace.objects.selection_changed.connect(self._refresh)
         preferences = self._preferences
@@ -255,7 +259,7 @@ class Canvas(ZoomView):
         if document is None:
             return
         section, boxes = self._workspace.slicer.section, {}
-        for entry in document.facts.objects:
+        for entry in document.metadata.objects:
             if entry.box and entry.visible and (rect := section.rect_of(entry.box)):
                 boxes[entry.number] = rect, entry.color
         own, _ = boxes.pop(self._workspace.objects.number, (None, ""))

@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor
 
-from kerf.document import Block, Facts, visible_channels
+from kerf.document import Block, Metadata, visible_channels
 from kerf.gui.canvas.photo import PhotoItem, build_pyramid
 from kerf.gui.canvas.raster import LabelItem, LabelStyle, argb, argb_table
 from kerf.gui.canvas.styles import mask_style, stroke_style
@@ -25,7 +25,7 @@ class Scene:
         self._layers: Sequence[Layer] = ()
         self._layer_items: list[Any] = []
         self._labels: object = None
-        self._styled = Facts().objects
+        self._styled = Metadata().objects
         self._mask_is_hidden = False
         self._prompts_wanted = True
 
@@ -33,7 +33,7 @@ class Scene:
         workspace.slicer.moved.connect(self._show_slice)
         workspace.mask_changed.connect(self._follow_mask)
         workspace.strokes_changed.connect(lambda area: self._redraw(self._strokes, area))
-        workspace.facts_changed.connect(self._follow_objects)
+        workspace.metadata_changed.connect(self._follow_objects)
         workspace.objects.selection_changed.connect(self._restyle)
         workspace.contrast.watch(self.photo.set_contrast)
         preferences = workspace.preferences
@@ -95,7 +95,7 @@ class Scene:
 
     def _follow_objects(self) -> None:
         document = self._workspace.document
-        if document is not None and document.facts.objects is not self._styled:
+        if document is not None and document.metadata.objects is not self._styled:
             self._restyle()
 
     def _redraw(self, item: LabelItem, area: Block) -> None:
@@ -105,10 +105,14 @@ class Scene:
     def _restyle(self) -> None:
         workspace, preferences = self._workspace, self._workspace.preferences
         if (document := workspace.document) is not None:
-            facts, view, tint = document.facts, preferences.view.value, preferences.tint_percent.value / 100
-            self._styled = facts.objects
-            self._mask.set_style(mask_style(facts, document.labels, workspace.objects.number, view, tint))
-            self._strokes.set_style(stroke_style(facts))
+            metadata, view, tint = (
+                document.metadata,
+                preferences.view.value,
+                preferences.tint_percent.value / 100,
+            )
+            self._styled = metadata.objects
+            self._mask.set_style(mask_style(metadata, document.labels, workspace.objects.number, view, tint))
+            self._strokes.set_style(stroke_style(metadata))
         erasing = preferences.tool.value == Tool.ERASER
         self._mask.setVisible(not self._mask_is_hidden)
         self._strokes.setVisible(self.shows_prompts or (self._prompts_wanted and erasing))

@@ -16,7 +16,7 @@ class ToolChooser:
         self._had_prompts: bool | None = None
         self._is_new_object = False
         workspace.document_changed.connect(self._forget)
-        workspace.facts_changed.connect(self._follow)
+        workspace.metadata_changed.connect(self._follow)
         workspace.objects.added.connect(self._begin_object)
 
     def _forget(self) -> None:
@@ -36,7 +36,7 @@ class ToolChooser:
             tool.set(Tool.OBJECT)
         if document.has_prompts == self._had_prompts:
             return
-        if self._had_prompts is False and document.facts.prior is None:
+        if self._had_prompts is False and document.metadata.prior is None:
             self._first_tool = Tool.BOX if has_box else Tool.OBJECT
         self._had_prompts = document.has_prompts
         if not self._had_prompts:

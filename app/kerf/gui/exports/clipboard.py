@@ -16,7 +16,7 @@ def copy_cutout(workspace: Workspace) -> None:
 
     def render() -> None:
         picture, labels = section.picture_of(document.image), section.of(document.labels).copy()
-        labels, contrast = document.facts.visible_only(labels), workspace.contrast.value
+        labels, contrast = document.metadata.visible_only(labels), workspace.contrast.value
         is_soft = workspace.preferences.soft_edges.value and not document.image.is_stack
         if labels.any():
             workspace.disk.submit(

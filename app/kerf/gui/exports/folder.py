@@ -89,7 +89,7 @@ class _FolderExport:
             return False
         labels = final_labels(document, self._workspace.backend)
         image_path, marked = image_path_of(document, path), document.marked_objects
-        result = Result(document.image, image_path, document.facts, marked, labels, self._soft_edges)
+        result = Result(document.image, image_path, document.metadata, marked, labels, self._soft_edges)
         if self._joint is not None:
             self._joint.add(result)
         else:
@@ -102,7 +102,7 @@ class _FolderExport:
     def _work_on(self, path: Path) -> Document | None:
         """None for an image that has not been worked on."""
         try:
-            opened = self._storage.drafts.open(path)
+            opened = self._storage.autosaves.open(path)
         except gpucore.io.AmbiguousAxesError:  # Had it ever been opened, its axes would be known.
             return None
         document = opened.document

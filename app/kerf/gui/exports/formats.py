@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import gpucore
-from kerf.document import Facts, Labels
+from kerf.document import Labels, Metadata
 from kerf.results.classes import YOLO_CLASSES, class_line, write_classes
 from kerf.results.export import export
 from kerf.results.kinds import ANNOTATIONS, LABEL_IMAGES, PICTURES, Kind
@@ -46,7 +46,7 @@ class Result:
 
     image: gpucore.io.Image
     image_path: Path
-    facts: Facts
+    metadata: Metadata
     marked: set[int]  # the objects that have a prompt
     labels: Labels
     soft_edges: bool
@@ -75,28 +75,28 @@ def label_suffixes(image: gpucore.io.Image) -> tuple[str, ...]:
 
 def write(path: Path, kind: Kind, result: Result) -> None:
     """Pictures leave hidden objects out. Everything else holds them all."""
-    image, facts = result.image, result.facts
+    image, metadata = result.image, result.metadata
     if kind == Kind.TABLE:
         table_of(result).write(path)
     elif kind == Kind.YOLO:
         _write_yolo(path, result)
     else:
-        labels = facts.visible_only(result.labels) if kind in PICTURES else result.labels
+        labels = metadata.visible_only(result.labels) if kind in PICTURES else result.labels
         export(
             path,
             kind,
             image,
             labels,
-            facts.names,
+            metadata.names,
             image_path=result.image_path,
             marked=result.marked,
-            colors=facts.colors,
+            colors=metadata.colors,
             soft=result.soft_edges,
         )
 
 
 def table_of(result: Result) -> Columns:
-    return object_table(result.image, result.labels, result.facts.names, backend="cpu")
+    return object_table(result.image, result.labels, result.metadata.names, backend="cpu")
 
 
 class CocoDataSet:
@@ -154,7 +154,7 @@ def _write_yolo(path: Path, result: Result) -> None:
 
 def _class_numbers(result: Result, classes: list[str]) -> list[int]:
     """Each object's place in `classes`, to which new names are added. One with no pixels adds none."""
-    names = [*map(class_line, result.facts.names)]
+    names = [*map(class_line, result.metadata.names)]
     numbers = {name: number for number, name in enumerate(classes)}
     for label in np.unique(result.labels[result.labels != 0]):
         if names[label - 1] not in numbers:

@@ -30,7 +30,7 @@ def present_result(workspace: Workspace) -> Result:
     document, soft_edges = workspace.document, workspace.preferences.soft_edges.value
     assert document is not None
     marked, labels = document.marked_objects, document.labels.copy()
-    return Result(document.image, workspace.image_path, document.facts, marked, labels, soft_edges)
+    return Result(document.image, workspace.image_path, document.metadata, marked, labels, soft_edges)
 
 
 def ask_where_to_export(

@@ -61,7 +61,7 @@ class ObjectList(QTableView):
         self.clicked.connect(self._click)
         self.selectionModel().currentRowChanged.connect(self._select)
         workspace.document_changed.connect(self.reset)  # A name half typed is not for the next image.
-        workspace.facts_changed.connect(self._follow)
+        workspace.metadata_changed.connect(self._follow)
         workspace.objects.selection_changed.connect(self._follow)
         workspace.objects.rename_requested.connect(self._rename)
 

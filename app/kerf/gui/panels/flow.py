@@ -88,7 +88,7 @@ class FlowPanel(Panel):
         )
         tip = "Overrides the model. It changes the GPU's speed, never the answer."
         layouts = {"Automatic": "auto"} | {name.capitalize(): name for name in _LAYOUTS}
-        self.layout_choice = self.add(choice(layouts), "Layout", tip=tip)
+        self.layout_choice = self.add(choice(layouts), "ReadOptions", tip=tip)
         self.lanes_choice = self.add(
             choice({"Automatic": "auto", **{str(n): n for n in _LANE_COUNTS}}), "Lanes", tip=tip
         )

@@ -51,7 +51,7 @@ class SegmentPanel(Panel):
         self._build_brush()
         self._build_cut()
         self._build_result()
-        self.workspace.facts_changed.connect(self._show_facts)
+        self.workspace.metadata_changed.connect(self._show_facts)
         self.workspace.objects.selection_changed.connect(self._show_facts)
         self.workspace.solver_changed.connect(self._show_hint)
 
@@ -158,13 +158,13 @@ class SegmentPanel(Panel):
 
     def _configure(self, **change: Any) -> None:
         if self.workspace.document is not None:
-            self.workspace.configure(replace(self.workspace.document.facts.settings, **change))
+            self.workspace.configure(replace(self.workspace.document.metadata.settings, **change))
 
     def _show_facts(self) -> None:
         document = self.workspace.document
         if document is None:
             return
-        settings = document.facts.settings
+        settings = document.metadata.settings
         self.method.setCurrentIndex(self.method.findData(settings.method))
         for slider, value in (
             (self.smoothness, settings.smoothness),
@@ -173,13 +173,13 @@ class SegmentPanel(Panel):
             slider.set_value(value)
             slider.setEnabled(settings.method == "mincut")
         self.neighbours.setCurrentIndex(self.neighbours.findData(settings.connectivity))
-        prior = document.facts.prior
+        prior = document.metadata.prior
         self.form.setRowVisible(self._prior_row, prior is not None)
         name = prior.name if prior else ""
         short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _PRIOR_NAME_WIDTH)
         self.prior.setText(f"Prior: {short}")
         self.prior.setToolTip(name)
-        if document.facts.solved:
+        if document.metadata.solved:
             count = int(np.count_nonzero(document.labels == self.workspace.objects.number))
             self._is_empty = count == 0
             self.area.setText(_size_text(document, self.workspace.objects.selected, count))
@@ -191,15 +191,15 @@ class SegmentPanel(Panel):
             return
         if not document.has_prompts:
             self.hint.setText(_VOLUME_HINT if document.image.is_stack else _START_HINT)
-        elif workspace.warming_up and not document.facts.solved:
+        elif workspace.warming_up and not document.metadata.solved:
             self.hint.setText(_WAIT_HINT)
-        elif document.facts.solved:
+        elif document.metadata.solved:
             if_empty = _EMPTY_HINT if workspace.objects.selected.box else _NEW_OBJECT_HINT
             self.hint.setText(workspace.hint or (if_empty if self._is_empty else _CORRECT_HINT))
 
 
 def _size_text(document: Document, entry: ObjectEntry, count: int) -> str:
-    image, is_alone = document.image, len(document.facts.objects) == 1
+    image, is_alone = document.image, len(document.metadata.objects) == 1
     if count == 0:
         return _NOTHING_YET if is_alone else f"Object {entry.number} is empty."
     if image.grid_spacing and image.unit:

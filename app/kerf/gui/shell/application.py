@@ -12,7 +12,7 @@ from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessag
 from PySide6.QtWidgets import QApplication
 
 import gpucore
-from kerf.document import Layout
+from kerf.document import ReadOptions
 from kerf.gui.shell.system import advise_on_libraries
 from kerf.gui.shell.window import MainWindow
 from kerf.gui.workspace import Workspace
@@ -33,7 +33,7 @@ def run(path: Path | None, backend: gpucore.BackendName, axes: str | None) -> in
     logging.getLogger("gpucore").addHandler(_Notices(window.workspace))
     window.show()
     if path is not None:
-        window.storage.open(path, layout=Layout(axes.upper()) if axes else None)
+        window.storage.open(path, layout=ReadOptions(axes.upper()) if axes else None)
     return application.exec()
 
 

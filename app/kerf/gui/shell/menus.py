@@ -120,7 +120,7 @@ def _fill_edit(window: "MainWindow", menu: QMenu) -> None:
     add("paste", "&Paste as New Image", window.files.paste, "Ctrl+V", when=None)
     menu.addSeparator()
     add("remove_box", "Remove &Box", lambda: workspace.set_box(None), "Del; Backspace", when=has_box)
-    add("remove_prior", "Remove Pr&ior", lambda: remove_prior(workspace), when=lambda d: d.facts.prior)
+    add("remove_prior", "Remove Pr&ior", lambda: remove_prior(workspace), when=lambda d: d.metadata.prior)
     add("clear", "Clear &All", workspace.clear, "Ctrl+Del; Ctrl+Backspace")
     menu.addSeparator()
     add("pixel_size", "Pi&xel Size…", lambda: _set_pixel_size(window), when=_may_be_measured)
@@ -130,7 +130,7 @@ def _fill_edit(window: "MainWindow", menu: QMenu) -> None:
         undo.setText(f"&Undo {workspace.document.history.undo_name or ''}".strip())
         redo.setText(f"&Redo {workspace.document.history.redo_name or ''}".strip())
 
-    workspace.facts_changed.connect(name_steps)
+    workspace.metadata_changed.connect(name_steps)
 
 
 def _fill_objects(window: "MainWindow", menu: QMenu) -> None:

@@ -56,7 +56,11 @@ class SliceBar(QFrame):
         self.track.valueChanged.connect(workspace.slicer.go_to)
         self.number.valueChanged.connect(workspace.slicer.go_to)
         self.number.editingFinished.connect(self.number.clearFocus)  # Single keys are shortcuts again.
-        for signal in (workspace.slicer.moved, workspace.facts_changed, workspace.objects.selection_changed):
+        for signal in (
+            workspace.slicer.moved,
+            workspace.metadata_changed,
+            workspace.objects.selection_changed,
+        ):
             signal.connect(self._follow)
         self.hide()
 

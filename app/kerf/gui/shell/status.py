@@ -96,12 +96,12 @@ def _describe_image(image: gpucore.io.Image) -> str:
 
 
 def _describe_cell(document: Document, cell: tuple[int, ...]) -> str:
-    image, entry = document.image, document.facts.by_number.get(int(document.labels[cell]))
+    image, entry = document.image, document.metadata.by_number.get(int(document.labels[cell]))
     place = [f"{letter.lower()} {index}" for letter, index in zip(image.axes, cell, strict=False)]
     values = ", ".join(f"{float(value):.6g}" for value in image.pixels[cell].ravel()[:_SHOWN_CHANNELS])
     owner = (
         f"{entry.name[:_SHOWN_LETTERS]} {entry.number} · "
-        if entry and len(document.facts.objects) > 1
+        if entry and len(document.metadata.objects) > 1
         else ""
     )
     return f"{owner}{', '.join(place[::-1])}:  {values}"

@@ -44,7 +44,7 @@ class Welcome(QFrame):
         self._add_text(label("Or try a sample", "note"))
         self._add_centred(row(*(_sample_button(sample, files) for sample in SAMPLES)))
 
-        unsaved = storage.drafts.latest()
+        unsaved = storage.autosaves.latest()
         self.file_buttons = []
         for path in list(dict.fromkeys([unsaved, *recent] if unsaved else recent))[:SHOWN_FILES]:
             name = (

@@ -7,7 +7,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox, QStackedWidget, QVBoxLayout, QWidget
 
 import gpucore
-from kerf.document import Drafts
+from kerf.document import Autosaves
 from kerf.gui.actions.commands import Commands
 from kerf.gui.actions.files import FileCommands, can_open
 from kerf.gui.actions.storage import Storage
@@ -40,7 +40,7 @@ class MainWindow(QMainWindow):
         self.preferences = Preferences(self._settings)
         apply_theme(self.preferences.theme.value)
         self.workspace = Workspace(self.preferences, backend)
-        self.storage = Storage(self.workspace, Drafts(data_folder / "autosave"))
+        self.storage = Storage(self.workspace, Autosaves(data_folder / "autosave"))
         self.files = FileCommands(self, self.workspace, self.storage, data_folder / "pasted")
 
         self.canvas = Canvas(self.workspace)
@@ -121,7 +121,7 @@ class MainWindow(QMainWindow):
         self.storage.save_refused.connect(
             lambda text, save: self.banner.show_error(text, ("Replace It", save))
         )
-        self.workspace.facts_changed.connect(self._show_title)
+        self.workspace.metadata_changed.connect(self._show_title)
         self.workspace.noticed.connect(self.banner.show_notice)
         self.workspace.failed.connect(self.banner.show_error)
         self.workspace.slicer.focus_requested.connect(lambda x, y: self.canvas.reveal(QPointF(x, y)))

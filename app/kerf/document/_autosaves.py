@@ -8,9 +8,17 @@ from pathlib import Path
 
 import gpucore
 from kerf.document._document import Document
-from kerf.document._project import load_project, read_work, save_project
-from kerf.document._source import AS_STORED, PROJECT_SUFFIX, Layout, Origin, Source, is_project, read_file
-from kerf.document._state import Work
+from kerf.document._project import load_project, read_snapshot, save_project
+from kerf.document._source import (
+    AS_STORED,
+    PROJECT_SUFFIX,
+    ReadOptions,
+    Origin,
+    Source,
+    is_project,
+    read_file,
+)
+from kerf.document._state import Snapshot
 
 _DRAFT, _OWNER, _PROJECT, _LAYOUT, _UNREADABLE = ".draft", ".owner", ".project", ".layout", ".unreadable"
 
@@ -32,7 +40,7 @@ class Opened:
     problem: str | None = None
 
 
-class Drafts:
+class Autosaves:
     """A folder of autosaves, named by `Origin.key`. Autosaving never touches the user's own files."""
 
     def __init__(self, folder: Path) -> None:
@@ -42,7 +50,7 @@ class Drafts:
         # The image that led to each project, so that it leads to the new one after Save As.
         self._image_of: dict[Path, Origin] = {}
 
-    def open(self, path: Path, layout: Layout | None = None) -> Opened:
+    def open(self, path: Path, layout: ReadOptions | None = None) -> Opened:
         """Open an image or a project with the last work done on it. Recovery is a step that can be undone.
 
         An image is read with `layout`, or else as it was last time. Each layout has its own work.
@@ -66,15 +74,15 @@ class Drafts:
         if not draft.exists():
             return Opened(document, problem=problem)
         try:
-            work = read_work(draft, source.image)
+            work = read_snapshot(draft, source.image)
         except gpucore.InputError:
             return Opened(document, problem=self._set_aside(draft))
         if document.holds(work):  # Every change was undone again.
             return Opened(document, problem=problem)
-        document.replace_work(work, "Recovery")
+        document.restore(work, "Recovery")
         return Opened(document, recovered=True, problem=problem)
 
-    def write(self, origin: Origin, source: Source, work: Work) -> Path | None:
+    def write(self, origin: Origin, source: Source, work: Snapshot) -> Path | None:
         """If another window's work is in the way, it is kept as a project, whose path is returned."""
         if not is_project(origin.path) and work.is_blank:
             self._discard(origin)
@@ -85,7 +93,9 @@ class Drafts:
         _write_path(self._file(origin, _OWNER), origin.path)
         return rescued
 
-    def save(self, path: Path, origin: Origin, source: Source, work: Work, *, force: bool = False) -> Origin:
+    def save(
+        self, path: Path, origin: Origin, source: Source, work: Snapshot, *, force: bool = False
+    ) -> Origin:
         """Write the project `path`, which takes over from the draft of `origin`.
 
         Unless `force`, a project that has changed since `origin` is left alone: `ChangedMeanwhileError`.
@@ -111,7 +121,7 @@ class Drafts:
             return next(filter(None, map(_read_path, owners)), None)
         return None
 
-    def _open_image(self, path: Path, layout: Layout | None) -> Document:
+    def _open_image(self, path: Path, layout: ReadOptions | None) -> Document:
         content = read_file(path)
         origin = Origin.of(path, content)
         note = self.folder / (origin.digest + _LAYOUT)
@@ -144,11 +154,11 @@ class Drafts:
 
     def _rescue(self, draft: Path, source: Source) -> Path:
         try:
-            return self._keep_aside(source, read_work(draft, source.image))
+            return self._keep_aside(source, read_snapshot(draft, source.image))
         except gpucore.InputError:
             return draft.replace(draft.with_suffix(_UNREADABLE))
 
-    def _keep_aside(self, source: Source, work: Work) -> Path:
+    def _keep_aside(self, source: Source, work: Snapshot) -> Path:
         name = f"{source.stem}-{os.urandom(4).hex()}{PROJECT_SUFFIX}"
         return save_project(self.folder / name, source, work).path
 
@@ -181,9 +191,9 @@ def _is_orphan(owner: Path, digest: str) -> bool:
     return path is None or _digest(path) != digest
 
 
-def _read_layout(note: Path) -> Layout:
+def _read_layout(note: Path) -> ReadOptions:
     with suppress(OSError, ValueError, TypeError):
-        return Layout(**json.loads(note.read_bytes()))
+        return ReadOptions(**json.loads(note.read_bytes()))
     return AS_STORED
 
 
