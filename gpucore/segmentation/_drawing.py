@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucore.flow.grid._engine import make_engine
+from gpucore.flow.grid._backends import make_engine
 from gpucore.runtime import Array, Monitor, to_host
 from gpucore.segmentation import _energy as energy
 from gpucore.segmentation._arcs import HARD, UNITS_PER_NAT, Arcs

@@ -9,7 +9,8 @@ pixels become the object: that is an arc of half the capacity, and the other hal
 
 import numpy as np
 
-from gpucore.flow.grid._engine import GridEngine, check_size, make_engine
+from gpucore.flow.grid._backends import check_size, make_engine
+from gpucore.flow.grid._engine import GridEngine
 from gpucore.runtime import Array, Backend, Monitor
 from gpucore.segmentation._arcs import Arcs
 from gpucore.segmentation._pad import Evidence

@@ -7,7 +7,7 @@ from statistics import geometric_mean, median
 import numpy as np
 
 import gpucore
-from gpucore.flow.grid._engine import make_engine
+from gpucore.flow.grid._backends import make_engine
 from gpucore.runtime import Monitor, choose_backend
 from tests.benchmarks.grid_cases import BUILD, SMALL, all_cases, network_of, smaller_cases
 from tests.benchmarks.measure import benchmark, median_ms, print_header, print_row, wall_ms

@@ -5,8 +5,8 @@ import pytest
 
 import gpucore
 from kerf.document import (
-    ChangedMeanwhileError,
     Autosaves,
+    ChangedMeanwhileError,
     ReadOptions,
     Rect,
     files_beside,

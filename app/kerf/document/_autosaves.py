@@ -12,8 +12,8 @@ from kerf.document._project import load_project, read_snapshot, save_project
 from kerf.document._source import (
     AS_STORED,
     PROJECT_SUFFIX,
-    ReadOptions,
     Origin,
+    ReadOptions,
     Source,
     is_project,
     read_file,

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from gpucore.flow.grid._engine import GridEngine, check_size, make_engine
+from gpucore.flow.grid._backends import check_size, make_engine
+from gpucore.flow.grid._engine import GridEngine
 from gpucore.graphs._grid import DIRECTIONS, arc_ends
 from gpucore.runtime import Array, Backend, Monitor
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from gpucore.flow.expansion._problem import Problem
-from gpucore.flow.grid._engine import make_engine
+from gpucore.flow.grid._backends import make_engine
 from gpucore.runtime import Array, Monitor
 
 

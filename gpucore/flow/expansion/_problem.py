@@ -7,7 +7,7 @@ import numpy as np
 
 from gpucore.flow.expansion._label_costs import checked_label_costs
 from gpucore.flow.expansion._precision import choose_pricing
-from gpucore.flow.grid._engine import check_size
+from gpucore.flow.grid._backends import check_size
 from gpucore.graphs._capacities import exact_sum, survey
 from gpucore.graphs._grid import NEIGHBOURHOODS, arc_ends
 from gpucore.runtime import Array, Backend, InputError, as_array, to_host

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucore.flow.general._plan import Layout
+from gpucore.flow.general._plan import ArcLayout
 from gpucore.runtime import Array, Device, Kernel, KernelSource
 
 
@@ -43,7 +43,7 @@ class EdgeList:
         self._kernel("count_degrees").launch_over(len(self.tails), self._fields(), degrees)
         return degrees
 
-    def lay_out(self, layout: Layout, row_sizes: Array) -> tuple[Arcs, Array]:
+    def lay_out(self, layout: ArcLayout, row_sizes: Array) -> tuple[Arcs, Array]:
         """The arcs, and each edge's forward slot. A bipartite graph gets only `starts` and `heads`."""
         xp = self.device.xp
         starts = xp.zeros(len(row_sizes) + 1, np.int32)

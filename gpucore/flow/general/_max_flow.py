@@ -8,7 +8,7 @@ import numpy as np
 
 from gpucore.flow.general._certificate import check_flow
 from gpucore.flow.general._network import FLOW_LIMIT, Network, Preflow, check_edge_count
-from gpucore.flow.general._plan import Layout, Overrides
+from gpucore.flow.general._plan import ArcLayout, Overrides
 from gpucore.flow.general._result import Deferred, MaxFlow
 from gpucore.flow.general._scaling import Scaling
 from gpucore.graphs import Edges, GraphLike, arrays_of, as_edges
@@ -29,7 +29,7 @@ def max_flow(
     sink: int,
     *,
     flows: bool = False,
-    layout: Layout | Literal["auto"] = "auto",
+    layout: ArcLayout | Literal["auto"] = "auto",
     lanes: int | Literal["auto"] = "auto",
     verify: bool = False,
     backend: BackendName = "auto",

@@ -8,8 +8,8 @@ import numpy as np
 
 from gpucore.runtime import Array, InputError, to_host
 
-Layout = Literal["bidirectional", "reversed"]
-LAYOUTS: tuple[Layout, ...] = get_args(Layout)
+ArcLayout = Literal["bidirectional", "reversed"]
+LAYOUTS: tuple[ArcLayout, ...] = get_args(ArcLayout)
 LANE_COUNTS = (1, 2, 4, 8, 16, 32)
 
 THREADS = 1024  # of a block; the grid has one block a multiprocessor, which keeps its barrier cheap
@@ -50,19 +50,19 @@ class ScanPlan:
         The model's time for each `(layout, lanes)`, as a multiple of the least.
     """
 
-    layout: Layout
+    layout: ArcLayout
     lanes: int
     warp_degree: int
     block_degree: int
     degree_histogram: tuple[int, ...]
-    costs: dict[tuple[Layout, int], float]
+    costs: dict[tuple[ArcLayout, int], float]
 
 
 @dataclass(frozen=True)
 class Overrides:
     """A caller's `layout` and `lanes` arguments. Only the benchmark denies hubs their wider teams."""
 
-    layout: Layout | Literal["auto"] = "auto"
+    layout: ArcLayout | Literal["auto"] = "auto"
     lanes: int | Literal["auto"] = "auto"
     widen_hubs: bool = True
 

@@ -28,7 +28,7 @@ class Schedule(NamedTuple):
     discharge_percent: int = 150  # more saves relabellings, but moves excess that is cut off
 
 
-class Layout(NamedTuple):
+class Scratch(NamedTuple):
     """An engine's tiles, and its scratch: the control, a flag for each tile, and the solver's own words."""
 
     tile_counts: tuple[int, ...]
@@ -138,7 +138,7 @@ class CudaEngine(GridEngine):
 
 
 @lru_cache
-def _layout(shape: tuple[int, ...], neighbours: int, capacity_bytes: int) -> Layout:
+def _layout(shape: tuple[int, ...], neighbours: int, capacity_bytes: int) -> Scratch:
     tile = _TILE_SHAPES[neighbours, 8 * capacity_bytes]
     tile_counts = tuple(-(-size // tile_size) for size, tile_size in zip(shape, tile, strict=True))
     tiles, words_deep = math.prod(tile_counts), -(-shape[0] // 32)
@@ -146,4 +146,4 @@ def _layout(shape: tuple[int, ...], neighbours: int, capacity_bytes: int) -> Lay
     words = words_deep * tile_counts[1] * 32 if len(shape) == 2 else (words_deep + 1) * shape[1] * shape[2]
     solver_offset = _CONTROL_WORDS + -(-tiles // 4)
     solver_words = _ARRAYS_PER_TILE * tiles + (neighbours + 4) * words
-    return Layout(tile_counts, solver_offset, solver_offset + solver_words)
+    return Scratch(tile_counts, solver_offset, solver_offset + solver_words)

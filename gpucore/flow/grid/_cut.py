@@ -3,7 +3,8 @@
 from threading import Event
 
 from gpucore.flow.grid._encoding import Encoding, finer_scale
-from gpucore.flow.grid._loader import GridInputs, make_loader
+from gpucore.flow.grid._kernel_loader import make_loader
+from gpucore.flow.grid._loader import GridInputs
 from gpucore.flow.grid._network import GridCut, GridNetwork
 from gpucore.graphs._grid import Offsets
 from gpucore.runtime import Array, BackendName, Monitor, ProgressCallback, use_backend

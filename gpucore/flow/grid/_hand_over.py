@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from gpucore.flow.grid._engine import make_engine
 from gpucore.graphs._capacities import exact_sum
-from gpucore.runtime import Array, Backend, Monitor
+from gpucore.runtime import Array, Monitor
 
 # The GPU moves flow along a path by about a cell a microsecond, and a CPU core solves some ten cells in that
 # time. So the CPU is quicker once one path is this share of the grid. A short one is not worth waking it for.
@@ -21,9 +20,11 @@ def finish_on_cpu(device_planes: Array, monitor: Monitor, images: int) -> tuple[
     `device_planes` holds the residuals, the terminals and the excess. It is renewed in one copy, so an
     interrupt leaves a valid flow there.
     """
+    from gpucore.flow.grid._cpu import CpuEngine
+
     planes = device_planes.get()
     residuals, terminals, excess = planes[:-2], planes[-2], planes[-1]
-    engine = make_engine(Backend(None), excess.shape, len(residuals), planes.dtype.type)
+    engine = CpuEngine(excess.shape, len(residuals), planes.dtype.type)
     engine.load_arcs(residuals)
     engine.set_terminals(tuple(slice(0, size) for size in excess.shape), excess)
     source_side = engine.solve(monitor)

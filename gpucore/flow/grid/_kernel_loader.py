@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.flow.grid._encoding import Encoding
-from gpucore.flow.grid._engine import GridEngine, make_engine
+from gpucore.flow.grid._backends import make_engine
+from gpucore.flow.grid._encoding import Encoding, survey_arcs, survey_terminals
+from gpucore.flow.grid._engine import GridEngine
 from gpucore.flow.grid._launching import ImageParts, network_defines, xyz
 from gpucore.flow.grid._loader import GridInputs, Loader
 from gpucore.graphs._capacities import Survey
@@ -54,7 +55,14 @@ class KernelLoader(Loader):
         return engine, self._parts.add_up(self._found["whole_shared"]), shared
 
 
-def kernel_loader(backend: Backend, device: Device, inputs: GridInputs) -> Loader | None:
+def make_loader(backend: Backend, inputs: GridInputs) -> Loader:
+    """The kernels' loader where it applies, and otherwise the general one."""
+    if backend.device is not None and (loader := _kernel_loader(backend, backend.device, inputs)):
+        return loader
+    return Loader(backend, inputs, survey_arcs(inputs.planes), survey_terminals(inputs.source, inputs.sink))
+
+
+def _kernel_loader(backend: Backend, device: Device, inputs: GridInputs) -> Loader | None:
     """None for what is left to the general loader: other layouts, faults, and numbers past 2**52."""
     if isinstance(inputs.planes, list) or inputs.source.dtype != inputs.sink.dtype:
         return None

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from gpucore.flow.grid._encoding import Encoding, survey_arcs, survey_terminals
-from gpucore.flow.grid._engine import GridEngine, check_cell_count, check_size, make_engine
+from gpucore.flow.grid._backends import check_size, make_engine
+from gpucore.flow.grid._encoding import Encoding
+from gpucore.flow.grid._engine import GridEngine, check_cell_count
 from gpucore.graphs._capacities import Survey, exact_sum
 from gpucore.graphs._grid import Grid, Offsets, as_planes
 from gpucore.runtime import Array, Backend, as_array, to_host
@@ -72,15 +73,6 @@ class Loader:
             given = plane.reshape(grid.tall_shape)
             for band in _bands(len(given), grid.cells):
                 residuals[direction, band] = encoding.arcs(self.backend.xp, self.backend.array(given[band]))
-
-
-def make_loader(backend: Backend, inputs: GridInputs) -> Loader:
-    if backend.device is not None:
-        from gpucore.flow.grid._kernel_loader import kernel_loader
-
-        if (loader := kernel_loader(backend, backend.device, inputs)) is not None:
-            return loader
-    return Loader(backend, inputs, survey_arcs(inputs.planes), survey_terminals(inputs.source, inputs.sink))
 
 
 def sum_per_image(values: Array, images: int) -> list[Any]:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gpucore.flow.grid._encoding import Encoding, check_precision, survey_terminals
-from gpucore.flow.grid._loader import GridInputs, make_loader
+from gpucore.flow.grid._kernel_loader import make_loader
+from gpucore.flow.grid._loader import GridInputs
 from gpucore.flow.grid._network import GridCut, GridNetwork
 from gpucore.graphs._grid import Offsets
 from gpucore.runtime import (
