@@ -1,5 +1,6 @@
 from ._atomic import atomic_write as atomic_write
 from ._message import Message as Message
+from ._open import EncodingError as EncodingError
 from .annotations import Prompt as Prompt
 from .annotations import PromptedImage as PromptedImage
 from .annotations import PromptList as PromptList

@@ -1,15 +1,20 @@
-"""Opens input files: the one place that deals with pipes, gzip, byte order marks and line ends."""
+"""Opens input files: the one place that deals with pipes, gzip, encodings and line ends."""
 
 import codecs
 import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import IO, Any, TextIO, TypeAlias
+from typing import IO, Any, TypeAlias
 
+import webencodings
+
+from gpucore.io._message import Message
 from gpucore.io.images._limits import check_text_size, check_unpacked
 from gpucore.runtime import InputError
 
@@ -19,18 +24,12 @@ GZIP_SIGNATURE = b"\x1f\x8b"
 BEST_GZIP_RATIO = 1032  # No deflate stream unpacks to more than this many times its size.
 
 _BUFFER_BYTES = 2**18
-_AS_WINDOWS_1252 = "gpucore.windows-1252"
 
 
-def _decode_as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """The five bytes that the code page leaves out keep their numbers, so that no two read alike."""
-    if not isinstance(error, UnicodeDecodeError):
-        raise error
-    byte = error.object[error.start]
-    return bytes([byte]).decode("cp1252", "ignore") or chr(byte), error.start + 1
+class EncodingError(InputError):
+    """The file at `path` is not text in the encoding that was given, or in UTF-8 if none was."""
 
-
-codecs.register_error(_AS_WINDOWS_1252, _decode_as_windows_1252)
+    path: Path
 
 
 class _Unpacker(io.RawIOBase):
@@ -86,32 +85,58 @@ def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
             raise InputError(f"{path}: the gzip file is damaged or cut short ({error}).") from error
 
 
-@contextmanager
-def open_text(path: FilePath) -> Iterator[TextIO]:
-    r"""Open a text file that may be gzipped, in UTF-8 or marked UTF-16, with any line ends.
+def decode(chunks: Iterable[bytes], path: FilePath, encoding: str | None = None) -> Iterator[str]:
+    r"""Bytes as text: a byte order mark decides, else `encoding`, else UTF-8. Every line end becomes "\n".
 
-    Lines end in "\n". A byte that is not UTF-8 is read as Windows-1252, in which Excel saves a plain
-    "CSV" in Western Europe and the Americas. In other old encodings, names look wrong but stay different.
+    Nothing is detected, because a short file is valid in many code pages, with other letters in each.
 
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = Path(folder, "list.gz").write_bytes(gzip.compress("a\r\nb".encode("utf-16")))
-    ...     with open_text(f"{folder}/list.gz") as file:
-    ...         file.read()
-    'a\nb'
+    >>> "".join(decode([b"\xcc\xee\xf1\xea\xe2\xe0\r\n"], "cities.csv", "cp1251"))
+    'Москва\n'
     """
+    decoder = webencodings.IncrementalDecoder(_find_encoding(encoding or "utf-8"), "strict")
+    lines = io.IncrementalNewlineDecoder(decoder, translate=True)
+    line = 1
+    for previous, chunk in pairwise(chain([b""], chunks, [b""])):
+        try:
+            text = lines.decode(chunk, final=not chunk)
+        except UnicodeError as error:
+            before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            held_back = b"\r" if previous.endswith(b"\r") else b""  # in case a line feed follows
+            line += len((held_back + before.replace(b"\0", b"") + b".").splitlines()) - 1
+            raise _not_text(path, line, f"this is not {decoder.encoding.name.upper()} text.") from None
+        if "\0" in text:
+            line += text.count("\n", 0, text.index("\0"))
+            raise _not_text(path, line, "this is binary data, or UTF-16 without a byte order mark.")
+        line += text.count("\n")
+        yield text
+
+
+def read_text(path: FilePath, encoding: str | None = None) -> str:
+    """A whole text file, which may be gzipped, as `decode` gives it."""
     with open_bytes(path) as file:
-        is_wide = _peek(file) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        encoding, errors = ("utf-16", "backslashreplace") if is_wide else ("utf-8-sig", _AS_WINDOWS_1252)
-        with io.TextIOWrapper(file, encoding, errors) as text:
-            yield text
-
-
-def read_text(path: FilePath) -> str:
-    """All that `open_text` gives."""
-    with open_text(path) as file:
         check_text_size(str(path), Path(path).stat().st_size)
-        return file.read()
+        return "".join(decode(iter(partial(file.read, _BUFFER_BYTES), b""), path, encoding))
+
+
+def _find_encoding(name: str) -> webencodings.Encoding:
+    """By the web's label, which stands for what Windows writes (shift_jis is cp932), or by Python's name."""
+    web = webencodings.lookup(name)
+    # The web reads "ascii" as Windows-1252, and a few rare encodings not at all.
+    if web is not None and web.name != "replacement" and "ascii" not in name.lower():
+        return web
+    try:
+        "".encode(name)  # Unlike `codecs.lookup`, this refuses codecs that are not for text.
+    except (LookupError, ValueError):
+        advice = "Give one such as cp1252, cp1251, gbk, shift_jis or mac_roman ({})."
+        raise InputError(Message(f"There is no encoding called {name!r}.", advice, encoding=...)) from None
+    return webencodings.Encoding(name, codecs.lookup(name))
+
+
+def _not_text(path: FilePath, line: int, problem: str) -> EncodingError:
+    advice = "Save it as UTF-8, or name its encoding ({}): Excel's plain CSV is cp1252 in Western languages."
+    error = EncodingError(Message(f"{path}, line {line}: {problem}", advice, encoding=...))
+    error.path = Path(path)
+    return error
 
 
 def content_suffix(path: FilePath) -> str:

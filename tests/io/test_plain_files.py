@@ -4,14 +4,15 @@ import errno
 import gzip
 import io
 import os
+import pickle
 import stat
 import threading
 
 import pytest
 
 from gpucore import InputError
-from gpucore.io import atomic_write
-from gpucore.io._open import open_text, read_text
+from gpucore.io import EncodingError, Message, atomic_write
+from gpucore.io._open import decode, read_text
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions, links and pipes")
 
@@ -63,8 +64,7 @@ def test_a_pipe_is_written_to_and_read_from(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     writer = threading.Thread(target=write, args=(tmp_path / "pipe", gzip.compress(b"through")))
     writer.start()
-    with open_text(tmp_path / "pipe") as file:
-        assert file.read() == "through"
+    assert read_text(tmp_path / "pipe") == "through"
     writer.join()
     assert (tmp_path / "pipe").is_fifo()
 
@@ -76,37 +76,74 @@ def test_a_pipe_is_written_to_and_read_from(tmp_path):
 )
 def test_text_reads_the_same_however_it_was_saved(tmp_path, pack, line_end, mark, encoding):
     (tmp_path / "a").write_bytes(pack(f"{mark}1 café{line_end}2 猫{line_end}".encode(encoding)))
-    with open_text(tmp_path / "a") as file:
-        assert list(file) == ["1 café\n", "2 猫\n"]
+    assert read_text(tmp_path / "a") == "1 café\n2 猫\n"
 
 
-@pytest.mark.parametrize("text", ["Köln,Œuvre,5 €,Café", "é" * 20_000], ids=["names", "many buffers"])
-def test_excels_plain_csv_keeps_its_letters(tmp_path, text):
-    (tmp_path / "a").write_bytes(text.encode("cp1252"))
-    with open_text(tmp_path / "a") as file:
-        assert "".join(file) == text
+@pytest.mark.parametrize(
+    ("text", "saved_as", "named"),
+    [
+        ("Köln,Œuvre,5 €", "cp1252", "cp1252"),
+        ("Köln,Œuvre,5 €", "cp1252", "latin1"),
+        ("Москва", "cp1251", "Windows-1251"),
+        ("Москва", "cp866", "cp866"),
+        ("東京①", "cp932", "cp932"),
+        ("東京①", "cp932", "shift_jis"),
+        ("苹果" * 200_001, "gbk", "gbk"),
+        ("Café µm", "mac_roman", "mac_roman"),
+        ("Café µm", "cp850", "cp850"),
+        ("서울", "iso2022_kr", "iso-2022-kr"),
+        ("Café 猫", "utf-16-le", "utf-16"),
+        ("Café 猫", "utf-16-be", "utf_16_be"),
+        ("a byte order mark wins: é", "utf-8-sig", "cp1251"),
+        ("a byte order mark wins: é", "utf-16", "cp1251"),
+    ],
+    ids=lambda value: ascii(value[:12]),
+)
+def test_a_named_encoding_gives_the_letters_that_were_saved(tmp_path, text, saved_as, named):
+    (tmp_path / "a").write_bytes(f"x{text}".encode(saved_as))
+    assert read_text(tmp_path / "a", named) == f"x{text}"
 
 
-def test_names_in_any_older_encoding_stay_distinct(tmp_path):
-    (tmp_path / "a").write_bytes(b",".join(bytes([byte]) for byte in range(128, 256)))
-    with open_text(tmp_path / "a") as file:
-        assert len(set(file.read().split(","))) == 128
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(("line", "named"), [(1, None), (3, "ascii"), (200_000, None)])
+def test_an_old_code_page_is_refused_with_the_file_the_line_and_the_option(tmp_path, line_end, line, named):
+    (tmp_path / "a.csv").write_bytes((f"a,b{line_end}" * (line - 1) + "Москва,b").encode("cp1251"))
+    with pytest.raises(EncodingError, match=rf"a\.csv, line {line}: .*encoding=") as raised:
+        read_text(tmp_path / "a.csv", named)
+    from_a_worker = pickle.loads(pickle.dumps(raised.value))
+    assert (from_a_worker.path, Message.of(from_a_worker).options) == (tmp_path / "a.csv", {"encoding": ...})
+
+
+def test_the_line_is_right_where_a_chunk_ends_in_a_carriage_return():
+    for chunks in ([b"a,b\r", b"\n\xe9,"], [b"a,b\r", b"\xe9,"]):
+        with pytest.raises(EncodingError, match="line 2"):
+            list(decode(chunks, "a.csv"))
+
+
+def test_utf_16_without_its_mark_is_refused(tmp_path):
+    (tmp_path / "a").write_bytes("a,b".encode("utf-16-le"))
+    with pytest.raises(EncodingError, match="UTF-16 without a byte order mark"):
+        read_text(tmp_path / "a")
+
+
+@pytest.mark.parametrize("named", ["klingon", "hex"])
+def test_an_unknown_encoding_is_refused(tmp_path, named):
+    (tmp_path / "a").write_text("a")
+    with pytest.raises(InputError, match=f"no encoding called '{named}'"):
+        read_text(tmp_path / "a", named)
 
 
 def test_a_gzip_file_cut_short_is_refused(tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(b"1 2\n" * 1000)[:-9])
-    with (
-        pytest.raises(InputError, match=r"a\.gz: the gzip file is damaged"),
-        open_text(tmp_path / "a.gz") as file,
-    ):
-        file.read()
+    with pytest.raises(InputError, match=r"a\.gz: the gzip file is damaged"):
+        read_text(tmp_path / "a.gz")
 
 
 def test_a_gzip_file_that_unpacks_without_end_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("gpucore.io.images._limits.MAX_UNPACKED_BYTES", 2**20)
-    (tmp_path / "a.gz").write_bytes(gzip.compress(bytes(2**20)) * 3)
-    with pytest.raises(InputError, match="past the limit"), open_text(tmp_path / "a.gz") as file:
-        file.read()
+    (tmp_path / "a.gz").write_bytes(gzip.compress(b" " * 2**20) * 3)
+    with pytest.raises(InputError, match="past the limit"):
+        read_text(tmp_path / "a.gz")
 
 
 def test_a_text_past_the_limit_is_refused_before_it_is_read(tmp_path, monkeypatch):

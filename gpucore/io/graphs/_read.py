@@ -1,6 +1,7 @@
 """The public reader: tells the formats apart, and hands the file to the right parser."""
 
 import dataclasses
+import io
 import logging
 import sys
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from gpucore.io._open import (
     content_suffix,
     open_bytes,
     open_input,
-    open_text,
+    read_text,
 )
 from gpucore.io.graphs._dimacs import is_dimacs, read_dimacs
 from gpucore.io.graphs._edge_list import read_edge_list
@@ -39,6 +40,7 @@ def read_graph(
     header: bool | None = None,
     names: bool = False,
     decimal: DecimalMark | None = None,
+    encoding: str | None = None,
     progress: ProgressCallback | None = None,
     cancel: Event | None = None,
 ) -> GraphFile:
@@ -75,19 +77,19 @@ def read_graph(
         raise InputError(f"decimal is {decimal!r}; it must be '.' or ','.")
     options = Options(weights, capacities, header, names, decimal)
     monitor, blocks = Monitor(progress, cancel), count()
-    graph = _read(path, options, lambda: monitor.report("Reading the graph", next(blocks)))
+    graph = _read(path, options, encoding, lambda: monitor.report("Reading the graph", next(blocks)))
     if not isinstance(weights, bool) and graph.format not in ("edge list", "KONECT"):
         raise InputError(f"{path} is a {graph.format} file, so there is no choice of a column for weights.")
     return graph if directed is None else dataclasses.replace(graph, directed=directed)
 
 
-def _read(path: FilePath, options: Options, on_block: Callable[[], None]) -> GraphFile:
+def _read(path: FilePath, options: Options, encoding: str | None, on_block: Callable[[], None]) -> GraphFile:
     name, most_bytes = str(path), _most_bytes(path)
     suffix = content_suffix(path)
     if suffix == ".egr":
         with open_bytes(path) as file:
             return read_egr(file, name, most_bytes, options, on_block)
-    with open_text(path) as text:
+    with io.StringIO(read_text(path, encoding)) as text:
         lines = Lines(text, name, most_bytes, on_block)
         graph = _choose_parser(lines, suffix)(lines, options)
     for note in lines.notes:

@@ -11,19 +11,23 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  
 
 
 def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a table as UTF-8, whole or not at all. None is an empty cell.
+    """Write a table, whole or not at all. None is an empty cell.
 
+    It is UTF-8 with a byte order mark, without which Excel would take it for the local code page.
     Text that a spreadsheet would run as a formula gets an apostrophe before it. Numbers are left alone.
 
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_csv(f"{folder}/table.csv", ["name", "cost"], [("=1+1", -2), ("a, b", None)])
-    ...     print(pathlib.Path(folder, "table.csv").read_text(), end="")
+    ...     print(pathlib.Path(folder, "table.csv").read_text("utf-8-sig"), end="")
     name,cost
     '=1+1,-2
     "a, b",
     """
-    with atomic_write(path) as file, io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="") as text:
+    with (
+        atomic_write(path) as file,
+        io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="") as text,
+    ):
         writer = csv.writer(text)
         writer.writerow(map(_as_text, header))
         writer.writerows(map(_as_text, row) for row in rows)

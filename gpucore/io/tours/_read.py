@@ -11,7 +11,12 @@ from gpucore.runtime import InputError
 
 
 def read_cities(
-    path: FilePath, *, axes: str | None = None, decimal: DecimalMark | None = None, include_zero: bool = False
+    path: FilePath,
+    *,
+    axes: str | None = None,
+    decimal: DecimalMark | None = None,
+    include_zero: bool = False,
+    encoding: str | None = None,
 ) -> Cities:
     r"""Read a TSPLIB file, a CSV table of distances or of points, or the objects of a label image.
 
@@ -34,7 +39,5 @@ def read_cities(
         if not cities.names:
             raise InputError(f"{path} has no objects: every pixel is 0, the background.")
         return cities
-    text = read_text(path)
-    if "\0" in text:
-        raise InputError(f"{path} is not text. Give a TSPLIB file, a table saved as CSV, or a label image.")
+    text = read_text(path, encoding)
     return read_tsplib(text, str(path)) if is_tsplib(text) else read_table_of_cities(text, str(path), decimal)

@@ -51,7 +51,7 @@ def test_rows_keep_their_lines_past_a_cell_with_a_line_break():
 @pytest.mark.parametrize("separator", ",;")
 def test_no_text_is_written_as_a_formula(tmp_path, text, separator):
     write_csv(tmp_path / "out.csv", [text], [[text]])
-    with (tmp_path / "out.csv").open(newline="", encoding="utf-8") as file:
+    with (tmp_path / "out.csv").open(newline="", encoding="utf-8-sig") as file:
         cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
     assert len(cells) >= 2
     assert not any(cell.lstrip().startswith(("=", "+", "-", "@", "\uff1d")) for cell in cells)
@@ -59,4 +59,6 @@ def test_no_text_is_written_as_a_formula(tmp_path, text, separator):
 
 def test_numbers_and_ordinary_text_are_written_as_they_are(tmp_path):
     write_csv(tmp_path / "out.csv", ["name", "cost"], [("café a-b", -1.5), ('say "hi"', None)])
-    assert (tmp_path / "out.csv").read_bytes() == 'name,cost\r\ncafé a-b,-1.5\r\n"say ""hi""",\r\n'.encode()
+    assert (tmp_path / "out.csv").read_bytes() == 'name,cost\r\ncafé a-b,-1.5\r\n"say ""hi""",\r\n'.encode(
+        "utf-8-sig"
+    )
