@@ -1,11 +1,10 @@
 """Finds the device, compiles and launches kernels, and chooses the backend."""
 
 from gpucore.runtime._backend import Backend, BackendName, as_array, choose_backend, to_host, use_backend
-from gpucore.runtime._c_types import c_type
-from gpucore.runtime._device import Array, Device, Kernel, Limit
+from gpucore.runtime._device import Array, Device, Kernel
 from gpucore.runtime._errors import Cancelled, CertificateError, DeviceError, DeviceMemoryError, InputError
 from gpucore.runtime._monitor import Monitor, Progress, ProgressCallback
-from gpucore.runtime._source import KernelSource
+from gpucore.runtime._source import KernelSource, c_type
 
 __all__ = [
     "Array",
@@ -19,7 +18,6 @@ __all__ = [
     "InputError",
     "Kernel",
     "KernelSource",
-    "Limit",
     "Monitor",
     "Progress",
     "ProgressCallback",

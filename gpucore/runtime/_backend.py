@@ -17,7 +17,7 @@ from gpucore.runtime._errors import DeviceError, InputError
 BackendName = Literal["auto", "cuda", "cpu"]
 
 _DLPACK_CUDA_KINDS = (2, 13)  # kDLCUDA and kDLCUDAManaged
-_MAIN_ARRAYS = ("pixels", "labels", "alpha", "source_side")
+_ARRAY_FIELDS = ("pixels", "labels", "alpha", "source_side")  # of Image and of the solvers' results
 _opening = threading.Lock()
 
 
@@ -27,7 +27,7 @@ class Backend:
 
     device: Device | None
     callers_device: Device | None = None
-    may_hand_over: bool = False  # to the CPU, in the middle of work that suits it better
+    may_hand_over: bool = False  # with "auto", a GPU solver may pass the rest of its work to the CPU
 
     @property
     def name(self) -> Literal["cuda", "cpu"]:
@@ -47,11 +47,11 @@ class Backend:
         return _move(value, self.device)
 
     def deliver(self, array: Array) -> Array:
-        """A result, on the side that the inputs came from."""
+        """A result, moved to where the caller's arrays were: the host, or their GPU."""
         return _move(array, self.callers_device)
 
     def inner(self) -> "Backend":
-        """For a solver called by another, whose results stay where the work is."""
+        """For a solver that another calls: its results stay on this backend, and are not copied back."""
         return Backend(self.device, self.device, self.may_hand_over)
 
     def require_memory(self, needed: int, what: str) -> None:
@@ -73,7 +73,7 @@ def choose_backend(name: BackendName, *inputs: object) -> Backend:
         if name == "cuda":
             raise
         with _opening:
-            _say_once(f"{error} Using the CPU.")
+            _warn_once(f"{error} Using the CPU.")
         return Backend(None)
 
 
@@ -103,7 +103,7 @@ def to_host(value: Any) -> NDArray[Any]:
 
 
 def as_array(value: object, name: str) -> Array:
-    """An argument as a NumPy or CuPy array, on the side where it already is."""
+    """An argument as a NumPy or CuPy array, left on the host or the GPU that holds it."""
     index = device_index(value)
     try:
         return to_host(value) if index is None else find_device(index).adopt(value)
@@ -125,9 +125,9 @@ def find_device(index: int | None = None) -> Device:
 
 
 def _refuse_wrapper(value: object) -> None:
-    """An image or a result is easily passed in the place of the array that it holds."""
+    """Explain a common slip: passing an `Image` or a result in place of the array that it holds."""
     fields = getattr(value, "__dataclass_fields__", ())
-    if held := next((name for name in _MAIN_ARRAYS if name in fields), None):
+    if held := next((name for name in _ARRAY_FIELDS if name in fields), None):
         raise InputError(f"This {type(value).__name__} is not an array. Pass its .{held}.")
 
 
@@ -160,5 +160,5 @@ def _open_device(index: int) -> Device:
 
 
 @cache
-def _say_once(message: str) -> None:
+def _warn_once(message: str) -> None:
     logging.getLogger("gpucore").warning(message)

@@ -37,7 +37,7 @@ def cached_binary(source: KernelSource, architecture: int) -> bytes:
     with contextlib.suppress(OSError):
         return path.read_bytes()
     binary = compile_binary(source, architecture)
-    # A home folder that is full or read-only costs a compile each start, and no more.
+    # If the cache is full or read-only, the kernel is compiled again at the next start.
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
@@ -49,7 +49,7 @@ def cached_binary(source: KernelSource, architecture: int) -> bytes:
 def compile_binary(source: KernelSource, architecture: int) -> bytes:
     """Code that the driver can load on a GPU of compute capability `architecture` (90 for 9.0)."""
     target = max(known for known in supported_architectures() if known <= architecture)
-    # For a GPU newer than the compiler, the driver finishes the job from PTX.
+    # For a GPU newer than the compiler, emit PTX, which the driver compiles.
     as_ptx = target != architecture
     # No fused multiply-add: floating-point results must round as they do on the CPU.
     options = [*source.options(), f"-arch={'compute' if as_ptx else 'sm'}_{target}", "--fmad=false"]

@@ -23,6 +23,7 @@ def allowed_threads() -> int:
 @functools.cache
 def _quota() -> float:
     """The fewest cores that any control group around this process grants, as in a container."""
+    # loky.cpu_count reads only the root group, and so misses a systemd unit's quota. psutil reads none.
     least = math.inf
     with suppress(OSError):
         for line in _MEMBERSHIP.read_text().splitlines():
@@ -36,7 +37,7 @@ def _quota() -> float:
 
 def _group_quota(folder: Path) -> float:
     for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):  # The other version's files, or "max".
+        with suppress(OSError, ValueError):  # Only one cgroup version's files exist; "max" is no quota.
             quota, period = (int(word) for name in names for word in (folder / name).read_text().split())
             if quota > 0:
                 return math.ceil(quota / period)

@@ -1,7 +1,7 @@
 """A real GPU, through CuPy."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import cupy
@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.runtime._compile import cached_binary, supported_architectures
-from gpucore.runtime._device import Array, Device, Kernel, Limit
+from gpucore.runtime._device import Array, Device, Kernel
 from gpucore.runtime._errors import DeviceError, DeviceMemoryError
 from gpucore.runtime._source import KernelSource
 
 _OLDEST_ARCHITECTURE = 75
-_DEFAULT_SHARED_BYTES = 48 * 1024  # a block gets more only by asking
+_DEFAULT_SHARED_BYTES = 48 * 1024  # a kernel must opt in to more shared memory than this
+_LIMITS = {"stack_bytes": 0, "heap_bytes": 2, "pending_launches": 4}  # the values of cudaLimit
 _FAILURES = (
     cupy.cuda.runtime.CUDARuntimeError,
     cupy.cuda.driver.CUDADriverError,
@@ -84,7 +85,7 @@ class CupyDevice(Device):
             found = self.architecture / 10
             raise DeviceError(f"the {self.name} has compute capability {found}, and {oldest / 10} is needed")
         with self.active():
-            self.free_bytes()  # Makes the context, so that a GPU that is busy or broken shows now.
+            self.free_bytes()  # Creates the CUDA context, so that a busy or broken GPU fails here.
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -100,7 +101,7 @@ class CupyDevice(Device):
         if isinstance(array, cupy.ndarray) and array.data.device_id == self._index:
             return array
         if not isinstance(array, np.ndarray | cupy.ndarray):
-            # A tensor that tracks gradients refuses to be exported, and a cut has none to give.
+            # A tensor that tracks gradients cannot be exported by DLPack. Our results have no gradient.
             array = cupy.from_dlpack(array.detach() if hasattr(array, "detach") else array)
         return cupy.asarray(array)
 
@@ -122,23 +123,17 @@ class CupyDevice(Device):
     def pooled_bytes(self) -> int:
         return int(cupy.get_default_memory_pool().free_bytes())
 
-    def synchronize(self) -> None:
-        cupy.cuda.get_current_stream().synchronize()
+    def _get_limit(self, name: str) -> int:
+        return int(cupy.cuda.runtime.deviceGetLimit(_LIMITS[name]))
 
-    def get_limit(self, limit: Limit) -> int:
-        return int(cupy.cuda.runtime.deviceGetLimit(int(limit)))
+    def _set_limit(self, name: str, value: int) -> None:
+        with suppress(cupy.cuda.runtime.CUDARuntimeError):
+            cupy.cuda.runtime.deviceSetLimit(_LIMITS[name], value)
 
-    def set_limit(self, limit: Limit, value: int) -> bool:
-        try:
-            cupy.cuda.runtime.deviceSetLimit(int(limit), value)
-        except cupy.cuda.runtime.CUDARuntimeError:
-            return False
-        return True
-
-    def _load(self, source: KernelSource) -> Any:
+    def _load_module(self, source: KernelSource) -> Any:
         module = cupy.cuda.Module()
         module.load(cached_binary(source, self.architecture))
         return module
 
-    def _find(self, module: Any, name: str) -> Kernel:
+    def _get_kernel(self, module: Any, name: str) -> Kernel:
         return CupyKernel(self, module.get_function(name))

@@ -4,7 +4,7 @@ import struct
 import threading
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from enum import IntEnum
+from dataclasses import asdict
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.runtime._errors import DeviceMemoryError
+from gpucore.runtime._limits import CudaLimits
 from gpucore.runtime._source import KernelSource
 
 Array: TypeAlias = Any  # NumPy on the host, CuPy on the device
@@ -21,19 +22,11 @@ _STRIDE_THREADS = 256
 _STRIDE_BLOCKS_PER_MULTIPROCESSOR = 16  # enough to hide latency; more only adds scheduling
 
 
-class Limit(IntEnum):
-    """The CUDA runtime's limits, with the values of `cudaLimit`."""
-
-    STACK_BYTES = 0
-    HEAP_BYTES = 2
-    PENDING_LAUNCHES = 4
-
-
 class Packed(NamedTuple):
-    """A struct in the form that a launch needs. It is a whole argument, never a field."""
+    """A struct argument, encoded once for many launches. It cannot be a field of another struct."""
 
     value: NDArray[Any]
-    fields: tuple[object, ...]  # which keeps its arrays alive
+    fields: tuple[object, ...]  # held so that the arrays that `value` points to are not freed
 
 
 class Kernel(ABC):
@@ -88,7 +81,7 @@ def _aligned(codes: str) -> str:
 
 
 @cache
-def _layout(codes: str) -> tuple[struct.Struct, np.dtype[Any]]:
+def _packer(codes: str) -> tuple[struct.Struct, np.dtype[Any]]:
     return struct.Struct(codes), np.dtype(f"V{struct.calcsize(codes)}")
 
 
@@ -102,15 +95,15 @@ class Device(ABC):
     def __init__(self) -> None:
         self._modules: dict[KernelSource, Any] = {}
         self._kernels: dict[tuple[KernelSource, str], Kernel] = {}
-        self._compiling = threading.Lock()
+        self._lock = threading.Lock()
 
     def kernel(self, source: KernelSource, name: str) -> Kernel:
         """The kernel `name` of `source`, compiled on first use."""
         if (kernel := self._kernels.get((source, name))) is None:
-            with self._compiling:
+            with self._lock:
                 if source not in self._modules:
-                    self._modules[source] = self._load(source)
-                kernel = self._kernels[source, name] = self._find(self._modules[source], name)
+                    self._modules[source] = self._load_module(source)
+                kernel = self._kernels[source, name] = self._get_kernel(self._modules[source], name)
         return kernel
 
     def pack(self, *fields: object) -> Packed:
@@ -120,10 +113,10 @@ class Device(ABC):
         """A kernel's argument as a host array of one element."""
         fields: list[object] = []
         members = argument if isinstance(argument, tuple) else (argument,)
-        layout, dtype = _layout(self._describe(members, fields))
-        return np.frombuffer(layout.pack(*fields), dtype)
+        packer, dtype = _packer(self._struct_format(members, fields))
+        return np.frombuffer(packer.pack(*fields), dtype)
 
-    def _describe(self, members: tuple[object, ...], fields: list[object]) -> str:
+    def _struct_format(self, members: tuple[object, ...], fields: list[object]) -> str:
         """The `struct` format of a C struct, whose scalars are appended to `fields`."""
         codes = ""
         for member in members:
@@ -131,7 +124,7 @@ class Device(ABC):
                 fields.append(member)
                 codes += code
             elif isinstance(member, tuple):
-                codes += self._describe(member, fields)
+                codes += self._struct_format(member, fields)
             else:
                 fields.append(0 if member is None else self.address(member))
                 codes += "Q"
@@ -139,12 +132,24 @@ class Device(ABC):
 
     def require_memory(self, needed: int, what: str) -> None:
         """Refuse work that cannot fit, before any of it is allocated."""
-        # Asking the driver takes as long as a small kernel.
+        # The pool is asked first, since asking the driver takes as long as a small kernel.
         if needed > self.pooled_bytes() and needed > (free := self.free_bytes()):
             raise DeviceMemoryError(
                 f"{what} needs {needed:,} bytes of GPU memory, and the {self.name} has {free:,} free. "
                 "Free some, make the problem smaller, or use the CPU backend."
             )
+
+    def read_limits(self) -> CudaLimits:
+        return CudaLimits(**{name: self._get_limit(name) for name in asdict(CudaLimits())})
+
+    def apply_limits(self, wanted: CudaLimits) -> CudaLimits:
+        """Ask for `wanted`, and return what is in force: the runtime may round a value, or refuse it."""
+        with self._lock:
+            for name, value in asdict(wanted).items():
+                # Setting a limit waits for the device and reserves memory anew, even for the same value.
+                if self._get_limit(name) != value:
+                    self._set_limit(name, int(value))
+            return self.read_limits()
 
     @abstractmethod
     def active(self) -> AbstractContextManager[None]:
@@ -170,17 +175,14 @@ class Device(ABC):
         return 0
 
     @abstractmethod
-    def synchronize(self) -> None: ...
+    def _get_limit(self, name: str) -> int: ...
 
     @abstractmethod
-    def get_limit(self, limit: Limit) -> int: ...
+    def _set_limit(self, name: str, value: int) -> None:
+        """`name` is a field of `CudaLimits`. A refusal, as for a heap that is already in use, is no error."""
 
     @abstractmethod
-    def set_limit(self, limit: Limit, value: int) -> bool:
-        """Ask for a limit. False if the runtime refuses, as it does for a heap already in use."""
+    def _load_module(self, source: KernelSource) -> Any: ...
 
     @abstractmethod
-    def _load(self, source: KernelSource) -> Any: ...
-
-    @abstractmethod
-    def _find(self, module: Any, name: str) -> Kernel: ...
+    def _get_kernel(self, module: Any, name: str) -> Kernel: ...

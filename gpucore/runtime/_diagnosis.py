@@ -152,7 +152,7 @@ def _cupys(facts: Survey) -> list[str]:
 
 
 def _reinstall(facts: Survey, cuda: int) -> tuple[str, ...]:
-    """The CUDA packages share folders, so a set that is wrong is removed whole."""
+    """Commands that remove all CUDA packages, since they share folders, and install a matching set."""
     windows = facts.system == "windows"
     python = shlex.quote(facts.python)
     if windows:

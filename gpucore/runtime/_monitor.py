@@ -27,7 +27,7 @@ class Monitor:
     cancel: Event | None = None
 
     def report(self, stage: str, done: int, total: int | None = None) -> None:
-        """Tell the caller, then stop if asked to. Call it only where the solver's state is whole."""
+        """Tell the caller, then stop if asked to. Call it only where the solver's state is consistent."""
         if self.progress is not None:
             self.progress(Progress(stage, done, total))
         if self.cancel is not None and self.cancel.is_set():

@@ -1,15 +1,27 @@
-"""Locates CUDA source files, and names one build of a file."""
+"""A CUDA source file, with the macros and types that one build of it is compiled for."""
 
 import hashlib
 import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel holds the kernels inside the package; a checkout holds them beside it.
 KERNEL_ROOT = _PACKAGE / "_kernels" if (_PACKAGE / "_kernels").is_dir() else _PACKAGE.parent / "kernels"
 _INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
+# kernels/common/basics.cuh defines the integers' short names.
+_C_TYPES = {"f4": "float", "f8": "double"} | {
+    f"{kind}{n}": f"{kind}{8 * n}" for kind in "iu" for n in (1, 2, 4, 8)
+}
+
+
+def c_type(dtype: np.dtype[Any] | type[np.generic]) -> str:
+    """The type's name in a kernel, whatever its byte order. Empty if kernels have no such type."""
+    return _C_TYPES.get(np.dtype(dtype).str[1:], "")
 
 
 @dataclass(frozen=True)
@@ -45,5 +57,6 @@ class KernelSource:
         return KERNEL_ROOT / "common" / "child_launch.cuh" in self.files()
 
     def digest(self) -> str:
+        """A cache key, which changes with the file, its headers and its macros."""
         texts = [file.read_text(encoding="utf-8") for file in self.files()]
         return hashlib.sha256(repr((texts, self.defines)).encode()).hexdigest()[:24]

@@ -3,7 +3,6 @@
 from dataclasses import asdict, replace
 
 from gpucore.runtime import Device
-from gpucore.runtime._limits import apply_limits, read_limits
 from gpucore.search._device_tree import Counters, DeviceTree
 from gpucore.search._layout import THREADS
 from gpucore.search._options import SearchOptions
@@ -59,11 +58,11 @@ def _settle_plan(
     device = tree.device
     search_grid = device.kernel(tree.source(), "search_grid")
     resident_blocks = search_grid.resident_blocks(THREADS, tree.layout.shared_bytes(tree.height))
-    room = Room(budget, resident_blocks, read_limits(device))
+    room = Room(budget, resident_blocks, device.read_limits())
     while True:
         plan, buffers = plan_search(shape, tree.layout, room, options.strategy, tree.problem.steps_per_check)
         wanted = options.limits or plan.limits or room.limits
-        granted = wanted if options.plan_only else apply_limits(device, wanted)
+        granted = wanted if options.plan_only else device.apply_limits(wanted)
         refused = {name for name, value in asdict(granted).items() if value < getattr(wanted, name)}
         if options.limits or refused <= room.fixed:
             return replace(plan, limits=granted), buffers

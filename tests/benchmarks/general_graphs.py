@@ -37,7 +37,7 @@ def time_steps(build, solve, expected, cap_seconds=60):
     device = choose_backend("cuda").device
 
     def now():
-        device.synchronize()
+        device.xp.cuda.get_current_stream().synchronize()
         return 1000 * time.perf_counter()
 
     def run():

@@ -79,7 +79,7 @@ def cached(function):
 def wall_ms(call, backend="cuda"):
     """The wall time of one call, with the device idle at both ends; and its result."""
     device = choose_backend(backend).device
-    wait = device.synchronize if device else lambda: None
+    wait = device.xp.cuda.get_current_stream().synchronize if device else lambda: None
     wait()
     start = time.perf_counter()
     result = call()

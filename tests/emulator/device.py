@@ -9,7 +9,7 @@ import threading
 
 import numpy as np
 
-from gpucore.runtime import Device, Kernel, Limit
+from gpucore.runtime import Device, Kernel
 from tests.emulator.arrays import ArrayModule, DeviceArray
 from tests.emulator.build import build_library
 
@@ -74,26 +74,21 @@ class EmulatedDevice(Device):
     def free_bytes(self):
         return self.memory
 
-    def synchronize(self):
-        """Launches have ended when they return."""
+    def _get_limit(self, name):
+        return int(self.limits[_LIMIT_FIELDS[name]])
 
-    def get_limit(self, limit):
-        return int(self.limits[_LIMIT_FIELDS[limit]])
+    def _set_limit(self, name, value):
+        if not (name == "heap_bytes" and self.limits[_HEAP_WAS_USED]):
+            self.limits[_LIMIT_FIELDS[name]] = value
 
-    def set_limit(self, limit, value):
-        if limit is Limit.HEAP_BYTES and self.limits[_HEAP_WAS_USED]:
-            return False
-        self.limits[_LIMIT_FIELDS[limit]] = value
-        return True
-
-    def _load(self, source):
+    def _load_module(self, source):
         return ctypes.CDLL(build_library(source))
 
-    def _find(self, module, name):
+    def _get_kernel(self, module, name):
         return EmulatedKernel(self, module, name)
 
 
-_LIMIT_FIELDS = {Limit.PENDING_LAUNCHES: 0, Limit.HEAP_BYTES: 1, Limit.STACK_BYTES: 3}
+_LIMIT_FIELDS = {"pending_launches": 0, "heap_bytes": 1, "stack_bytes": 3}
 _HEAP_WAS_USED = 2
 
 

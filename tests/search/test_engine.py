@@ -12,7 +12,6 @@ import gpucore
 from gpucore import CudaLimits, SearchOptions
 from gpucore.runtime import KernelSource
 from gpucore.runtime._compile import compile_binary
-from gpucore.runtime._limits import read_limits
 from gpucore.search import _planner, _rounds
 from tests.search.known import QUEENS
 
@@ -95,13 +94,13 @@ def test_a_budget_too_small_for_one_block_is_refused(device):
 
 
 def test_the_plan_holds_the_limits_that_are_in_force(device, size):
-    assert count(size).plan.limits == read_limits(device)
+    assert count(size).plan.limits == device.read_limits()
 
 
 def test_planning_alone_changes_no_limit(device):
-    before = read_limits(device)
+    before = device.read_limits()
     result = gpucore.count_queens(19, options=SearchOptions("heap", plan_only=True), backend="cuda")
-    assert read_limits(device) == before
+    assert device.read_limits() == before
     assert (result.proven, result.stats.rounds) == (False, 0)
     assert result.plan.limits.heap_bytes > CudaLimits().heap_bytes
     assert "(default 8.0 MiB)" in str(result.plan)
