@@ -22,7 +22,8 @@ from gpucore.io.graphs._layout import Layout
 from gpucore.io.graphs._lines import Lines
 from gpucore.io.graphs._numbering import close_gaps
 from gpucore.io.graphs._options import Options
-from gpucore.io.tables._spreadsheet import Numbers, Row, detect_separator, looks_numeric, split_rows
+from gpucore.io.tables._header import find_separator
+from gpucore.io.tables._spreadsheet import Numbers, Row, looks_numeric, split_rows
 from gpucore.runtime import InputError
 
 _SAMPLE_LINES = 200
@@ -80,7 +81,7 @@ def _find_layout(lines: Lines, preamble: _Preamble, options: Options) -> tuple[L
     networkx_data = bool(sample) and sample[0].rstrip().endswith("}")
     if networkx_data:
         sample = [*map(plain_weights, sample)]
-    separator = detect_separator(sample)
+    separator = find_separator(sample or [""], lambda cells: False)
     rows = _sample_rows(lines, sample, separator)
     comment = [cell.strip() for cell in preamble.last_comment.split(separator)]
     headings, first = find_headings(lines, rows, comment, options.header)
@@ -124,6 +125,7 @@ def _find_layout(lines: Lines, preamble: _Preamble, options: Options) -> tuple[L
 
 
 def _sample_rows(lines: Lines, sample: list[str], separator: str | None) -> list[Row]:
+    sample = ["" if line.startswith("sep=") else line for line in sample]
     rows: list[Row] = []
     with suppress(InputError):  # The sample may end inside a quoted cell.
         for row in split_rows(sample, separator, lines.name, lines.number):

@@ -1,10 +1,8 @@
-"""Tables as spreadsheets and people save them: any usual separator, and numbers in either convention."""
+"""Rows and numbers as spreadsheets and people save them: any usual separator, and either decimal mark."""
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from gpucore.io._message import Message
@@ -12,10 +10,20 @@ from gpucore.runtime import InputError
 
 DecimalMark = Literal[".", ","]
 
-_SEPARATORS = ("\t", ";", "|", ",", None)  # None is any run of blanks; of equals, the earlier wins
-_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # Excel's optional first line
-_SAMPLE_LINES = 200
-_NUMBER_LIKE = re.compile(r"[-+]?(\d[\d.,]*(?<!,)|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.I | re.ASCII)
+# These two patterns are also given to Arrow, whose regular expressions cannot look ahead or behind.
+NUMBER = (
+    "(?i)[-+\u2212]?(([0-9]+([.,][0-9]+|[ '\u00a0\u2009\u202f\u2019][0-9]{3})*[.]?|[.,][0-9]+)"
+    "(e[-+\u2212]?[0-9]+)?|inf(inity)?|\u221e)"
+)
+# What a failed formula leaves in a cell, in Excel's languages: #N/A, #DIV/0!, #NAME?, #WERT!, #NV.
+SPREADSHEET_ERROR = (
+    "#([¡¿]?[A-ZÀ-ÞĀ-žΑ-Я][A-ZÀ-ÞĀ-žΑ-Я0-9_./]*[!?]|[A-ZΑ-Я]/[A-ZΑ-Я]|NV|YOK|HIÁNYZIK|GETTING_DATA)"  # noqa: RUF001
+)
+FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
+ESCAPED_FORMULA = re.compile(f"(?<![^\\s,;|\"])'(?=[{re.escape(''.join(FORMULA_STARTS))}])")
+
+_NUMBER = re.compile(NUMBER)
+_FAILED_VALUE = re.compile(f"{SPREADSHEET_ERROR}|(?i:nan|n/a)")
 _BLANK_IN_THOUSANDS = re.compile(r"(?<=\d)[ '\u00a0\u2009\u202f\u2019](?=\d{3}(?!\d))")
 _PLAIN_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I | re.ASCII)
 _INTEGER = re.compile(r"[-+]?\d{1,30}", re.ASCII)
@@ -34,47 +42,25 @@ class Row(NamedTuple):
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
 
+    def cell(self, column: int) -> str:
+        """Empty past the row's end, since spreadsheets may leave out the last cells if they are empty."""
+        return self.cells[column] if column < len(self.cells) else ""
 
-def read_table(text: str, name: str, decimal: DecimalMark | None = None) -> tuple[list[Row], "Numbers"]:
-    """The rows of a small table that are not empty, and the reader for their numbers.
-
-    >>> rows, numbers = read_table("x;y\\n\\n1,5;2\\n", "points.csv")
-    >>> rows[1], numbers.parse(rows[1].cells[0], rows[1].line)
-    (Row(line=3, cells=['1,5', '2']), 1.5)
-    """
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    separator = detect_separator(lines)
-    rows = list(split_rows(lines, separator, name))
-    numbers = Numbers(name, separator, decimal)
-    numbers.learn(cell for row in rows for cell in row.cells)
-    return rows, numbers
+    def last_line(self) -> int:
+        """A quoted cell may have line breaks."""
+        return self.line + "".join(self.cells).count("\n")
 
 
-def detect_separator(lines: Sequence[str]) -> str | None:
-    """The separator that splits the first lines most evenly, numbers first. None stands for blanks."""
-    if lines and (hint := _SEPARATOR_HINT.fullmatch(lines[0])) and hint[1] in _SEPARATORS:
-        return hint[1]
-    sample = [line for line in lines[:_SAMPLE_LINES] if line.strip()]
-    evenness = {separator: _evenness(sample, separator) for separator in _SEPARATORS}
-    best = max(evenness, key=evenness.__getitem__)
-    return best if any(evenness[best]) else None
-
-
-def _evenness(lines: list[str], separator: str | None) -> tuple[int, int]:
-    """How many rows of the commonest width hold only numbers, and how many there are in all."""
-    rows: list[Row] = []
-    for line in lines:
-        with suppress(InputError):  # The line's quotes belong to another separator.
-            rows += (row for row in split_rows([line], separator, "") if len(row.cells) > 1)
-    if not rows:
-        return 0, 0
-    [(width, count)] = Counter(len(row.cells) for row in rows).most_common(1)
-    numeric = (len(row.cells) == width and all(map(_NUMBER_LIKE.fullmatch, row.filled())) for row in rows)
-    return sum(numeric), count
+def line_error(name: str, line: int, problem: str) -> InputError:
+    return InputError(Message.of(problem, f"{name}, line {line}: "))
 
 
 def split_rows(lines: Iterable[str], separator: str | None, name: str, first_line: int = 1) -> Iterator[Row]:
-    """The rows in `lines`, which come without their line ends. Empty rows are left out."""
+    """The rows in `lines`, without the empty ones. A separator of None stands for any run of blanks.
+
+    The apostrophe that `write_csv` puts before a formula is taken off again.
+    """
+    lines = (ESCAPED_FORMULA.sub("", line) if "'" in line else line for line in lines)
     if separator is None:
         for number, line in enumerate(lines, first_line):
             if '"' in line:
@@ -88,20 +74,24 @@ def split_rows(lines: Iterable[str], separator: str | None, name: str, first_lin
     number = first_line
     try:
         for raw_cells in reader:
-            cells = [cell.strip() for cell in raw_cells]
-            if any(cells) and not (number == 1 and cells[0].lower().startswith("sep=")):
+            if any(cells := [cell.strip() for cell in raw_cells]):
                 yield Row(number, cells)
             number = first_line + reader.line_num
     except csv.Error as error:
-        raise InputError(
-            f"{name}, line {number}: a quoted cell is not closed, or has text after its quote ({error}). "
-            'A quote inside a quoted cell is written twice: "".'
+        problem = f"a quoted cell is not closed, or has text after its quote ({error})."
+        raise line_error(
+            name, number, f'{problem} A quote inside a quoted cell is written twice: "".'
         ) from None
 
 
 def looks_numeric(cell: str) -> bool:
     """Whether `cell` is a number in some convention."""
-    return _NUMBER_LIKE.fullmatch(_tidy(cell)) is not None
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_failed_value(cell: str) -> bool:
+    """Whether `cell` stands where a value could not be computed, as #N/A and NaN do."""
+    return _FAILED_VALUE.fullmatch(cell) is not None
 
 
 class Numbers:
@@ -132,29 +122,21 @@ class Numbers:
         number = _read_number(cell, self.decimal or ".")
         if number is None:
             problem = f"{cell[:40]!r} is not a number" if cell else "is missing"
-            if (
-                self.decimal is not None
-                and _read_number(cell, "," if self.decimal == "." else ".") is not None
-            ):
+            if self.decimal and _read_number(cell, "," if self.decimal == "." else ".") is not None:
                 problem += f" with {self.decimal!r} as the decimal mark, as in the rest of the file"
-            raise InputError(f"{self._name}, line {line}: the {what} {problem}.")
+            raise line_error(self._name, line, f"the {what} {problem}.")
         if self.decimal is None and ("," in cell or ("." in cell and self.points_may_group)):
-            other = _read_number(cell, ",")
-            doubt = f"{self._name}, line {line}: the {what} {cell!r} could be {number} or {other}."
+            doubt = f"the {what} {cell!r} could be {number} or {_read_number(cell, ',')}."
             advice = (
                 "Say which mark is the decimal one ({}), or save the file without thousands separators "
                 "and with another number of decimals."
             )
-            raise InputError(Message(doubt, advice, decimal=...))
+            raise line_error(self._name, line, Message(doubt, advice, decimal=...))
         return number
 
 
-def _tidy(cell: str) -> str:
-    return _BLANK_IN_THOUSANDS.sub("", cell.replace("\u2212", "-").replace("\u221e", "inf"))
-
-
 def _read_number(cell: str, decimal: DecimalMark) -> int | float | None:
-    cell = _tidy(cell)
+    cell = _BLANK_IN_THOUSANDS.sub("", cell.replace("\u2212", "-").replace("\u221e", "inf"))
     thousands = "," if decimal == "." else "."
     if thousands in cell and not _GROUPED[decimal].fullmatch(cell):
         return None

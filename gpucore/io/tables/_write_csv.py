@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from gpucore.io._atomic import atomic_write
 from gpucore.io._open import FilePath
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
+from gpucore.io.tables._spreadsheet import FORMULA_STARTS
 
 
 def write_csv(path: FilePath, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -44,4 +43,4 @@ def _as_text(cell: object) -> object:
 
 
 def _defuse(text: str) -> str:
-    return f"'{text}" if text.lstrip().lstrip('"').startswith(_FORMULA_STARTS) else text
+    return f"'{text}" if text.lstrip().lstrip('"').startswith(FORMULA_STARTS) else text

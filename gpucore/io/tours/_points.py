@@ -1,16 +1,17 @@
 """A table with a row for each point."""
 
+import logging
 import re
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.io.tables._spreadsheet import Numbers, Row, looks_numeric
+from gpucore.io.tables._header import heading_words, numbers_the_columns, numeric_columns
+from gpucore.io.tables._spreadsheet import Numbers, Row, line_error, looks_numeric
 from gpucore.io.tours._cities import Cities, straight_distances
 from gpucore.runtime import InputError
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # "Stage X (um)", "centroid_x" and "posX" all have an x
 _AXES = {
     "x": {"x", "xpos", "xcoord"},
     "y": {"y", "ypos", "ycoord"},
@@ -23,55 +24,60 @@ _NAME_WORDS = {"name", "label", "id", "city", "well", "index", "no", "number"}
 _EARTH_RADIUS_KM = 6371.0088
 
 
-def names_axes(header: Row) -> bool:
-    return bool(_axis_columns(header, "x", "y") or _axis_columns(header, "longitude", "latitude"))
+def names_axes(headings: list[str]) -> bool:
+    found = _headed_axes(headings, "x", "y") or _headed_axes(headings, "longitude", "latitude")
+    return bool(found) and found[0] != found[1]
 
 
 def read_points(header: Row | None, body: list[Row], numbers: Numbers, name: str) -> Cities:
-    planar = _axis_columns(header, "x", "y", "z") or _axis_columns(header, "x", "y") or _numbered_axes(header)
-    on_earth = [] if planar else _axis_columns(header, "longitude", "latitude")
-    candidates = planar or on_earth or [[column] for column in _unnamed_axes(header, body, name)]
-    if header is not None and (doubled := next((found for found in candidates if len(found) > 1), None)):
-        headings = " and ".join(repr(header.cells[column]) for column in doubled)
-        raise InputError(f"{name}, line {header.line}: {headings} name the same axis. Keep one of them.")
-    axes = [column for (column,) in candidates]
+    headings = header.cells if header else []
+    planar = (
+        _headed_axes(headings, "x", "y", "z") or _headed_axes(headings, "x", "y") or _numbered_axes(headings)
+    )
+    on_earth = [] if planar else _headed_axes(headings, "longitude", "latitude")
+    for columns in planar or on_earth:
+        if len(columns) > 1:
+            doubled = " and ".join(repr(headings[column]) for column in columns)
+            raise InputError(f"{name}: the headings {doubled} name the same axis. Keep one of them.")
+    axes = [column for (column,) in planar or on_earth] or _unnamed_axes(headings, body, name)
     points = np.array([[_coordinate(row, column, numbers, name) for column in axes] for row in body])
     distances = _great_circles(points, name) if on_earth else straight_distances(points, name)
-    return Cities(distances, _names(header, body, axes), points)
+    return Cities(distances, _names(headings, body, axes), points)
 
 
-def _words(heading: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(heading)}
+def _headed_axes(headings: list[str], *axes: str) -> list[list[int]]:
+    """For each axis, the columns that it could be; or nothing, unless all are there.
 
-
-def _axis_columns(header: Row | None, *axes: str) -> list[list[int]]:
-    """For each axis, the columns that it could be; or nothing, unless all are there. A plain "x" wins."""
-    headings = list(enumerate(header.cells if header else []))
+    "Stage X (um)", "centroid_x" and "posX" all have an x, but a plain "x" wins.
+    """
     found = [
-        [column for column, heading in headings if heading.lower() == axis]
-        or [column for column, heading in headings if _words(heading) & _AXES[axis]]
+        [column for column, heading in enumerate(headings) if heading.lower() == axis]
+        or [column for column, heading in enumerate(headings) if _AXES[axis] & set(heading_words(heading))]
         for axis in axes
     ]
     return found if all(found) else []
 
 
-def _numbered_axes(header: Row | None) -> list[list[int]]:
-    headings = header.cells if header else []
+def _numbered_axes(headings: list[str]) -> list[list[int]]:
     found = [[column] for column, heading in enumerate(headings) if _NUMBERED_AXIS.fullmatch(heading)]
     return found[::-1] if len(found) in (2, 3) else []
 
 
-def _unnamed_axes(header: Row | None, body: list[Row], name: str) -> list[int]:
-    numbered = {cell: column for column, cell in enumerate(header.cells if header else []) if cell}
-    if list(numbered) in (["0", "1"], ["0", "1", "2"]):
-        return list(numbered.values())
-    columns = [column for column, cell in enumerate(body[0].cells) if looks_numeric(cell)]
-    firsts = [row.cells[0] for row in body]
-    gaps = {int(b) - int(a) for a, b in pairwise(firsts)} if all(map(str.isdecimal, firsts)) else {0}
-    if len(columns) > 2 and gaps == {1}:
-        columns = columns[1:]  # They number the rows.
-    might_number_rows = 0 in columns and min(gaps, default=0) > 0
-    if len(columns) == 2 or (len(columns) == 3 and header is None and not might_number_rows):
+def _unnamed_axes(headings: list[str], body: list[Row], name: str) -> list[int]:
+    """Two columns of numbers, or three without a header unless the first could number the rows."""
+    columns = numeric_columns(body)
+    if headings and len(columns) > 2 and (not headings[0] or _heads_names(headings[0])):
+        columns = [column for column in columns if column > 0]
+    is_headed = bool(headings) and not numbers_the_columns(headings)
+    if len(columns) == 3 and not headings and _could_be_ids([row.cells[columns[0]] for row in body]):
+        raise InputError(
+            f"{name}: the first column of numbers could be x, or could number the points. "
+            "To say which, head the columns x and y, with a first line such as x,y,z or id,x,y."
+        )
+    if not headings and numbers_the_columns(body[0].cells):
+        doubt = f"{name}, line {body[0].line} is read as a point. If pandas wrote it, replace it with x,y."
+        logging.getLogger("gpucore").warning(doubt)
+    if len(columns) == 2 or (len(columns) == 3 and not is_headed):
         return columns
     raise InputError(
         f"{name} has {len(body)} rows of {len(columns)} numbers. For points, head the columns x and y. "
@@ -79,16 +85,28 @@ def _unnamed_axes(header: Row | None, body: list[Row], name: str) -> list[int]:
     )
 
 
+def _could_be_ids(cells: list[str]) -> bool:
+    """Whole numbers that rise, or that are consecutive in some order."""
+    if not all(map(str.isdecimal, cells)):
+        return False
+    ids = [*map(float, cells)]
+    return all(a < b for a, b in pairwise(ids)) or all(b - a == 1 for a, b in pairwise(sorted(ids)))
+
+
+def _heads_names(heading: str) -> bool:
+    return heading == "#" or not _NAME_WORDS.isdisjoint(heading_words(heading))
+
+
 def _coordinate(row: Row, column: int, numbers: Numbers, name: str) -> float:
     value = float(numbers.parse(row.cells[column], row.line, "coordinate"))
     if not np.isfinite(value):
-        raise InputError(f"{name}, line {row.line}: the coordinate {row.cells[column]} must be finite.")
+        raise line_error(name, row.line, f"the coordinate {row.cells[column]} must be finite.")
     return value
 
 
-def _names(header: Row | None, body: list[Row], axes: list[int]) -> list[str | int]:
+def _names(headings: list[str], body: list[Row], axes: list[int]) -> list[str | int]:
     others = [column for column in range(len(body[0].cells)) if column not in axes]
-    headed = [column for column in others if header and _words(header.cells[column]) & _NAME_WORDS]
+    headed = [column for column in others if headings and _heads_names(headings[column])]
     for column in [*headed, *others]:
         cells = [row.cells[column] for row in body]
         could_name = column in headed or not looks_numeric(cells[0]) or (column == 0 and cells[0].isdecimal())

@@ -6,12 +6,19 @@ import math
 import pytest
 
 from gpucore import InputError
-from gpucore.io import write_csv
-from gpucore.io.tables._spreadsheet import read_table
+from gpucore.io import read_cities, read_graph, write_csv
+from gpucore.io.tables._header import read_table
+from gpucore.io.tables._spreadsheet import Numbers
+
+
+def knows_x(cells):
+    return "x" in cells
 
 
 def values(text, decimal=None):
-    rows, numbers = read_table(text, "table.csv", decimal)
+    separator, _, rows = read_table(text.replace("\r", ""), "table.csv", knows_x)
+    numbers = Numbers("table.csv", separator, decimal)
+    numbers.learn(cell for row in rows for cell in row.cells)
     return [[numbers.parse(cell, row.line) for cell in row.filled()] for row in rows]
 
 
@@ -43,7 +50,7 @@ def test_a_number_with_two_readings_needs_the_callers_word():
 
 
 def test_rows_keep_their_lines_past_a_cell_with_a_line_break():
-    rows, _ = read_table('a,b\n"c\nd",e\n\nf,g\n', "table.csv")
+    rows = read_table('a,b\n"c\nd",e\n\nf,g\n', "table.csv", knows_x).rows
     assert rows == [(1, ["a", "b"]), (2, ["c\nd", "e"]), (5, ["f", "g"])]
 
 
@@ -62,3 +69,33 @@ def test_numbers_and_ordinary_text_are_written_as_they_are(tmp_path):
     assert (tmp_path / "out.csv").read_bytes() == 'name,cost\r\ncafé a-b,-1.5\r\n"say ""hi""",\r\n'.encode(
         "utf-8-sig"
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "header_line", "row_lines"),
+    [
+        ("x,y\n1,2", 1, [2]),
+        ("east,north\n1,2", 1, [2]),
+        ("1,2\n3,4", None, [1, 2]),
+        ("1,2\nx,y\n3,4\n5,6\n7,8", None, [1, 2, 3, 4, 5]),
+        ('"Top" points, 2024\n\n,,\nname,x,y\na,1,2\nname,x,y\nb,3,4', 4, [5, 7]),
+        ("Report,May,\n1,2,3\n4,5,6", None, [2, 3]),
+        ("The x of my points\n1,2\n3,4", None, [2, 3]),
+        ("A list of x\nx\nmy cat.jpg\nmy dog.jpg", 2, [3, 4]),
+        ("a,#N/A\nb,2\nc,3", None, [1, 2, 3]),
+        (",0,1\n0,5,6\n1,7,8", 1, [2, 3]),
+        ("0,1\n0.5,2.0", 1, [2]),
+        ("0,1\n1,2", None, [1, 2]),
+    ],
+)
+def test_titles_header_and_data_are_told_apart(text, header_line, row_lines):
+    _, header, rows = read_table(text, "table.csv", knows_x)
+    assert (header and header.line, [row.line for row in rows]) == (header_line, row_lines)
+
+
+def test_what_is_written_reads_back(tmp_path):
+    names = ["Zoë 5 µm", "@ann", "-x", "=1", "a;+b", "it's", "Москва"]
+    write_csv(tmp_path / "out.csv", ["name", "x", "y"], [(name, -1, 2) for name in names])
+    assert read_cities(tmp_path / "out.csv", encoding="cp1252").names == names
+    write_csv(tmp_path / "out.csv", ["source", "target"], [("hub", name) for name in names])
+    assert read_graph(tmp_path / "out.csv").ids.tolist() == ["hub", *names]

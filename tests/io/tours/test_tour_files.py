@@ -103,7 +103,15 @@ def test_a_gzipped_file_from_windows(read):
         ("# x y\n0.0e+00 0.0e+00\n3.0e+00 0.0e+00\n0.0e+00 4.0e+00", TRIANGLE, [1, 2, 3]),  # NumPy
         ('"","V1","V2","V3"\n"1",0,3,4\n"2",3,0,5\n"3",4,5,0', TRIANGLE, ["1", "2", "3"]),  # R
         ("0 0\n3 0\n0 4", TRIANGLE, [1, 2, 3]),
-        ("7,0,0\n8,3,0\n9,0,4", TRIANGLE, ["7", "8", "9"]),
+        ("No.,east,north\n7,0,0\n8,3,0\n9,0,4", TRIANGLE, ["7", "8", "9"]),
+        ("1,0\n2,0\n3,0", [[0, 1, 2], [1, 0, 1], [2, 1, 0]], [1, 2, 3]),
+        ("x,y,z\n1,0,5\n2,0,5\n3,0,5", [[0, 1, 2], [1, 0, 1], [2, 1, 0]], [1, 2, 3]),
+        ("7,0,0\nb,3,0\nc,0,4", TRIANGLE, ["7", "b", "c"]),
+        (
+            'Width,640\nHeight,480\nid,"X\n(µm)",Y\na,0,0\nid,"X\n(µm)",Y\nb,3,0\nc,0,4',
+            TRIANGLE,
+            ["a", "b", "c"],
+        ),
         ("0,0,0\n0,3,0\n0,0,4", TRIANGLE, [1, 2, 3]),
         ("a,0,0\nb,3,0\nc,0,4", TRIANGLE, ["a", "b", "c"]),
         (
@@ -137,6 +145,15 @@ def test_latitude_and_longitude_give_kilometres(read):
         ("min x,max x,y\n0,1,2\n3,4,5", "name the same axis"),
         ("from,to,miles\n1,2,5\n2,3,6\n1,3,7\n3,4,1", "head the columns x and y"),
         ("10,0,0\n25,3,0\n31,0,4\n40,1,1", "head the columns x and y"),
+        ("1,0,0\n2,3,0\n3,0,4\n4,1,1", "could be x, or could number the points"),
+        ("3,0,0\n1,3,0\n2,0,4\n4,1,1", "could be x, or could number the points"),
+        ("a,1,0,0\nb,2,3,0\nc,3,0,4\nd,4,1,1", "could be x, or could number the points"),
+        ("1,0,0,9\n2,3,0,9\n3,0,4,9", "head the columns x and y"),
+        ("east,north,up\n1,0,0\n2,3,0\n3,0,4\n4,1,1", "head the columns x and y"),
+        ("x,y\n0,0\n#N/A,\n1,1", "line 3: the coordinate '#N/A' is not a number"),
+        ("#N/A,#N/A\n0,0\n1,1", "line 1: the coordinate '#N/A' is not a number"),
+        ("0,oops\n0,0\n1,1\n2,2", "line 1: the coordinate 'oops' is not a number"),
+        ("name,x,y\nЩи,0,0".encode("cp1251"), "line 2: this is not UTF-8 text"),
         ("0,1,\n1,0,2\n3,2,0", "line 1: the distance to city 3 is missing"),
         (",a,b,c,d\na,0,1,2,3\nb,1,0,4,5\nc,2,4,0,6", "a row and a column for each city"),
         (",1,2\n1,,5\n2,5,", "could be the cities' numbers"),
