@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from gpucore.measures._label_images import checked_labels
+from gpucore.pixels import checked_spacing
 from gpucore.runtime import Array, Backend, BackendName, InputError, use_backend
-from gpucore.segmentation._image import checked_spacing
 
 _PIXELS_AT_ONCE = 2**22  # bounds the working memory, which is some 50 bytes for each
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+from gpucore.pixels import Region
 from gpucore.runtime import InputError
 from gpucore.segmentation._grid import PixelGrid
 from gpucore.segmentation._numbers import checked_number
-from gpucore.segmentation._region import Region
 
 Box: TypeAlias = Sequence[float]
 Boxes: TypeAlias = Sequence[Box | None] | Mapping[int, Box | None]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpucore.flow.grid._backends import make_engine
+from gpucore.pixels import Region
 from gpucore.runtime import Array, Monitor, to_host
 from gpucore.segmentation import _energy as energy
 from gpucore.segmentation._arcs import HARD, UNITS_PER_NAT, Arcs
@@ -30,7 +31,6 @@ from gpucore.segmentation._pad import (
     Route,
     Side,
 )
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._scene import Scene
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation._sketch import Sketch

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gpucore.pixels import Region
 from gpucore.segmentation._grid import PixelGrid
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._region_index import RegionIndex
 
 _RANK = 4  # the object ends, in each direction, at the other object that is this near in rank

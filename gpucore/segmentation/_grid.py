@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpucore.segmentation._image import checked_spacing
-from gpucore.segmentation._region import Region
+from gpucore.pixels import Region, checked_spacing
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """From prompts to labels by minimum cuts: a sketch of each object, then all together at full size."""
 
+from gpucore.pixels import Region
 from gpucore.runtime import Monitor
 from gpucore.segmentation._arcs import Arcs
 from gpucore.segmentation._drawing import draw_sketch
@@ -7,7 +8,6 @@ from gpucore.segmentation._features import UNCAPPED
 from gpucore.segmentation._joint_cut import JointCut
 from gpucore.segmentation._model import AppearanceModel, objects_of
 from gpucore.segmentation._pad import Evidence
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._scene import Scene
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation._sketch import Sketch

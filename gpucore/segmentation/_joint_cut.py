@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
+from gpucore.pixels import Region, hull
 from gpucore.runtime import Array, Monitor
 from gpucore.segmentation._arcs import Arcs
 from gpucore.segmentation._object_cut import ObjectCut
 from gpucore.segmentation._pad import Evidence
-from gpucore.segmentation._region import Region, hull
 from gpucore.segmentation._region_index import RegionIndex
 from gpucore.segmentation._scene import Scene
 from gpucore.segmentation._steps import Patch, Planes

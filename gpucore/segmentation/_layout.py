@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
+from gpucore.pixels import Region
 from gpucore.segmentation._grid import PixelGrid
-from gpucore.segmentation._region import Region
 
 
 class Layout(NamedTuple):

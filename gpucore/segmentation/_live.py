@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from gpucore.pixels import ChannelAxis, Region
 from gpucore.runtime import (
     Array,
     BackendName,
@@ -19,10 +20,8 @@ from gpucore.runtime import (
     to_host,
 )
 from gpucore.segmentation._boxes import Box, Boxes, checked_boxes
-from gpucore.segmentation._image import ChannelAxis
 from gpucore.segmentation._model import AppearanceModel, objects_of
 from gpucore.segmentation._numbers import MOST_OBJECTS, checked_number
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation._strokes import checked_strokes

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpucore.pixels import Region
 from gpucore.runtime import Array, InputError
 from gpucore.segmentation._features import COMPONENTS
 from gpucore.segmentation._layout import Layout
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._zoom import MOST_ZOOM
 
 GAUSSIAN_FLOATS = 15  # the fields of `Gaussian` in kernels/segmentation/mixture.cuh

@@ -11,10 +11,10 @@ import numpy as np
 
 from gpucore.flow.grid._backends import check_size, make_engine
 from gpucore.flow.grid._engine import GridEngine
+from gpucore.pixels import Region
 from gpucore.runtime import Array, Backend, Monitor
 from gpucore.segmentation._arcs import Arcs
 from gpucore.segmentation._pad import Evidence
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._steps import Change, Patch, Planes, Steps
 
 _OWN_BYTES = 13  # a cell, beside the engine's: gains, bias, new terminals and the mask

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from gpucore.pixels import Region, bounds_of
 from gpucore.runtime import Array, to_host
-from gpucore.segmentation._region import Region, bounds_of
 
 _LEAST_COVER = 0.03  # of the sketch, by cells inside the object; less may be a trace of something thin
 _USUAL_SPAN = 0.7  # of the box along each axis; people seldom draw looser ones

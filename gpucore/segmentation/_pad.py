@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gpucore.pixels import Region
 from gpucore.runtime import Array
 from gpucore.segmentation import _energy as energy
 from gpucore.segmentation._arcs import Arcs
 from gpucore.segmentation._layout import Layout
 from gpucore.segmentation._prior import Prior
-from gpucore.segmentation._region import Region
 
 # The marks of a cell, as bits.
 OWN, OTHER = 1, 2  # it holds a stroke of the object; any other stroke

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucore.greys import as_prior
+from gpucore.pixels import Region
 from gpucore.runtime import Array, Backend, InputError, as_array
 from gpucore.segmentation._grid import PixelGrid
 from gpucore.segmentation._numbers import highest_number
-from gpucore.segmentation._region import Region
 
 _LEAST_BAND, _BAND_SHARE, _BAND_PIXELS = 8, 0.02, 2  # in pixels; of the image; in the prior's own pixels
 _CROWDED_SHARE = 0.25  # of the mean distance between objects, in place of the image's share if it is less

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from gpucore.pixels import Region, hull
 from gpucore.runtime import Array, Backend
 from gpucore.segmentation._fence import fenced
 from gpucore.segmentation._grid import PixelGrid
 from gpucore.segmentation._numbers import BACKGROUND
 from gpucore.segmentation._prior import Prior
-from gpucore.segmentation._region import Region, hull
 from gpucore.segmentation._region_index import RegionIndex
 from gpucore.segmentation._steps import Patch, Steps
 

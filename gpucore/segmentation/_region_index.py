@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import product
 
-from gpucore.segmentation._region import Region
+from gpucore.pixels import Region
 
 _Square = tuple[int, ...]
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Literal
 
+from gpucore.pixels import ChannelAxis
 from gpucore.runtime import Array, BackendName, InputError, Monitor, ProgressCallback, use_backend
 from gpucore.segmentation._boxes import Box, Boxes, checked_boxes
-from gpucore.segmentation._image import ChannelAxis
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import Method, SegmentSettings
 from gpucore.segmentation._strokes import strokes_from_masks

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from gpucore.pixels import ChannelAxis, channels_last, feature_bytes
 from gpucore.runtime import Array, Backend, Monitor
-from gpucore.segmentation._features import feature_bytes, to_unshaded_features
+from gpucore.segmentation._features import to_unshaded_features
 from gpucore.segmentation._flood import flood_from_prompts
 from gpucore.segmentation._grid import PixelGrid
-from gpucore.segmentation._image import ChannelAxis, channels_last
 from gpucore.segmentation._image_cut import ImageCut
 from gpucore.segmentation._prompts import Prompts
 from gpucore.segmentation._scene import Scene

@@ -6,13 +6,13 @@ It is two mixtures and a small plane of leanings, from which one cut at full siz
 import math
 from functools import cached_property
 
+from gpucore.pixels import Region
 from gpucore.runtime import Array, to_host
 from gpucore.segmentation import _energy as energy
 from gpucore.segmentation._arcs import UNITS_PER_NAT
 from gpucore.segmentation._layout import Layout
 from gpucore.segmentation._model import ObjectModel
 from gpucore.segmentation._pad import OTHER, OWN, REACH, STEP_UNITS, Evidence, Pad, Route
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._scene import Scene
 from gpucore.segmentation._steps import Planes, Support
 

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+from gpucore.pixels import Region
 from gpucore.runtime import Array, Backend
 from gpucore.segmentation._arcs import Arcs
 from gpucore.segmentation._layout import Layout
 from gpucore.segmentation._pad import Evidence, Pad
-from gpucore.segmentation._region import Region
 
 FEW_NUMBERS = 1024  # A survey has a row for each number up to this. Past it, it first sorts out those in use.
 NOWHERE = Region(0, 0, 0, 0, 0, 0)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from gpucore.greys import as_strokes
+from gpucore.pixels import Region
 from gpucore.runtime import Array, Backend, InputError, as_array
 from gpucore.segmentation._grid import PixelGrid
 from gpucore.segmentation._numbers import BACKGROUND, MOST_OBJECTS, highest_number
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._steps import Patch
 
 

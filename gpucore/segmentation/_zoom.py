@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.segmentation._ramps import FULL_SCALE
+from gpucore.pixels import FULL_SCALE
 
 MOST_ZOOM = 64  # leaves a few of the features' steps to each level
 _LEAST_ZOOM = 4  # less is an ordinary object, for which the whole range is the better measure

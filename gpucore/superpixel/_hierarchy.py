@@ -8,9 +8,8 @@ import numpy as np
 
 from gpucore.graphs import Graph
 from gpucore.measures import RegionStatistics, measure_regions
+from gpucore.pixels import CHANNELS, ChannelAxis, channels_last, checked_spacing, to_features
 from gpucore.runtime import Array, Backend, BackendName, InputError, Monitor, ProgressCallback, use_backend
-from gpucore.segmentation._features import CHANNELS, to_features
-from gpucore.segmentation._image import ChannelAxis, channels_last, checked_spacing
 from gpucore.superpixel import _cuda
 from gpucore.superpixel._merge_cost import MergeCost, merge_cost
 from gpucore.superpixel._noise import graininess
@@ -173,7 +172,7 @@ def _check_count(count: object, shape: tuple[int, ...]) -> None:
 def _to_values(pixels: Array, backend: Backend) -> Array:
     """(depth, height, width, channels) uint16, with each channel stretched over its own range."""
     xp, channels = backend.xp, pixels.shape[-1]
-    groups = to_features(backend, pixels)
+    groups, _ = to_features(backend, pixels)
     values = xp.moveaxis(groups, 0, -2).reshape(-1, len(groups) * CHANNELS)[:, :channels]
     if channels in (2, 4) and not values[:, -1].any():
         values = values[:, :-1]  # Beside an opaque alpha, a change of brightness would look like one of hue.

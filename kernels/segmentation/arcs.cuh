@@ -1,6 +1,6 @@
 // What it costs to part two neighbours: see gpucore/segmentation/_arcs.py.
 #pragma once
-#include "segmentation/region.cuh"
+#include "pixels/region.cuh"
 
 constexpr int MOST_DIRECTIONS = 26;
 

@@ -1,5 +1,5 @@
 // Surveys and copies blocks of a plane. CuPy would compile a copy for each new shape of block, mid-stroke.
-#include "segmentation/region.cuh"
+#include "pixels/region.cuh"
 
 // The values that a plane may hold: those listed in rising order, or with no list, all from -1 on.
 struct Values {

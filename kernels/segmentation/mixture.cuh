@@ -1,7 +1,7 @@
 // Gaussian mixtures. Every operation here has a twin in gpucore/segmentation/_cpu, in the same order and
 // precision, so both backends round alike. That rules out library functions such as log.
 #pragma once
-#include "segmentation/features.cuh"
+#include "pixels/features.cuh"
 
 constexpr int COMPONENTS = 8;
 constexpr int PAIRS = CHANNELS * (CHANNELS + 1) / 2;

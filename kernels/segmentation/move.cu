@@ -1,6 +1,6 @@
 // One object's move as a network: gpucore/segmentation/_object_cut.py explains it.
 #include "segmentation/arcs.cuh"
-#include "segmentation/features.cuh"
+#include "pixels/features.cuh"
 #include "segmentation/planes.cuh"
 
 constexpr int CONTRAST_SHIFT = 4;  // low bits dropped from each term, so that the sum cannot wrap

@@ -1,6 +1,6 @@
 // What is known of each pixel of the frame: see gpucore/segmentation/_steps.py.
 #pragma once
-#include "segmentation/region.cuh"
+#include "pixels/region.cuh"
 
 constexpr i32 HARD = 1 << 28;
 

@@ -1,6 +1,6 @@
 // Draws a sketch from the image and the prompts, and measures distances and borders on it.
 #include "segmentation/arcs.cuh"
-#include "segmentation/features.cuh"
+#include "pixels/features.cuh"
 #include "segmentation/sketch.cuh"
 
 __device__ inline int middle_of(const Region& block, const Region& frame) {

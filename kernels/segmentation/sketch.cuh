@@ -1,6 +1,6 @@
 // One object's surroundings on a coarse grid: see gpucore/segmentation/_sketch.py.
 #pragma once
-#include "segmentation/region.cuh"
+#include "pixels/region.cuh"
 
 enum Mark : u8 {
   OWN = 1,

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 import gpucore
+from gpucore.pixels import to_features
 from gpucore.runtime import Monitor, choose_backend
-from gpucore.segmentation._features import to_features
 from gpucore.segmentation.watershed import Watershed
 from tests import shared_data
 from tests.benchmarks.fixed.grid_workloads import PHOTO_BOXES, read_photo
@@ -40,7 +40,7 @@ def time_steps(image, backend, timed):
     strokes = np.zeros((height, width), np.int16)
     strokes[:8] = -1
     strokes[height // 2 : height // 2 + 8, width // 3 : width // 2] = 1
-    features, strokes = to_features(chosen, image), chosen.array(strokes)
+    features, strokes = to_features(chosen, image)[0], chosen.array(strokes)
     yield "Watershed, first stroke", timed(lambda: Watershed(chosen, features).label(strokes, Monitor()))[0]
     yield "Watershed, later strokes", timed(partial(Watershed(chosen, features).label, strokes, Monitor()))[0]
 

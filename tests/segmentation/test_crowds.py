@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from gpucore import segment
+from gpucore.pixels import Region
 from gpucore.segmentation._fence import fenced
 from gpucore.segmentation._grid import PixelGrid
 from gpucore.segmentation._object_cut import ObjectCut
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._region_index import RegionIndex
 
 

@@ -7,13 +7,12 @@ from skimage import data
 
 import gpucore
 from gpucore import LiveSegmentation, SegmentSettings, segment
+from gpucore.pixels import Region, to_features
 from gpucore.runtime import Monitor, choose_backend, to_host
 from gpucore.segmentation import _joint_cut
 from gpucore.segmentation._arcs import Arcs
-from gpucore.segmentation._features import to_features
 from gpucore.segmentation._grid import PixelGrid
 from gpucore.segmentation._object_cut import ObjectCut
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._steps import Planes, make_steps
 
 TRUTH = np.zeros((40, 72), np.uint8)
@@ -110,7 +109,7 @@ def test_both_backends_agree_on_a_photo_however_few_networks_are_kept(device, mo
 @pytest.mark.parametrize(("shape", "connectivity"), [((4, 5), 6), ((2, 2, 3), 6), ((2, 2, 3), 26)])
 def test_a_move_finds_the_least_energy_of_all_ways_to_redraw_its_object(backend, shape, connectivity):
     chosen, rng, grid = choose_backend(backend), np.random.default_rng(2), PixelGrid.checked(shape, None)
-    steps = make_steps(chosen, to_features(chosen, np.zeros((*grid.frame.shape, 1))))
+    steps = make_steps(chosen, to_features(chosen, np.zeros((*grid.frame.shape, 1)))[0])
     arcs = Arcs.choose(grid, 0.02, connectivity)
     window = grid.frame._replace(x0=1, y0=int(len(shape) == 2))
     gains = rng.integers(-500, 500, (4, *grid.frame.shape)).astype(np.int32)

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from gpucore.pixels import CHANNELS, Region, bounds_of
 from gpucore.runtime import Array
 from gpucore.segmentation._arcs import HARD, Arcs
 from gpucore.segmentation._cpu.arcs import CONTRAST_SHIFT, sum_contrast, write_arcs
@@ -13,11 +14,9 @@ from gpucore.segmentation._cpu.gains import bands_of, gains_of, leaning_over
 from gpucore.segmentation._cpu.islands import bar_islands
 from gpucore.segmentation._cpu.pad import CpuPad
 from gpucore.segmentation._energy import LEAST_BORDER_SHARE
-from gpucore.segmentation._features import CHANNELS
 from gpucore.segmentation._layout import Layout
 from gpucore.segmentation._numbers import label_dtype
 from gpucore.segmentation._pad import Evidence, Pad
-from gpucore.segmentation._region import Region, bounds_of
 from gpucore.segmentation._steps import FEW_NUMBERS, NOWHERE, Change, Patch, Planes, Steps, Support
 
 

@@ -7,7 +7,7 @@ from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from gpucore.segmentation._features import CHANNELS
+from gpucore.pixels import CHANNELS
 
 CONTRAST_SHIFT = 4
 _compiled = njit(cache=True, nogil=True, error_model="numpy")

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpucore.pixels import CHANNELS, Region
 from gpucore.runtime import Array
 from gpucore.segmentation._cpu.mixtures import least_costs
-from gpucore.segmentation._features import CHANNELS
 from gpucore.segmentation._pad import LEANING_UNITS, Evidence
-from gpucore.segmentation._region import Region
 
 _BAND_PIXELS = 2**14  # worked on at once, so that they stay in the cache
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
+from gpucore.pixels import Region, bounds_of
 from gpucore.runtime import Array
 from gpucore.segmentation._pad import Evidence
-from gpucore.segmentation._region import Region, bounds_of
 
 _TOUCHING = ndimage.generate_binary_structure(3, 1)
 _TOUCHING[1] = True  # Within a slice, corners touch too.

@@ -8,8 +8,9 @@ from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from gpucore.pixels import CHANNELS
 from gpucore.segmentation._energy import FEW_SAMPLES
-from gpucore.segmentation._features import CHANNELS, COMPONENTS
+from gpucore.segmentation._features import COMPONENTS
 from gpucore.segmentation._model import GAUSSIAN_FLOATS
 
 _STEPS = 7

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from gpucore.pixels import CHANNELS, FULL_SCALE, Region, bounds_of
 from gpucore.runtime import Array
 from gpucore.segmentation import _energy as energy
 from gpucore.segmentation._arcs import HARD, Arcs
@@ -15,7 +16,6 @@ from gpucore.segmentation._cpu.arcs import write_sketch_arcs
 from gpucore.segmentation._cpu.gains import gains_of
 from gpucore.segmentation._cpu.islands import any_in_cells, count_near, supported
 from gpucore.segmentation._cpu.mixtures import fit_mixture
-from gpucore.segmentation._features import CHANNELS
 from gpucore.segmentation._layout import Layout
 from gpucore.segmentation._pad import (
     CLAIMED,
@@ -43,8 +43,6 @@ from gpucore.segmentation._pad import (
     Side,
 )
 from gpucore.segmentation._prior import Prior
-from gpucore.segmentation._ramps import FULL_SCALE
-from gpucore.segmentation._region import Region, bounds_of
 
 _MEAN_SAMPLES, _MEAN_EXTRAS, _MEMBERS_PER_EXTRA = 2048, 512, 4
 _GOLDEN_RATIO = np.uint32(0x9E3779B9)

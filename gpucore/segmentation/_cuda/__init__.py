@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from gpucore.pixels import Region
 from gpucore.runtime import Array, Device, KernelSource
 from gpucore.segmentation._arcs import Arcs
 from gpucore.segmentation._cuda.islands import bar_islands
@@ -18,7 +19,6 @@ from gpucore.segmentation._cuda.structs import (
 from gpucore.segmentation._layout import Layout
 from gpucore.segmentation._numbers import label_dtype
 from gpucore.segmentation._pad import Evidence, Pad
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._steps import FEW_NUMBERS, NOWHERE, Change, Patch, Planes, Steps, Support
 
 _MOVE, _GAINS, _BLOCKS = (KernelSource.at(f"segmentation/{name}.cu") for name in ("move", "gains", "blocks"))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gpucore.pixels import Region
 from gpucore.runtime import Array, Device, KernelSource
 from gpucore.segmentation._cuda.structs import BLOCK, BOUNDS_WORDS, from_bounds, layout_struct
 from gpucore.segmentation._pad import Evidence
-from gpucore.segmentation._region import Region
 from gpucore.segmentation._steps import Support
 
 _SOURCE = KernelSource.at("segmentation/islands.cu")

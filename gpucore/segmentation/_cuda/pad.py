@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from gpucore.pixels import CHANNELS, Region
 from gpucore.runtime import Array, Device, KernelSource
 from gpucore.segmentation import _energy as energy
 from gpucore.segmentation._arcs import Arcs
@@ -18,7 +19,7 @@ from gpucore.segmentation._cuda.structs import (
     from_bounds,
     layout_struct,
 )
-from gpucore.segmentation._features import CHANNELS, COMPONENTS
+from gpucore.segmentation._features import COMPONENTS
 from gpucore.segmentation._layout import Layout
 from gpucore.segmentation._model import GAUSSIAN_FLOATS
 from gpucore.segmentation._pad import (
@@ -34,7 +35,6 @@ from gpucore.segmentation._pad import (
     Side,
 )
 from gpucore.segmentation._prior import Prior
-from gpucore.segmentation._region import Region
 
 _SOURCES = [KernelSource.at(f"segmentation/{name}.cu") for name in ("sketch", "leaning", "fit", "gains")]
 

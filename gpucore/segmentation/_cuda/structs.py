@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from gpucore.pixels import Region
 from gpucore.runtime import Array, Device
 from gpucore.segmentation._arcs import Arcs
 from gpucore.segmentation._energy import LEAST_BORDER_SHARE
 from gpucore.segmentation._layout import Layout
 from gpucore.segmentation._pad import Evidence
-from gpucore.segmentation._region import Region
 
 BOUNDS_WORDS = 6
 BLOCK = 512  # the threads of a kernel of one block

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpucore.graphs import Edges
+from gpucore.pixels import CHANNELS, FULL_SCALE
 from gpucore.runtime import Array, Backend, InputError, KernelSource
-from gpucore.segmentation._features import CHANNELS
-from gpucore.segmentation._ramps import FULL_SCALE
 
 _SOURCE = KernelSource.at("forest/pixel_edges.cu")
 # A step that the first three channels take together is often just shading. Any other counts this much more,

@@ -1,6 +1,6 @@
-// An image as 16-bit features, in groups of four channels: see gpucore/segmentation/_features.py.
+// An image as 16-bit features, in groups of four channels: see gpucore/pixels/_features.py.
 #pragma once
-#include "segmentation/region.cuh"
+#include "pixels/region.cuh"
 
 constexpr int CHANNELS = 4;
 

@@ -17,7 +17,7 @@ _MOST_ANISOTROPY = 1000
 
 
 def channels_last(image: object, channel_axis: ChannelAxis, spacing: Sequence[float] | None) -> Array:
-    """`image` as (H, W, C) or (D, H, W, C), on the side where it is."""
+    """`image` as (H, W, C) or (D, H, W, C). It stays on the host or the device, wherever it is."""
     pixels = as_array(image, "image")
     if pixels.dtype.kind not in "biuf":
         raise InputError(f"image has dtype {pixels.dtype}; pixels are integers or floats.")
@@ -41,7 +41,7 @@ def channels_last(image: object, channel_axis: ChannelAxis, spacing: Sequence[fl
 
 
 def checked_spacing(spacing: Sequence[float] | None, axes: int) -> tuple[float, ...]:
-    """Three numbers, for z, y and x."""
+    """A pixel's size along z, y and x. A picture's z is the same as its y."""
     try:
         steps = [1.0] * axes if spacing is None else [float(step) for step in spacing]
     except (TypeError, ValueError):

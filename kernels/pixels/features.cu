@@ -1,12 +1,12 @@
-// Converts an image of any type to features. gpucore/segmentation/_features.py does the same on the host.
-#include "segmentation/features.cuh"
+// Converts an image of any type to features. gpucore/pixels/_features.py does the same on the host.
+#include "pixels/features.cuh"
 
 #ifndef VALUE
 #define VALUE u8
 #endif
 using Value = VALUE;
 
-constexpr int THREADS = 256, MOST_RAMPS = 3;
+constexpr int THREADS = 256, MOST_PIECES = 3;
 constexpr double LARGEST = 1.7976931348623157e308;
 
 struct Image {
@@ -40,7 +40,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) survey_channels(Image imag
   row[samples + part] = least, row[samples + parts + part] = greatest;
 }
 
-struct Ramp {
+// One linear piece of a channel's normalisation.
+struct Piece {
   double low, high, half_step;
 
   // NaN fails the comparison, and counts as `low`. Halving keeps the widest range finite.
@@ -54,7 +55,7 @@ struct Shading {
   float share, offset, scale;
 };
 
-extern "C" __global__ void write_features(Image image, const Ramp* ramps, Shading shading, Pixel* features) {
+extern "C" __global__ void write_features(Image image, const Piece* pieces, Shading shading, Pixel* features) {
   FOR_EACH_INDEX(i, image.pixels) {
     i32 sum = 0;
     for (int first = 0; first < image.channels; first += CHANNELS) {
@@ -63,8 +64,8 @@ extern "C" __global__ void write_features(Image image, const Ramp* ramps, Shadin
       for (int k = 0; k < CHANNELS; ++k) {
         if (first + k >= image.channels) continue;
         const double value = image.at(i, first + k);
-        for (int r = 0; r < MOST_RAMPS; ++r)
-          pixel.channel[k] += ramps[(first + k) * MOST_RAMPS + r].level(value);
+        for (int r = 0; r < MOST_PIECES; ++r)
+          pixel.channel[k] += pieces[(first + k) * MOST_PIECES + r].level(value);
         sum += pixel.channel[k];
       }
       features[i64(first / CHANNELS) * image.pixels + i] = pixel;
@@ -74,7 +75,7 @@ extern "C" __global__ void write_features(Image image, const Ramp* ramps, Shadin
       Pixel pixel = features[i64(first / CHANNELS) * image.pixels + i];
 #pragma unroll
       for (int k = 0; k < CHANNELS; ++k) {
-        const Ramp* bulk = ramps + (first + k) * MOST_RAMPS;
+        const Piece* bulk = pieces + (first + k) * MOST_PIECES;
         if (first + k < image.channels && bulk->low < bulk->high)
           pixel.channel[k] = u16(max(0.f, min((float(pixel.channel[k]) + shift) * shading.scale, 65535.f)));
       }

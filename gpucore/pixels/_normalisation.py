@@ -1,4 +1,4 @@
-"""How one channel's values are spread over 16 bits."""
+"""Chooses the piecewise linear map that spreads one channel's values over 16 bits."""
 
 import math
 
@@ -6,31 +6,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 FULL_SCALE = 65535
-MOST_RAMPS = 3  # the bulk, and a tail on either side
+MOST_PIECES = 3  # the bulk of the values, and a tail of outliers on either side
 
-# Values this many spans beyond the bulk share a few levels. Hot pixels then cannot flatten the rest, and
-# a small bright object keeps its inner contrast.
-_OUTLIER_SPANS, _TAIL_SHARE, _TAIL_LEVELS = 8, 0.002, 8192
-_NO_DATA_SPANS = 1  # nearer than outliers, as the long edge of such an area would swamp all other contrast
-_LEAST_LEVELS = 32  # of an integer channel's range, so that the flicker of an unused one stays small
-_LEAST_DATA_VALUES = 4  # with fewer, the image is a drawing, and its extreme value one of its colours
+# The bulk leaves out _TAIL_SHARE of the values at each end, and is then widened by _OUTLIER_SPANS times its
+# span. What lies beyond gets _TAIL_LEVELS levels. So hot pixels cannot flatten the rest, and a small bright
+# object still keeps its inner contrast.
+_TAIL_SHARE, _OUTLIER_SPANS, _TAIL_LEVELS = 0.002, 8, 8192
+_NO_DATA_SPANS = 1  # less towards a fill value, since the long edge of its area would swamp other contrast
+_LEAST_LEVELS = 32  # of an integer channel's range, so that the flicker of an unused channel stays small
+_LEAST_DATA_VALUES = 4  # with fewer, the image is a drawing, and its extreme value is a colour, not a fill
 
 
-def choose_ramps(
+def choose_pieces(
     sample: NDArray[np.float64], least: float, greatest: float, is_float: bool
 ) -> NDArray[np.float64]:
-    """Rows of (low, high, half the step between levels). A value's level is the sum over the rows."""
-    ramps = np.tile([0.0, 0.0, 1.0], (MOST_RAMPS, 1))
+    """A row (low, high, half the step between levels) for each piece, the bulk first."""
+    pieces = np.tile([0.0, 0.0, 1.0], (MOST_PIECES, 1))
     if least >= greatest:
-        return ramps
+        return pieces
     low, high = _bulk_range(np.sort(sample[np.isfinite(sample)]), float(least), float(greatest))
     if not is_float:
         high = max(high, low + _LEAST_LEVELS)
     tails = [(start, end, _TAIL_LEVELS) for start, end in ((least, low), (high, greatest)) if end > start]
     bulk = (low, high, FULL_SCALE - _TAIL_LEVELS * len(tails))
     for row, (start, end, levels) in enumerate([bulk, *tails]):
-        ramps[row] = start, end, (end / 2 - start / 2) / levels or 1
-    return ramps
+        pieces[row] = start, end, (end / 2 - start / 2) / levels or 1
+    return pieces
+
+
+def normalised(values: NDArray[np.generic], pieces: NDArray[np.float64]) -> NDArray[np.uint16]:
+    """A value's level is the sum of its levels in each piece."""
+    levels = np.zeros(len(values), np.uint16)
+    for low, high, half_step in pieces[pieces[:, 0] < pieces[:, 1]]:
+        # fmax turns NaN into `low`. Halving keeps the widest range finite.
+        clamped = np.minimum(np.fmax(values.astype(np.float64), low), high)
+        levels += np.rint((clamped / 2 - low / 2) / half_step).astype(np.uint16)
+    return levels
 
 
 def _bulk_range(ordered: NDArray[np.float64], least: float, greatest: float) -> tuple[float, float]:

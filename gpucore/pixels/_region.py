@@ -1,4 +1,4 @@
-"""A block of pixels. Inside this package a picture is a volume of one slice."""
+"""Rectangles of whole pixels, and blocks of whole voxels."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,11 @@ import numpy as np
 
 
 class Region(NamedTuple):
-    """The far ends are excluded."""
+    """The far ends are excluded. A picture is a volume of one slice, so there are always six ends.
+
+    >>> Region.of_box((-5, 2, 10, 4)).clipped(Region.of_shape((8, 8))).box(2)
+    (0, 2, 8, 4)
+    """
 
     x0: int
     y0: int
@@ -22,6 +26,19 @@ class Region(NamedTuple):
         depth, rows, columns = (1, *shape)[-3:]
         return cls(x0, y0, z0, x0 + columns, y0 + rows, z0 + depth)
 
+    @classmethod
+    def of_box(cls, box: Sequence[int]) -> "Region":
+        """From (x0, y0, x1, y1) or (x0, y0, z0, x1, y1, z1)."""
+        return cls(*box) if len(box) == 6 else cls(box[0], box[1], 0, box[2], box[3], 1)
+
+    def box(self, ndim: int) -> tuple[int, ...]:
+        """The ends for an image of `ndim` axes, as `segment` takes them."""
+        return self[:ndim] + self[3 : 3 + ndim]
+
+    def of(self, array: Any) -> Any:
+        """The view that this covers of an array of two or three axes."""
+        return array[self.slices[-array.ndim :]]
+
     @property
     def shape(self) -> tuple[int, int, int]:
         return max(self.z1 - self.z0, 0), max(self.y1 - self.y0, 0), max(self.x1 - self.x0, 0)
@@ -32,7 +49,7 @@ class Region(NamedTuple):
 
     @property
     def edges(self) -> int:
-        """Between neighbours along an axis."""
+        """The number of pairs of cells that are neighbours along an axis."""
         return sum(self.cells - self.cells // size for size in self.shape)
 
     @property
@@ -52,9 +69,11 @@ class Region(NamedTuple):
         return Region(self.x0 - x, self.y0 - y, self.z0 - z, self.x1 + x, self.y1 + y, self.z1 + z)
 
     def clipped(self, within: "Region") -> "Region":
+        """The part inside `within`. If there is none, the result has no cells."""
         return Region(*map(max, self[:3], within[:3]), *map(min, self[3:], within[3:]))
 
     def joined(self, other: "Region | None") -> "Region":
+        """The smallest region that holds both."""
         other = other or self
         return Region(*map(min, self[:3], other[:3]), *map(max, self[3:], other[3:]))
 
@@ -66,6 +85,7 @@ class Region(NamedTuple):
 
 
 def hull(regions: Iterable[Region | None]) -> Region | None:
+    """The smallest region that holds them all, if there are any."""
     joined = None
     for region in filter(None, regions):
         joined = region.joined(joined)
@@ -73,7 +93,7 @@ def hull(regions: Iterable[Region | None]) -> Region | None:
 
 
 def bounds_of(mask: Any, region: Region) -> Region | None:
-    """Of the true pixels of a host array that covers `region`."""
+    """The bounding box of the true pixels of a host array that covers `region`."""
     rows = mask.any(axis=2)
     if not rows.any():
         return None
