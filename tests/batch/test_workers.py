@@ -1,18 +1,25 @@
 import multiprocessing
 import os
 import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import gpucore
+from gpucore.runtime import _backend
 from kerf.batch import run_batch
+from kerf.batch.execution import _gpu_server
 from kerf.batch.execution._gpu_server import solve
 from kerf.batch.execution._pool import local_processes
 from kerf.batch.execution._pool_size import Machine, PoolSize
 from tests.batch.scenes import contents, many
+from tests.emulator.device import emulated_device
 
 
 def expected(source):
@@ -27,9 +34,29 @@ def at_the_third_image(action):
 def test_a_worker_that_dies_costs_no_image():
     source = many(24)
     others = set(multiprocessing.active_children())
-    kill = at_the_third_image(lambda: (set(multiprocessing.active_children()) - others).pop().kill())
+    kill = at_the_third_image(lambda: os.kill((set(multiprocessing.active_children()) - others).pop().pid, 9))
     assert run_batch(source, "out", backend="cpu", workers=2, progress=kill).made == 24
     assert contents("out") == expected(source)
+
+
+def test_a_script_needs_no_main_guard():
+    call = f"run_batch({many(2)!r}, 'out', backend='cpu', workers=2)"
+    Path("script.py").write_text(f"from kerf.batch import run_batch\nprint({call}.made)")
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    run = subprocess.run([sys.executable, "script.py"], env=environment, capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("2\n", "")
+
+
+def test_each_gpu_gets_its_share_of_the_workers():
+    def gpu_of_this_worker():
+        time.sleep(0.05)
+        return os.getpid(), solve(os.getenv, "CUDA_VISIBLE_DEVICES")
+
+    seen, deadline = set(), time.monotonic() + 120
+    with local_processes(PoolSize(3, ("4", "7"))) as workers:
+        while len(seen) < 3 and time.monotonic() < deadline:
+            seen |= {future.result() for future in [workers.submit(gpu_of_this_worker) for _ in range(6)]}
+    assert sorted(gpu for _, gpu in seen) == ["4", "4", "7"]
 
 
 def test_what_a_worker_logs_reaches_the_callers_log(caplog):
@@ -79,7 +106,7 @@ def test_workers_share_out_numpys_threads_and_leave_the_callers_alone(monkeypatc
 def test_a_gpu_server_that_dies_costs_no_image(monkeypatch):
     def kill_the_gpu_server():
         started = set(multiprocessing.active_children()) - others
-        min(started, key=lambda process: int(process.name.rpartition("-")[2])).kill()
+        os.kill(min(started, key=lambda process: int(process.name.rpartition("-")[2])).pid, 9)
 
     for method in ("guess", "found"):
         monkeypatch.setattr(Machine, method, lambda *_: Machine("cpu", ("0",)))
@@ -116,15 +143,30 @@ def test_the_default_pool_size_suits_the_machine_and_has_one_gpu_server_a_gpu(
     monkeypatch, cores, gpus, images, name, file_bytes, pool_size
 ):
     monkeypatch.setattr("gpucore.allowed_threads", lambda: cores)
-    monkeypatch.setattr("kerf.batch.execution._pool_size._memory_bytes", lambda: 800_000_000)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=800_000_000))
     Path(name).write_bytes(bytes(file_bytes))
     assert Machine("auto", tuple(gpus)).pool_size([Path(name)] * images, None) == pool_size
-    assert Machine("cuda", tuple(gpus)).pool_size([Path(name)] * images, None).helpers == 0
+    assert Machine("cuda", tuple(gpus)).pool_size([Path(name)] * images, None).cpu_servers == 0
 
 
 def test_workers_that_share_a_gpu_give_the_bytes_of_the_cpu(gpu):
     source = many(12)
     assert run_batch(source, "out", backend="cuda", workers=2).made == 12
+    assert contents("out") == expected(source)
+
+
+def serve_on_the_emulator(channels):
+    _backend.find_device = lambda index=None: emulated_device()
+    _gpu_server.answer(channels, 2)
+
+
+def test_workers_that_share_the_emulator_give_the_bytes_of_the_cpu(emulator, monkeypatch):
+    """Only the server has the emulator, so a worker that solved for itself would find no GPU."""
+    monkeypatch.setattr(_gpu_server, "serve", serve_on_the_emulator)
+    for method in ("guess", "found"):
+        monkeypatch.setattr(Machine, method, lambda *_: Machine("cuda", (None,)))
+    source = many(4)
+    assert run_batch(source, "out", backend="cuda", workers=2).made == 4
     assert contents("out") == expected(source)
 
 

@@ -63,8 +63,8 @@ def run_batch(
 ) -> BatchResult:
     """Segment every image that `source` names, doing only what is missing or out of date in `output`.
 
-    A bad image is a failed row, and the rest go on. Workers are new processes, so a script must call this
-    under `if __name__ == "__main__":`. samples/batch.py is an example, and docs/batch.md has the formats.
+    A bad image is a failed row, and the rest go on. samples/batch.py is an example, and docs/batch.md has
+    the formats.
 
     Parameters
     ----------
@@ -114,11 +114,11 @@ def run_batch(
     jobs, tally = plan.jobs[part], _Tally(progress, cancel)
     pending = tally.sort_out(jobs, recipe, folder)
     with folder.opened():
-        dispatcher = Dispatcher(recipe, folder, tally.finished, tally.check_cancel)
+        dispatcher = Dispatcher(recipe, folder, backend, tally.finished, tally.check_cancel)
         if pending and scheduler:
-            dispatcher.run_on_cluster(pending, backend, scheduler)
+            dispatcher.run_on_cluster(pending, scheduler)
         elif pending:
-            dispatcher.run_here(pending, backend, workers)
+            dispatcher.run_here(pending, workers)
         results = [(job, tally.rows[job.stem]) for job in jobs]
         written = write_summaries(folder, recipe, results, plan.classes)
     rows = tuple(row for _, row in results)

@@ -1,4 +1,9 @@
-"""Messages between a worker and a server. Arrays are not copied, and each crosses in one system call."""
+"""Messages between a worker and a server, over a socket. Arrays are sent and received with no copy.
+
+multiprocessing.connection reads a message in pieces and copies it. For photos and volumes it took 5 to 7
+times the processor time of this, and 1.8 to 3.3 times with the arrays sent apart from the pickle. That time
+is spent in the GPU server, whose one core sets the pace of a batch.
+"""
 
 import pickle
 import socket

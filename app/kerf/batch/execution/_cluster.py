@@ -35,6 +35,6 @@ def cluster(address: str) -> Iterator[Workers]:
         executor: Executor = client.get_executor(pure=False)
         try:
             capacity = max(QUEUED_PER_WORKER * threads, _QUEUED_ON_A_CLUSTER)
-            yield Workers(executor.submit, capacity, (distributed.KilledWorker,))
+            yield Workers(executor.submit, capacity, distributed.KilledWorker)
         finally:
             executor.shutdown(wait=False)

@@ -1,75 +1,62 @@
-"""Spare cores take some of the small images off a GPU's GPU server. Both backends give the same bytes.
+"""A CPU server is a process that solves one worker's small images on a spare core, to relieve the GPU server.
 
-A helper is a process that solves for one worker. No image waits for it to compile: the worker uses it only
-while it owes no answer, and the first is owed from the start.
+Both backends give the same bytes, so an image may go to either. None waits for a CPU server to compile: the
+worker sends a call only when no reply is outstanding, and the first reply is the server's "ready".
 """
 
 from __future__ import annotations
 
-import os
-import selectors
 import socket
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing.connection import wait
+from multiprocessing.synchronize import Event
 from typing import Any
 
 import gpucore
 from kerf.batch.execution import _gpu_server
 from kerf.batch.execution._channel import CLOSED, receive, send
 
-_PATIENCE_SECONDS = 0.5  # A helper that takes longer is compiling, or has met a hard image.
-_POLL_SECONDS = 0.05
+_PATIENCE_SECONDS = 0.5  # A server that takes longer is compiling, or has met a hard image.
 
 
 @dataclass
-class Overflow:
-    """A worker's channel to its helper."""
+class Client:
+    """A worker's end of the channel to its CPU server."""
 
     channel: socket.socket
-    _is_owed: bool = True
+    _awaits_reply: bool = True
 
     def solve(self, function: Callable[..., Any], *args: object, **kwargs: object) -> Any:
-        """From the helper, if it is prompt. Whatever goes wrong there is left to the GPU server."""
+        """If the CPU server is busy, slow or fails in any way, the GPU server makes the call instead."""
         with suppress(*CLOSED):
-            if not self._is_owed or self._answer(0):
-                self._is_owed = True
+            if not self._awaits_reply or self._reply(0):
                 send(self.channel, (function, args, {**kwargs, "backend": "cpu"}))
-                answer = self._answer(_PATIENCE_SECONDS)
-                if answer and answer[0] is None:
-                    return answer[1]
+                reply = self._reply(_PATIENCE_SECONDS)
+                if reply and reply[0] is None:
+                    return reply[1]
         return _gpu_server.solve(function, *args, **kwargs)
 
-    def _answer(self, seconds: float) -> Any:
-        with selectors.DefaultSelector() as selector:
-            selector.register(self.channel, selectors.EVENT_READ)
-            if not selector.select(seconds):
-                return None
-        answer, self._is_owed = receive(self.channel), False
-        return answer
+    def _reply(self, seconds: float) -> Any:
+        self._awaits_reply = not wait([self.channel], seconds)
+        return None if self._awaits_reply else receive(self.channel)
 
 
-_overflow: Overflow | None = None
-
-
-def connect(channel: socket.socket) -> None:
-    global _overflow
-    _overflow = Overflow(channel)
+client: Client | None = None  # in a worker that has a CPU server
 
 
 def solve_small(function: Callable[..., Any], /, *args: object, **kwargs: object) -> Any:
     """As the GPU server's `solve`, for a call that takes a `backend` and that one core does in a moment."""
-    return (_overflow or _gpu_server).solve(function, *args, **kwargs)
+    return (client or _gpu_server).solve(function, *args, **kwargs)
 
 
-def serve(channel: socket.socket, is_first: bool, is_compiled: Any) -> None:
-    """The first helper compiles, and sets the shared `is_compiled`. The others then load what it saved."""
-    os.environ["KERF_THREADS"] = "1"
-    while not (is_first or is_compiled.value):
-        time.sleep(_POLL_SECONDS)
-    with suppress(Exception):  # The batch needs no helper.
+def serve(is_first: bool, compiled: Event, channels: Sequence[socket.socket]) -> None:
+    """The first server compiles the solver. The others wait for that, and then load it from the cache."""
+    if not is_first:
+        compiled.wait()
+    with suppress(Exception):  # The batch can do without this server.
         gpucore.warm_up("cpu")
-        is_compiled.value = 1
-        send(channel, (None, None))
-        _gpu_server.answer([channel], 1)
+        compiled.set()
+        send(channels[0], (None, None))
+        _gpu_server.answer(channels, 1)

@@ -1,15 +1,13 @@
-"""Hands jobs to workers a few at a time, and gives a second chance to those that a lack of memory stopped."""
+"""Hands jobs to workers a few at a time, and retries those that a lack of memory may have stopped."""
 
 from __future__ import annotations
 
 import logging
-import os
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
 
 import gpucore
 from kerf.batch._job import Job, Recipe, Row, failure
@@ -20,103 +18,96 @@ from kerf.batch.execution._pool_size import Machine, PoolSize
 from kerf.batch.store._folder import OutputFolder
 
 _Answer = tuple[Row, list[logging.LogRecord]]
+_Stopped = list[tuple[Job, str]]  # jobs that ran out of memory or lost their worker, each with the reason
 
 _POLL_SECONDS = 0.2  # between looks at `cancel`
-_DIED = "its worker died, perhaps for lack of memory."
 
 
 @dataclass
 class Dispatcher:
-    """`finished` hears of each job once. `check_cancel` may raise."""
+    """`finished` is called once for each job. `check_cancel` raises if the caller wants to stop."""
 
     recipe: Recipe
     folder: OutputFolder
+    backend: gpucore.BackendName
     finished: Callable[[Job, Row], None]
     check_cancel: Callable[[], None]
-    _stopped: list[tuple[Job, str]] = field(default_factory=list)
 
-    def run_on_cluster(self, jobs: Iterable[Job], backend: gpucore.BackendName, address: str) -> None:
+    def run_on_cluster(self, jobs: Sequence[Job], address: str) -> None:
         with cluster(address) as workers:
-            self._feed(workers, deque(jobs), backend)
-        self._give_up()
+            self._give_up(self._run(workers, deque(jobs)))
 
-    def run_here(self, jobs: Sequence[Job], backend: gpucore.BackendName, count: int | None) -> None:
-        waiting, images = deque(jobs), [job.image.path for job in jobs]
-        machine = Machine(backend) if 1 in (count, len(jobs)) else Machine.guess(backend)
+    def run_here(self, jobs: Sequence[Job], count: int | None) -> None:
+        """The death of a worker breaks its pool, so new pools are started until no job waits."""
+        waiting, images, asked = deque(jobs), [job.image.path for job in jobs], self.backend
+        machine = Machine(asked) if 1 in (count, len(jobs)) else Machine.guess(asked)
         is_guess = bool(machine.gpus)
         while waiting:
-            pool_size = machine.pool_size(images, count)
-            with this_process() if pool_size == PoolSize(1) else local_processes(pool_size) as workers:
+            size = machine.pool_size(images, count)
+            with this_process() if size == PoolSize(1) else local_processes(size) as workers:
                 if is_guess:
                     guess, is_guess = machine, False
-                    machine = Machine.found(backend, _first_answer(workers, pool_size, _diagnose_gpu))
+                    machine = Machine.found(asked, _diagnose(workers, size.workers))
                     if machine != guess:
                         continue
-                self._feed(workers, waiting, machine.backend)
-            if pool_size != PoolSize(1):
-                self._retry_alone(PoolSize(1, pool_size.gpus[:1]), machine.backend)
-        self._give_up()
+                self.backend = machine.backend
+                stopped = self._run(workers, waiting)
+            self._give_up(stopped if size == PoolSize(1) else self._retry_alone(stopped, size))
 
-    def _retry_alone(self, pool_size: PoolSize, backend: gpucore.BackendName) -> None:
+    def _retry_alone(self, stopped: _Stopped, size: PoolSize) -> _Stopped:
         """With all the memory to itself a large image may fit, and one that kills its worker is found out."""
-        waiting = deque(job for job, _ in self._stopped)
-        self._stopped.clear()
+        waiting, stopped_again = deque(job for job, _ in stopped), []
         while waiting:
-            with local_processes(pool_size) as workers:
-                _first_answer(workers, pool_size, os.getpid)
-                self._feed(Workers(workers.submit, 1), waiting, backend)
-        self._give_up()
+            with local_processes(PoolSize(1, size.gpus[:1])) as workers:
+                stopped_again += self._run(Workers(workers.submit, 1), waiting)
+        return stopped_again
 
-    def _give_up(self) -> None:
-        for job, reason in self._stopped:
+    def _give_up(self, stopped: _Stopped) -> None:
+        for job, reason in stopped:
             self.finished(job, failure(job, reason))
-        self._stopped.clear()
 
-    def _feed(self, workers: Workers, waiting: deque[Job], backend: gpucore.BackendName) -> None:
+    def _run(self, workers: Workers, waiting: deque[Job]) -> _Stopped:
         """Returns when no job waits, or when the workers are broken."""
         running: dict[Future[_Answer], Job] = {}
-        is_broken = False
+        stopped, is_broken = [], False
         while running or (waiting and not is_broken):
             self.check_cancel()
             try:
                 while waiting and not is_broken and len(running) < workers.capacity:
-                    future = workers.submit(_process, waiting[0], self.recipe, self.folder, backend)
+                    future = workers.submit(_process, waiting[0], self.recipe, self.folder, self.backend)
                     running[future] = waiting.popleft()
             except BrokenExecutor:
                 is_broken = True
             for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
-                self._collect(running.pop(future), future, workers)
+                job = running.pop(future)
+                try:
+                    row, logged = future.result()
+                except MemoryError as error:
+                    stopped.append((job, f"out of memory. {error}".rstrip()))
+                except workers.lost:
+                    stopped.append((job, "its worker died, perhaps for lack of memory."))
+                except CancelledError:
+                    raise gpucore.Cancelled(
+                        "The scheduler has dropped the batch. Run again to go on."
+                    ) from None
+                else:
+                    for record in logged:
+                        logging.getLogger(record.name).log(record.levelno, record.getMessage())
+                    self.finished(job, row)
+        return stopped
 
-    def _collect(self, job: Job, future: Future[_Answer], workers: Workers) -> None:
-        lost: tuple[type[BaseException], ...] = (BrokenExecutor, *workers.lost)
-        try:
-            row, logged = future.result()
-        except MemoryError as error:
-            self._stopped.append((job, f"out of memory. {error}".rstrip()))
-        except lost:
-            self._stopped.append((job, _DIED))
-        except CancelledError:
-            raise gpucore.Cancelled("The scheduler has dropped the batch. Run again to go on.") from None
-        else:
-            for record in logged:
-                logging.getLogger(record.name).log(record.levelno, record.getMessage())
-            self.finished(job, row)
 
-
-def _first_answer(workers: Workers, pool_size: PoolSize, question: Callable[[], Any]) -> Any:
-    """Asking every worker starts them all."""
+def _diagnose(workers: Workers, count: int) -> gpucore.Diagnosis:
+    """Every worker is asked, so that all of them do their slow imports while the server opens the GPU."""
     try:
-        asked = [workers.submit(question) for _ in range(pool_size.workers)]
+        asked: list[Future[gpucore.Diagnosis]] = [workers.submit(_ask_gpu_server) for _ in range(count)]
         return wait(asked, return_when=FIRST_COMPLETED).done.pop().result()
     except BrokenExecutor:
-        raise gpucore.InputError(
-            'Workers cannot start. A script must call run_batch under `if __name__ == "__main__":`, '
-            "or give workers=1."
-        ) from None
+        raise gpucore.DeviceError("A process died while opening the GPU. `kerf doctor` says more.") from None
 
 
-def _diagnose_gpu() -> gpucore.Diagnosis:
-    import_module("kerf.batch.execution._work")  # while the GPU server opens the GPU
+def _ask_gpu_server() -> gpucore.Diagnosis:
+    import_module("kerf.batch.execution._work")
     return solve(diagnosis)
 
 

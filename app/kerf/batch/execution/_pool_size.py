@@ -8,29 +8,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 import gpucore
 
 _MOST_WORKERS_PER_GPU = 16  # More would only wait for it.
-_WORKERS_TO_FEED = 8  # for each GPU; with fewer its GPU server runs dry
-_CORES_PER_HELPER = 2  # its own, and its worker's
-_LEAST_IMAGES_FOR_HELPERS = 100  # Fewer are done before a helper has started.
-# Guesses at a worker's needs for each byte of a file, since an image's size is known only once it is read.
+_WORKERS_TO_FILL_A_GPU = 8  # With fewer, its server is idle at times.
+_CORES_PER_CPU_SERVER = 2  # its own, and its worker's
+_LEAST_IMAGES_FOR_CPU_SERVERS = 100  # Fewer are done before such a server has started.
+# Guesses at a worker's memory for each byte of a file, since an image's size is known only once it is read.
 _GROWTH, _LOSSY_GROWTH = 64, 256
-_LOSSY_SUFFIXES = (".jpg", ".jpeg", ".webp", ".avif")
-_ASSUMED_MEMORY_BYTES = 2**34
+_LOSSY_SUFFIXES = (".jpg", ".jpeg", ".webp", ".avif", ".heic", ".heif")
 
 
-@dataclass(frozen=True)
-class PoolSize:
-    """`gpus` has the GPU of each process that solves. Without any, the workers solve.
-
-    `helpers` counts the processes that solve small images on the CPU, each for one worker.
-    """
+class PoolSize(NamedTuple):
+    """There is a GPU server for each of `gpus`. Without any, the workers solve."""
 
     workers: int
     gpus: tuple[str | None, ...] = ()
-    helpers: int = 0
+    cpu_servers: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,13 +40,14 @@ class Machine:
 
     @classmethod
     def guess(cls, backend: gpucore.BackendName) -> Machine:
-        """One GPU, if there may be any. Finding out takes as long as starting a GPU server, which does it."""
+        """Assumes one GPU if CuPy is installed. Counting them is slow, so the GPU server does it."""
         if backend == "cpu":
             return cls("cpu")
         return cls(backend, (None,)) if find_spec("cupy") else cls.found(backend, gpucore.diagnose())
 
     @classmethod
     def found(cls, backend: gpucore.BackendName, diagnosis: gpucore.Diagnosis) -> Machine:
+        """The machine as `diagnosis` describes it."""
         count = len(diagnosis.gpus)
         if not count or diagnosis.is_broken:
             if backend == "auto":
@@ -62,13 +61,13 @@ class Machine:
     def pool_size(self, images: Sequence[Path], workers: int | None) -> PoolSize:
         """By default a worker for each core, as far as the memory and the GPUs can serve them."""
         gpus, cores = len(self.gpus), gpucore.allowed_threads()
-        fitting = _memory_bytes() // max(map(_needed_bytes, images))
+        fitting = psutil.virtual_memory().total // max(map(_needed_bytes, images))
         usual = min(cores, _MOST_WORKERS_PER_GPU * gpus or cores, fitting)
         # With two a GPU, one reads or writes while the other's image is solved.
         workers = min(workers or max(usual, 2 * gpus, 1), len(images))
-        spare = min(workers, cores) - _WORKERS_TO_FEED * gpus
-        is_helped = self.backend == "auto" and gpus and len(images) >= _LEAST_IMAGES_FOR_HELPERS
-        return PoolSize(workers, self.gpus[:workers], max(spare // _CORES_PER_HELPER, 0) if is_helped else 0)
+        cpu_servers = max(min(workers, cores) - _WORKERS_TO_FILL_A_GPU * gpus, 0) // _CORES_PER_CPU_SERVER
+        is_worth_it = self.backend == "auto" and gpus and len(images) >= _LEAST_IMAGES_FOR_CPU_SERVERS
+        return PoolSize(workers, self.gpus[:workers], cpu_servers if is_worth_it else 0)
 
 
 def _needed_bytes(image: Path) -> int:
@@ -77,9 +76,3 @@ def _needed_bytes(image: Path) -> int:
         return growth * max(image.stat().st_size, 1)
     except (OSError, ValueError):
         return 1
-
-
-def _memory_bytes() -> int:
-    if not hasattr(os, "sysconf"):
-        return _ASSUMED_MEMORY_BYTES
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
