@@ -11,9 +11,9 @@ from PIL import Image
 
 import gpucore
 from kerf.batch import run_batch
-from kerf.batch._marks import read_marks
 from kerf.cli import main
 from kerf.document import Block, Document, Metadata, ObjectEntry, Snapshot, save_project
+from kerf.pipeline import merge_prompts
 from tests.batch.scenes import BOX, HEADER, disc, draw, pixels, write_list
 
 LEFT, RIGHT = disc(20, 16, 9), disc(37, 16, 9) & ~disc(20, 16, 9)
@@ -132,7 +132,7 @@ def test_a_pixel_goes_to_the_surest_prior_whose_box_it_is_in():
         gpucore.io.Prompt("row 1", box=(0, 0, 8, 2), prior=Path("coarse.npy")),
         gpucore.io.Prompt("row 2", prior=Path("fine.npy")),
     ]
-    marks = read_marks(gpucore.io.Image(np.zeros((2, 12)), "YX"), prompts)
+    marks = merge_prompts(gpucore.io.Image(np.zeros((2, 12)), "YX"), prompts, print)
     assert marks.prior.tolist() == [[1, 2, 1, 2, 0, 0]]
 
 
@@ -172,7 +172,7 @@ def test_axes_and_time_apply_to_stacks_and_leave_photos_alone(capsys):
     np.testing.assert_array_equal(gpucore.io.read_labels("out/series.tif").pixels, 255 * ball())
     np.testing.assert_array_equal(pixels("out/a.png"), 255 * disc())
     assert batch("list.csv -o out --axes TZYX --time 1 --as coco") == 1
-    assert "a stack, which coco cannot describe" in capsys.readouterr().err
+    assert "a stack, and COCO files describe flat pictures" in capsys.readouterr().err
 
 
 def test_a_projects_objects_keep_their_names_and_hidden_ones_stay_out_of_pictures():

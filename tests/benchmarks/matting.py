@@ -29,7 +29,7 @@ atexit.register(lambda: print(time.process_time(), peak()))
 COMMAND = "import runpy; runpy.run_module('kerf', run_name='__main__')"
 CUT_OUT = """
 import sys, time, numpy, gpucore
-from kerf.results.cutout import cutout
+from kerf.pipeline import cutout
 image, labels = gpucore.read_image(sys.argv[1]), numpy.load(sys.argv[2])
 start = time.process_time()
 result = cutout(image, labels)

@@ -5,30 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import gpucore
-from kerf.results.kinds import COCO_KINDS, Kind
-from kerf.results.messages import with_flags
+from kerf.messages import with_flags
+from kerf.pipeline import COCO_KINDS, EXPORTS, Kind
 
-
-class Endings(NamedTuple):
-    """What may follow an image's name in one kind of output."""
-
-    usual: str
-    tiff: str | None = None  # for what PNG cannot hold
-    nifti: str | None = None  # for an image with a place in a scanner's space
-
-
-ENDINGS: dict[Kind, Endings] = {
-    Kind.MASK: Endings(".png", ".tif", ".nii.gz"),
-    Kind.LABELS: Endings("_labels.png", "_labels.tif", "_labels.nii.gz"),
-    Kind.CUTOUT: Endings("_cutout.png", "_cutout.tif", "_cutout.nii.gz"),
-    Kind.OVERLAY: Endings("_overlay.png", "_overlay.tif"),
-    Kind.TABLE: Endings("_objects.csv"),
-    Kind.YOLO: Endings(".txt"),
-    Kind.LABELME: Endings(".json"),
-}
 STATE_FOLDER = ".kerf-batch"
 REGION_LABEL = "region"
 _READING_OPTIONS = ("axes", "decimal")
@@ -70,8 +52,15 @@ class Recipe:
         return any(kind in COCO_KINDS for kind in self.kinds)
 
     @property
+    def stem_endings(self) -> dict[Kind, str]:
+        """For each kind that has a file for every image, what follows the image's stem. A mask has none."""
+        own = (kind for kind in self.kinds if kind not in COCO_KINDS)
+        return {kind: "" if kind == Kind.MASK else EXPORTS[kind].ending for kind in own}
+
+    @property
     def endings(self) -> list[str]:
-        return [ending for kind in self.kinds for ending in ENDINGS.get(kind, ()) if ending]
+        stems = self.stem_endings.items()
+        return [ending + suffix for kind, ending in stems for suffix in EXPORTS[kind].suffixes]
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ from kerf.batch.plan._sources import read_source
 from kerf.batch.report._summaries import write_summaries
 from kerf.batch.store._folder import OutputFolder
 from kerf.batch.store._replaced import REPLACED_FOLDER
-from kerf.results.kinds import Kind
+from kerf.pipeline import Kind, add_yolo_classes
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,8 @@ def run_batch(
     jobs, tally = plan.jobs[part], _Tally(progress, cancel)
     pending = tally.sort_out(jobs, recipe, folder)
     with folder.opened():
+        if Kind.YOLO in recipe.kinds:  # Before any label file, so that none is left without its names.
+            add_yolo_classes(folder.path, plan.classes.values())
         dispatcher = Dispatcher(recipe, folder, backend, tally.finished, tally.check_cancel)
         if pending and scheduler:
             dispatcher.run_on_cluster(pending, scheduler)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
-from dataclasses import replace
 from pathlib import Path
 
 import gpucore
+from kerf import pipeline
 from kerf.cli._messages import say
 
 IMAGE_OPTIONS = ("axes", "spacing", "time")
@@ -40,31 +40,9 @@ def read_image_file(arguments: Namespace, path: Path) -> gpucore.io.Image:
     """A picture or a volume. A film counts as a volume, unless --time picks a frame."""
     if path.is_dir():
         raise gpucore.InputError(f"{path} is a folder. Name an image, or do them all with `kerf batch`.")
-    image = gpucore.read_image(path, axes=arguments.axes)
-    if arguments.time is not None:
-        image = image.at_time(arguments.time)
-    elif len(image.shape) > 3 and "T" in image.axes:
-        count = image.shape[image.axes.index("T")]
-        say(f"{path} has {count} time points ({image.axes}). Using the first: choose with --time.")
-        image = image.at_time(0)
-    if len(image.shape) > 3:
-        raise gpucore.InputError(
-            f"{path} has the axes {image.axes}, and a volume has three besides its channels. "
-            "Rename them with --axes, or save a part of it."
-        )
-    return image if arguments.spacing is None else _with_spacing(image, path, *arguments.spacing)
-
-
-def _with_spacing(
-    image: gpucore.io.Image, path: Path, sizes: tuple[float, ...], unit: str | None
-) -> gpucore.io.Image:
-    spatial = [letter for letter in image.axes if letter in "ZYX"]
-    sizes *= len(spatial) if len(sizes) == 1 else 1
-    if len(sizes) != len(spatial):
-        raise gpucore.InputError(
-            f"{path} has the axes {image.axes}, so --spacing needs a number each for {','.join(spatial)}."
-        )
-    return replace(image, spacing=sizes, unit=unit)
+    spacing, unit = arguments.spacing or (None, None)
+    options = pipeline.ImageOptions(arguments.axes, arguments.time, spacing, unit)
+    return pipeline.load_image(path, options, lambda note: say(f"{path}: {note}"))
 
 
 def _parse_spacing(text: str) -> tuple[tuple[float, ...], str | None]:

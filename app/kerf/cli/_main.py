@@ -11,7 +11,7 @@ import gpucore
 from kerf.cli._messages import say, warnings_shown
 from kerf.cli._parsers import parse
 from kerf.cli._report import BAD_INPUT, FAILED, INTERRUPTED, Report
-from kerf.results.messages import os_error_text, with_flags
+from kerf.messages import os_error_text, with_flags
 
 
 def main(argv: Sequence[str] | None = None) -> int:

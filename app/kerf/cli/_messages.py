@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
-from kerf.results.messages import with_flags
+from kerf.messages import with_flags
 
 
 def say(message: object) -> None:

@@ -5,18 +5,15 @@ from __future__ import annotations
 import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from itertools import starmap, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import gpucore
+from kerf import pipeline
 from kerf.cli._messages import say
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+PROMPT_OPTIONS = ("box", "foreground", "background", "prior", "prior_kind", "prior_class")
 
-PROMPT_OPTIONS = ("box", "foreground", "background", "prior")
-
-_SUSPECT_COVER = 0.8  # strokes that cover more of an image are likely to be its paper
 _BOX_FORMS = {2: "X0,Y0,X1,Y1", 3: "X0,Y0,Z0,X1,Y1,Z1"}
 
 
@@ -42,14 +39,19 @@ def add_prompt_options(parser: ArgumentParser) -> None:
     prompts.add_argument(
         "--prior", type=Path, metavar="FILE", help="another tool's mask, labels or probabilities, at any size"
     )
+    prompts.add_argument(
+        "--prior-kind", choices=("mask", "labels", "probabilities", "logits"), help="what the prior holds"
+    )
+    prompts.add_argument(
+        "--prior-class", type=int, metavar="K", help="the object's class in a softmax, from 0"
+    )
 
 
 def prompt_files(arguments: Namespace) -> list[Path]:
     return [*(arguments.foreground or []), *(arguments.background or []), *filter(None, [arguments.prior])]
 
 
-def read_prompts(arguments: Namespace, image: gpucore.io.Image) -> dict[str, Any]:
-    """The arguments for `gpucore.segment`."""
+def read_prompts(arguments: Namespace, image: gpucore.io.Image) -> pipeline.MergedPrompts:
     form = _BOX_FORMS[len(image.shape)]
     size = "x".join(map(str, reversed(image.shape)))
     if not arguments.box and not prompt_files(arguments):
@@ -62,63 +64,30 @@ def read_prompts(arguments: Namespace, image: gpucore.io.Image) -> dict[str, Any
         raise gpucore.InputError(
             f"{arguments.image} is {kind} ({size}, axes {image.axes}), so a box is {form}."
         )
-    foreground = arguments.foreground and _read_foreground(arguments.foreground, image)
-    if len(arguments.box or []) > 1 and len(arguments.foreground or []) == 1 and foreground.max() == 1:
-        say(
-            f"{arguments.foreground[0]} marks object 1 only. Number the strokes, or give a file for each box."
-        )
-    return {
-        "box": arguments.box,
-        "foreground": foreground,
-        "background": arguments.background and _read_background(arguments.background, image),
-        "prior": arguments.prior and gpucore.io.read_prior(arguments.prior, image),
-    }
+    boxes, strokes = arguments.box or [], arguments.foreground or []
+    count = max(len(boxes), len(strokes), 1)
+    rows = zip_longest(
+        boxes,
+        strokes * count if len(strokes) == 1 else strokes,
+        arguments.background or [],
+        [arguments.prior] * count,
+    )
+    return pipeline.merge_prompts(
+        image,
+        [*starmap(_prompt, rows)],
+        say,
+        from_flags=True,
+        prior_kind=arguments.prior_kind,
+        prior_class=arguments.prior_class,
+    )
 
 
-def object_count(prompts: dict[str, Any]) -> int:
-    """How many objects the prompts ask for. Strokes of one value are a mask, whatever that value is."""
-    counts, strokes = [1, len(prompts["box"] or [])], prompts["foreground"]
-    if prompts["prior"] is not None:
-        counts.append(int(prompts["prior"].max()))
-    if strokes is not None and ((strokes != 0) & (strokes != strokes.max())).any():
-        counts.append(int(strokes.max()))
-    return max(counts)
-
-
-def _read_foreground(paths: list[Path], image: gpucore.io.Image) -> NDArray[Any]:
-    import numpy as np
-
-    if len(paths) == 1:
-        return _checked(gpucore.io.read_strokes(paths[0], image), paths[0], "foreground")
-    strokes = np.zeros(image.shape, np.min_scalar_type(len(paths)))
-    for number, path in enumerate(paths, 1):
-        marked = _checked(gpucore.io.read_mask(path, image), path, "foreground")
-        if earlier := strokes[marked].max(initial=0):
-            raise gpucore.InputError(
-                f"{path} and {paths[earlier - 1]} mark the same pixels, for two objects."
-            )
-        strokes[marked] = number
-    return strokes
-
-
-def _read_background(paths: list[Path], image: gpucore.io.Image) -> NDArray[Any]:
-    marked, *others = (_checked(gpucore.io.read_mask(path, image), path, "background") for path in paths)
-    for other in others:
-        marked |= other
-    return marked
-
-
-def _checked(strokes: NDArray[Any], path: Path, role: str) -> NDArray[Any]:
-    cover = (strokes != 0).mean()
-    if cover == 1:
-        raise gpucore.InputError(
-            f"{path} marks every pixel as {role}. Paint strokes on black, or on a transparent layer."
-        )
-    if cover == 0:
-        say(f"{path} marks no pixel.")
-    elif cover > _SUSPECT_COVER:
-        say(f"{path} marks {cover:.0%} of the image. If it is black strokes on white, invert it.")
-    return strokes
+def _prompt(
+    box: tuple[int, ...] | None, foreground: Path | None, background: Path | None, prior: Path | None
+) -> gpucore.io.Prompt:
+    flat = box and (box[0], box[1], box[len(box) // 2], box[len(box) // 2 + 1])
+    slices = (box[2], box[5]) if box and len(box) == 6 else None
+    return gpucore.io.Prompt("", flat or None, False, foreground, background, prior, slices=slices)
 
 
 def _parse_box(text: str) -> tuple[int, ...]:

@@ -20,7 +20,7 @@ from kerf.cli._graph_options import add_decimal
 from kerf.cli._image_options import add_image_options
 from kerf.cli._progress import progress_display
 from kerf.cli._report import DONE, FAILED, Report
-from kerf.results.kinds import Kind
+from kerf.pipeline import Kind
 
 _KINDS = [kind.value for kind in Kind]
 

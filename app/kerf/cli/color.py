@@ -60,7 +60,7 @@ def _color_graph(arguments: Namespace) -> gpucore.Coloring:
 
 
 def _color_image(arguments: Namespace) -> gpucore.Coloring:
-    from kerf.results.region_colors import Regions
+    from kerf.solver_reports.region_colors import Regions
 
     image = gpucore.io.read_labels(arguments.file, axes=arguments.axes)
     regions = Regions.of(image.pixels, include_zero=arguments.include_zero, backend=arguments.backend)

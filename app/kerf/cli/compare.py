@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from kerf.results.comparison import compare, split_mask
+    from kerf.solver_reports.comparison import compare, split_mask
 
     check_outputs([arguments.output], [arguments.labels, arguments.truth])
     with progress_display("reading") as progress:

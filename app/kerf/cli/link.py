@@ -18,7 +18,7 @@ from kerf.cli._image_options import add_axes
 from kerf.cli._outputs import check_outputs
 from kerf.cli._progress import progress_display
 from kerf.cli._report import Report
-from kerf.results.kinds import STACK_SUFFIXES
+from kerf.pipeline import STACK_SUFFIXES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,7 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from kerf.results.comparison import frames_like, split_mask, track_table
+    from kerf.solver_reports.comparison import frames_like, split_mask, track_table
 
     paths, output = [file for path in arguments.frames for file in _files_in(path)], arguments.output
     if output is not None and gpucore.io.image_suffix(output) not in STACK_SUFFIXES:

@@ -18,7 +18,7 @@ from kerf.cli._messages import say
 from kerf.cli._outputs import check_outputs
 from kerf.cli._progress import progress_display
 from kerf.cli._report import Report
-from kerf.results.messages import with_flags
+from kerf.messages import with_flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from kerf.results.matchings import doubt_about_sides, match_sides
+    from kerf.solver_reports.matchings import doubt_about_sides, match_sides
 
     check_outputs([arguments.output, arguments.cover], [arguments.file])
     weighted = arguments.min_cost or arguments.unmatched_cost is not None

@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from kerf.results.flows import solve_network
+    from kerf.solver_reports.flows import solve_network
 
     check_outputs([arguments.output, arguments.cut], [arguments.file])
     with progress_display("reading") as progress:

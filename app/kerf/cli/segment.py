@@ -13,12 +13,11 @@ A project is exported with the mask that it was saved with.
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gpucore
+from kerf import pipeline
 from kerf.cli._cut_options import CUT_OPTIONS, add_cut_options, given
 from kerf.cli._image_options import IMAGE_OPTIONS, add_image_options, read_image_file
 from kerf.cli._messages import say
@@ -27,35 +26,16 @@ from kerf.cli._progress import progress_display
 from kerf.cli._prompt_options import (
     PROMPT_OPTIONS,
     add_prompt_options,
-    object_count,
     prompt_files,
     read_prompts,
 )
 from kerf.cli._report import Report
-from kerf.results.kinds import PICTURES, Kind
 from kerf.samples import SAMPLES
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_KINDS = [kind.value for kind in Kind if kind != Kind.TABLE]  # A table is a second output, with --table.
-
-
-@dataclass(frozen=True)
-class _Cut:
-    """`path` is the image's, and `shown` is `labels` without a project's hidden objects.
-
-    `marked` are the objects that have a prompt. A project has `colors`, and no `backend`.
-    """
-
-    path: Path
-    image: gpucore.io.Image
-    labels: NDArray[Any]
-    shown: NDArray[Any]
-    names: list[str]
-    marked: set[int]
-    colors: NDArray[Any] | None = None
-    backend: str | None = None
+_KINDS = [kind.value for kind in pipeline.Kind if kind != "table"]  # That is a second output: --table.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -76,6 +56,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"what to write: {', '.join(_KINDS)} (default: mask)",
     )
     parser.add_argument("--table", type=Path, metavar="CSV", help="write each object's size, centre and mean")
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="of a classes.txt that is not UTF-8, such as cp1252"
+    )
     add_prompt_options(parser)
     add_image_options(parser)
     add_cut_options(parser)
@@ -83,73 +66,39 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> Report:
     from kerf.document import is_project
-    from kerf.results.export import export
-    from kerf.results.objects import object_table
 
     if arguments.sample:
         _fill_in_sample(arguments)
-    check_outputs([arguments.output, arguments.table], [arguments.image, *prompt_files(arguments)])
-    cut = _from_project(arguments) if is_project(arguments.image) else _from_image(arguments)
+    kind = pipeline.Kind(arguments.kind)
+    class_list = arguments.output.with_name(pipeline.YOLO_CLASSES) if kind == pipeline.Kind.YOLO else None
+    check_outputs(
+        [arguments.output, class_list, arguments.table], [arguments.image, *prompt_files(arguments)]
+    )
+    result = _from_project(arguments) if is_project(arguments.image) else _from_image(arguments, kind)
     with progress_display("writing") as progress:
-        export(
-            arguments.output,
-            arguments.kind,
-            cut.image,
-            cut.shown if arguments.kind in PICTURES else cut.labels,
-            cut.names,
-            image_path=cut.path,
-            marked=cut.marked,
-            colors=cut.colors,
-            soft=not arguments.hard_edges,
-            progress=progress,
-        )
+        options = pipeline.ExportOptions(not arguments.hard_edges, progress, arguments.encoding)
+        pipeline.export(arguments.output, kind, result, options)
         if arguments.table:
-            names = None if cut.backend else cut.names
-            object_table(cut.image, cut.labels, names, backend="cpu").write(arguments.table)
-    return _report(arguments, cut)
+            pipeline.export(arguments.table, pipeline.Kind.TABLE, result, options)
+    return _report(arguments, result)
 
 
-def _from_image(arguments: Namespace) -> _Cut:
+def _from_image(arguments: Namespace, kind: pipeline.Kind) -> pipeline.Result:
+    def write_trial(path: Path, corner: gpucore.io.Image, labels: NDArray[Any]) -> None:
+        trial = pipeline.Result(corner, arguments.image, labels, ["object"])
+        pipeline.export(path, kind, trial, pipeline.ExportOptions(soft_edges=False))
+
     image = read_image_file(arguments, arguments.image)
-    prompts = read_prompts(arguments, image)
-    rehearse(arguments.output, image, partial(_write_roughly, arguments))
+    prompts, settings = read_prompts(arguments, image), gpucore.SegmentSettings(**given(arguments))
+    rehearse(arguments.output, image, write_trial)
     with progress_display("segmenting") as progress:
-        result = gpucore.segment(
-            image.colors,
-            **prompts,
-            spacing=image.grid_spacing,
-            channel_axis=-1,
-            **given(arguments),
-            backend=arguments.backend,
-            progress=progress,
+        return pipeline.solve(
+            image, arguments.image, prompts, settings, backend=arguments.backend, progress=progress
         )
-    names = ["object"] * max(object_count(prompts), int(result.labels.max()))
-    return _Cut(
-        arguments.image, image, result.labels, result.labels, names, _marked(prompts), None, result.backend
-    )
 
 
-def _marked(prompts: dict[str, Any]) -> set[int]:
-    """Strokes always have pixels, so they need no counting here."""
-    import numpy as np
-
-    marked, prior = set(range(1, len(prompts["box"] or []) + 1)), prompts["prior"]
-    if prior is not None:
-        marked.update(np.unique(prior[prior != 0]).tolist() if prior.dtype.kind == "u" else [1])
-    return marked
-
-
-def _write_roughly(arguments: Namespace, path: Path, image: gpucore.io.Image, labels: NDArray[Any]) -> None:
-    from kerf.results.export import export
-
-    export(
-        path, arguments.kind, image, labels, ["object"], image_path=arguments.image, marked={1}, soft=False
-    )
-
-
-def _from_project(arguments: Namespace) -> _Cut:
-    from kerf.document import final_labels, load_project
-    from kerf.results.export import beside_project
+def _from_project(arguments: Namespace) -> pipeline.Result:
+    from kerf.document import final_labels, load_project, result_of
 
     for name in given(arguments, PROMPT_OPTIONS + IMAGE_OPTIONS + CUT_OPTIONS):
         raise gpucore.InputError(
@@ -157,10 +106,7 @@ def _from_project(arguments: Namespace) -> _Cut:
             f"Change it in the window: kerf {arguments.image}"
         )
     document = load_project(arguments.image)
-    labels, metadata = final_labels(document, arguments.backend), document.metadata
-    path = beside_project(arguments.image, document.source.name)
-    shown = metadata.visible_only(labels)
-    return _Cut(path, document.image, labels, shown, metadata.names, document.marked_objects, metadata.colors)
+    return result_of(document, arguments.image, final_labels(document, arguments.backend))
 
 
 def _fill_in_sample(arguments: Namespace) -> None:
@@ -173,7 +119,7 @@ def _fill_in_sample(arguments: Namespace) -> None:
         arguments.background = sample.background and [sample.background]
 
 
-def _report(arguments: Namespace, cut: _Cut) -> Report:
+def _report(arguments: Namespace, cut: pipeline.Result) -> Report:
     import numpy as np
 
     numbers = cut.labels[cut.labels != 0]

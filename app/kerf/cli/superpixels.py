@@ -50,7 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from kerf.results.objects import object_table
+    from kerf.pipeline import object_table
 
     check_outputs([arguments.output, arguments.table, arguments.adjacency], [arguments.image])
     image = read_image_file(arguments, arguments.image)

@@ -20,8 +20,9 @@ from kerf.document._folder import files_beside, files_in, natural_order
 from kerf.document._live import LiveCut, Outcome, final_labels
 from kerf.document._marks import painted_slices
 from kerf.document._objects import ObjectEntry
-from kerf.document._prior import Prior, imported, resized
+from kerf.document._prior import Prior, imported
 from kerf.document._project import load_project, object_names, save_project
+from kerf.document._result import image_path_of, result_of
 from kerf.document._section import Axis, Section
 from kerf.document._source import (
     PROJECT_SUFFIX,
@@ -69,13 +70,14 @@ __all__ = [
     "files_in",
     "final_labels",
     "full_contrast",
+    "image_path_of",
     "imported",
     "is_project",
     "load_project",
     "natural_order",
     "object_names",
     "painted_slices",
-    "resized",
+    "result_of",
     "sample_values",
     "save_project",
     "stem_of",

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 import gpucore
 from kerf.document._objects import MOST_OBJECTS
+from kerf.pipeline import resized
 
 _LIKELY = 0.5
 
@@ -95,11 +96,3 @@ def _as_numbers(name: str, labels: NDArray[Any]) -> NDArray[np.uint16]:
             "Divide the image into parts."
         )
     return np.searchsorted(in_use, labels).astype(np.uint16)
-
-
-def resized(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    """Each pixel takes the value that is nearest."""
-    for axis, (old, new) in enumerate(zip(array.shape, shape, strict=True)):
-        if old != new:
-            array = array.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
-    return array

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 
 import gpucore
-from kerf.results.messages import os_error_text
+from kerf.messages import os_error_text
 
 TIMES = " \N{MULTIPLICATION SIGN} "
 

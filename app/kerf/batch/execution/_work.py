@@ -5,17 +5,18 @@ from __future__ import annotations
 import errno
 from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 
 import gpucore
-from kerf.batch._find import Found, find_objects
-from kerf.batch._job import ENDINGS, Job, Recipe, Row, failure
-from kerf.batch._outputs import Outputs
+from kerf import pipeline
+from kerf.batch._job import Job, Recipe, Row, failure
+from kerf.batch.execution._image import Found, find_objects, thumbnail
 from kerf.batch.store._fingerprint import fingerprint
 from kerf.batch.store._folder import OutputFolder, Record, state_name
 from kerf.batch.store._replaced import digest, set_aside
-from kerf.results.messages import os_error_text
+from kerf.messages import os_error_text
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # Every other image would meet them too.
 
@@ -46,27 +47,32 @@ def _write(
     job: Job, recipe: Recipe, folder: OutputFolder, found: Found, inputs: str, moved: list[str]
 ) -> Row:
     """Nothing is published until everything is drafted, and the record comes last."""
-    outputs = Outputs(job, recipe, folder, found)
+    result, yolo = found.result, {name: number for name, (_, number) in job.classes.items()}
+    options = pipeline.ExportOptions(
+        not recipe.hard_edges, yolo_classes=yolo, folder=(folder.path / job.stem).parent
+    )
     with folder.drafting() as drafts:
         files = {}
-        for kind in filter(ENDINGS.__contains__, recipe.kinds):
-            ending = outputs.ending(kind)
+        for kind, stem_ending in recipe.stem_endings.items():
+            ending = stem_ending + pipeline.EXPORTS[kind].suffixes_for(result.image)[0]
             files[job.stem + ending] = drafts / f"output{ending}"
-            outputs.write(kind, drafts / f"output{ending}")
-        row, thumbnail = _row(job, found, next(iter(files), None)), state_name(job, ".jpg")
-        files[thumbnail] = drafts / "thumbnail.jpg"
-        gpucore.io.write_image(drafts / "thumbnail.jpg", outputs.thumbnail())
+            pipeline.export(drafts / f"output{ending}", kind, result, options)
+        row, preview = _row(job, found, next(iter(files), None)), state_name(job, ".jpg")
+        files[preview] = drafts / "thumbnail.jpg"
+        gpucore.io.write_image(drafts / "thumbnail.jpg", thumbnail(result))
 
-        digests, coco = {name: digest(draft) for name, draft in files.items()}, outputs.coco()
+        digests, coco = {name: digest(draft) for name, draft in files.items()}, _coco(job, recipe, result)
         earlier = {} if folder.was_empty else _on_record(job, folder)
         for name, draft in files.items():
             # A file that equals its draft is from a run that was killed before it wrote the record.
             own = digests[name], earlier.pop(name, None)
-            if not folder.was_empty and name != thumbnail and (note := set_aside(folder.path, name, own)):
+            if not folder.was_empty and name != preview and (note := set_aside(folder.path, name, own)):
                 moved.append(note)
             folder.publish(draft, name)
         row = _noting(row, moved)
-        folder.write_record(job, Record(inputs, digests, earlier, row, _file_name(job, found), coco), drafts)
+        folder.write_record(
+            job, Record(inputs, digests, earlier, row, _file_name(job, recipe, result), coco), drafts
+        )
     return row
 
 
@@ -79,14 +85,24 @@ def _noting(row: Row, notes: list[str]) -> Row:
     return replace(row, note=" ".join([*notes, row.note]).rstrip()) if notes else row
 
 
-def _file_name(job: Job, found: Found) -> str:
-    return str(PurePosixPath(job.name).with_name(found.image_name)) if found.image_name else job.name
+def _coco(job: Job, recipe: Recipe, result: pipeline.Result) -> list[dict[str, Any]]:
+    categories, polygons = (
+        {name: ids[0] for name, ids in job.classes.items()},
+        "coco-polygons" in recipe.kinds,
+    )
+    return pipeline.coco_objects(result, categories, polygons) if recipe.has_coco else []
+
+
+def _file_name(job: Job, recipe: Recipe, result: pipeline.Result) -> str:
+    """COCO names a project's image, and never the project."""
+    is_named = recipe.has_coco and result.image_path != job.image.path
+    return str(PurePosixPath(job.name).with_name(result.image_file().name)) if is_named else job.name
 
 
 def _row(job: Job, found: Found, output: str | None) -> Row:
-    width, height, slices = (*found.labels.shape[::-1], 1)[:3]
-    numbers = found.labels[found.labels != 0]
-    objects = len(np.unique(numbers)) if len(found.names) > 1 else min(numbers.size, 1)
+    width, height, slices = (*found.result.labels.shape[::-1], 1)[:3]
+    numbers = found.result.labels[found.result.labels != 0]
+    objects = len(np.unique(numbers)) if len(found.result.names) > 1 else min(numbers.size, 1)
     return Row(
         job.name, "done", output, width, height, slices, objects, numbers.size, found.doubt, found.note
     )

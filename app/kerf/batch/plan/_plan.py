@@ -10,8 +10,7 @@ from kerf.batch._job import REGION_LABEL, STATE_FOLDER, Job, Recipe, input_files
 from kerf.batch.plan._names import Guard, output_stems, relative_names
 from kerf.batch.store._folder import SUMMARY_DIGESTS, OutputFolder
 from kerf.batch.store._replaced import REPLACED_FOLDER
-from kerf.results.classes import YOLO_CLASSES
-from kerf.results.kinds import Kind
+from kerf.pipeline import YOLO_CLASSES, Kind, yolo_classes
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,6 @@ def summary_names(recipe: Recipe, shard: str) -> dict[str, str]:
     names = {"report": f"report{shard}.csv", "sheet": f"report{shard}.html"}
     if recipe.has_coco:
         names["coco"] = f"annotations{shard}.json"
-    if Kind.YOLO in recipe.kinds:
-        names["classes"] = YOLO_CLASSES
     return names
 
 
@@ -36,16 +33,18 @@ def make_plan(listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolde
     guard = Guard(
         folder.path, [*listed.files, *(path for image in listed.images for path in input_files(image))]
     )
-    summaries = summary_names(recipe, folder.shard).values()
+    class_list = [YOLO_CLASSES] if Kind.YOLO in recipe.kinds else []
+    summaries = [*summary_names(recipe, folder.shard).values(), *class_list]
     own_folders = f"{STATE_FOLDER}/unfinished{folder.shard}", SUMMARY_DIGESTS, REPLACED_FOLDER
     for name in (*summaries, *(f"{own}/any" for own in own_folders)):
         if objection := guard.objection(name):
             raise gpucore.InputError(objection)
 
     classes = {1: REGION_LABEL} if recipe.superpixels else listed.classes
-    numbers = {name: (number, index) for index, (number, name) in enumerate(classes.items())}
+    yolo = yolo_classes(folder.path, classes.values()) if Kind.YOLO in recipe.kinds else {}
+    numbers = {name: (number, yolo.get(name, 0)) for number, name in classes.items()}
     names = relative_names([image.path for image in listed.images], listed.folder)
-    stems = output_stems(names, recipe.endings, summary_names(recipe, "").values())
+    stems = output_stems(names, recipe.endings, [*summary_names(recipe, "").values(), *class_list])
     has_ids = all(image.id is not None for image in listed.images if not image.problem)
     jobs = []
     for position, (image, name, stem) in enumerate(zip(listed.images, names, stems, strict=True), 1):

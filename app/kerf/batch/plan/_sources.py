@@ -11,8 +11,8 @@ from typing import Literal
 
 import gpucore
 from kerf.batch._job import STATE_FOLDER
-from kerf.batch._marks import has_marks
 from kerf.document import is_project, object_names, stem_of
+from kerf.pipeline import has_marks
 
 _UNNAMED = "object"
 

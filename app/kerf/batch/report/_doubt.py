@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
-from kerf.batch._marks import Box, area_of
+from kerf.pipeline import Box, area_of
 
 Area = tuple[slice, ...]
 

@@ -14,7 +14,6 @@ from kerf.batch.plan._plan import summary_names
 from kerf.batch.report._sheet import write_sheet
 from kerf.batch.store._folder import OutputFolder
 from kerf.batch.store._replaced import digest, set_aside
-from kerf.results.classes import write_classes
 
 
 def write_summaries(
@@ -28,8 +27,6 @@ def write_summaries(
         write_sheet(drafts / "sheet", results)
         if "coco" in names:
             gpucore.io.write_coco(drafts / "coco", _coco_images(folder, results), classes)
-        if "classes" in names:
-            write_classes(drafts / "classes", classes.values())
         if notes := [
             note for draft, name in names.items() if (note := _make_way(folder, drafts / draft, name))
         ]:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 from kerf.batch._job import Job, Recipe, input_files
-from kerf.results.kinds import Kind
+from kerf.pipeline import Kind, relative_path
 
 
 def fingerprint(job: Job, recipe: Recipe, output: Path) -> str:
@@ -30,14 +29,18 @@ def fingerprint(job: Job, recipe: Recipe, output: Path) -> str:
     if recipe.has_coco or Kind.YOLO in recipe.kinds:
         facts.append(job.classes)
     if Kind.LABELME in recipe.kinds:
-        facts.append(route((output / job.stem).parent, job.image.path))
+        facts.append(relative_path((output / job.stem).parent, job.image.path))
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
 def _file_facts(path: Path, image: Path) -> tuple[str, int, int]:
     """Two tools' outputs may share name, size and time. Paths from the image survive a move of them all."""
     status = path.stat()
-    return path.name if path is image else route(image.parent, path), status.st_size, status.st_mtime_ns
+    return (
+        path.name if path is image else relative_path(image.parent, path),
+        status.st_size,
+        status.st_mtime_ns,
+    )
 
 
 def _choices(settings: Any) -> Any:
@@ -46,10 +49,3 @@ def _choices(settings: Any) -> Any:
         return settings
     values = ((field, getattr(settings, field.name)) for field in fields(settings))
     return {field.name: _choices(value) for field, value in values if value != field.default}
-
-
-def route(folder: Path, file: Path) -> str:
-    try:
-        return Path(os.path.relpath(file, folder)).as_posix()
-    except ValueError:  # They are on two Windows drives.
-        return str(file)

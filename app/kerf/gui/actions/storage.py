@@ -16,22 +16,16 @@ from kerf.document import (
     ReadOptions,
     files_beside,
     files_in,
-    is_project,
+    image_path_of,
 )
 from kerf.gui.canvas.photo import Prepared, prepare
 from kerf.gui.messages import explain
 from kerf.gui.workspace import Workspace
-from kerf.results.export import beside_project
 from kerf.samples import SAMPLES
 
 AUTOSAVE_MS = 1000
 # Documents that were left stay in memory up to this much, so that going back to one keeps its history.
 KEPT_BYTES = 512 * 2**20
-
-
-def image_path_of(document: Document, opened: Path) -> Path:
-    """The image of a project that was opened by itself is taken to lie beside it."""
-    return beside_project(opened, document.source.name) if is_project(opened) else opened
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import gpucore
 from kerf.document import Contrast, Labels, to_display, visible_channels
 from kerf.gui.canvas.photo import as_qimage
 from kerf.gui.workspace import Workspace
-from kerf.results.cutout import cutout
+from kerf.pipeline import cutout
 
 
 def copy_cutout(workspace: Workspace) -> None:

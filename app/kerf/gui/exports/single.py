@@ -5,32 +5,27 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from kerf.document import result_of
 from kerf.gui.dialogs import ask_to_save, filters_for
-from kerf.gui.exports.formats import ENDINGS, TITLES, Result, suffixes_for, write
 from kerf.gui.workspace import Workspace
-from kerf.results.kinds import Kind
+from kerf.pipeline import EXPORTS, ExportOptions, Kind, export
 
 
 def export_result(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
     assert workspace.document is not None
-    suffixes = suffixes_for(kind, workspace.document.image)
-    title, ending = f"Export {TITLES[kind]}", ENDINGS[kind] + suffixes[0]
+    suffixes = EXPORTS[kind].suffixes_for(workspace.document.image)
+    title, ending = f"Export {EXPORTS[kind].title}", EXPORTS[kind].ending + suffixes[0]
     path = ask_where_to_export(parent, workspace, title, ending, filters_for(suffixes))
 
     def begin(path: Path) -> None:
-        result = present_result(workspace)
-        write_export(workspace, path, lambda path: write(path, kind, result))
+        document, options = workspace.document, ExportOptions(workspace.preferences.soft_edges.value)
+        assert document is not None
+        result = result_of(document, workspace.image_path, document.labels.copy())
+        write_export(workspace, path, lambda path: export(path, kind, result, options))
 
     if path is not None:
         workspace.announced.emit(f"{path.name} will be exported when the cut is finished.")
         workspace.when_solved(lambda: begin(path))
-
-
-def present_result(workspace: Workspace) -> Result:
-    document, soft_edges = workspace.document, workspace.preferences.soft_edges.value
-    assert document is not None
-    marked, labels = document.marked_objects, document.labels.copy()
-    return Result(document.image, workspace.image_path, document.metadata, marked, labels, soft_edges)
 
 
 def ask_where_to_export(

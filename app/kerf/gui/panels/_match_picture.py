@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kerf.columns import Columns
 from kerf.gui.layers import LabelLayer, Layer
-from kerf.results.table import Columns
 
 # Of Okabe and Ito's palette, which stays distinct with each common colour blindness.
 PAIRED_COLOR, THEIRS_COLOR, OURS_COLOR = (0, 158, 115), (86, 180, 233), (213, 94, 0)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import gpucore
 from kerf.gui.layers import LabelLayer, Layer, PointsLayer, PolylineLayer
-from kerf.results.region_colors import Regions
+from kerf.solver_reports.region_colors import Regions
 
 Settings = dict[str, Any]  # a solver's keyword arguments
 

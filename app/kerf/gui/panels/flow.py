@@ -9,13 +9,13 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 import gpucore
+from kerf.columns import Columns
 from kerf.gui.dialogs import CSV_FILES
 from kerf.gui.messages import duration_text
 from kerf.gui.panel import Job, Panel
 from kerf.gui.panels._graph_fields import GRAPH_CONTROLS, GraphFields, notes_text
 from kerf.gui.widgets import OBJECT_COLOR, Plot, Table, button, choice, label, row
-from kerf.results.flows import SolvedNetwork, solve_network
-from kerf.results.table import Columns
+from kerf.solver_reports.flows import SolvedNetwork, solve_network
 
 _START_HINT = "Choose a graph file to find how much can flow from its source to its sink, and what limits it."
 _LANE_COUNTS = (1, 2, 4, 8, 16, 32)

@@ -11,14 +11,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 import gpucore
+from kerf.columns import Columns
 from kerf.gui.dialogs import CSV_FILES, filters_for, image_filter
 from kerf.gui.panel import Job, Panel
 from kerf.gui.panels._graph_fields import GRAPH_CONTROLS, GraphFields, notes_text
 from kerf.gui.panels._match_picture import OURS_COLOR, PAIRED_COLOR, THEIRS_COLOR, MatchPicture
 from kerf.gui.widgets import FileField, NumberSlider, Table, button, choice, label, row
-from kerf.results.comparison import compare, frames_like, split_mask, two_frame_table
-from kerf.results.matchings import doubt_about_sides, match_sides
-from kerf.results.table import Columns
+from kerf.solver_reports.comparison import compare, frames_like, split_mask, two_frame_table
+from kerf.solver_reports.matchings import doubt_about_sides, match_sides
 
 _TASKS = {"Compare with a truth": "compare", "Link two frames": "link", "Match a graph file": "graph"}
 _HINTS = {

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QHeaderView
 import gpucore
 from kerf.gui._jobs import REFRESH_MS
 from kerf.gui.dialogs import ALL_FILES, CSV_FILES, filters_for
-from kerf.gui.exports.formats import label_suffixes
 from kerf.gui.messages import Controls
 from kerf.gui.panel import Job, Panel
 from kerf.gui.panels import _search_tasks as tasks
@@ -26,6 +25,7 @@ from kerf.gui.widgets import (
     choice,
     label,
 )
+from kerf.pipeline import EXPORTS, Kind
 
 STRATEGIES = {"Child grids, arena": "arena", "Child grids, heap": "heap", "No child grids": "plain"}
 _TOUR_FILES = f"TSPLIB files and tables (*.tsp *.atsp *.csv *.tsv *.txt *.gz);;{ALL_FILES}"
@@ -203,7 +203,7 @@ class SearchPanel(Panel):
             about = self.file.path if self.task is Task.ROUTE_FILE else None
             self.export("Export Route", "_route.csv", CSV_FILES, self.answer.write, about=about)
         else:
-            suffixes = label_suffixes(self.image)
+            suffixes = EXPORTS[Kind.LABELS].suffixes_for(self.image)
             self.export("Export Colours", f"_colours{suffixes[0]}", filters_for(suffixes), self.answer.write)
 
 

@@ -12,14 +12,13 @@ import gpucore
 from kerf.document import Document, ObjectEntry
 from kerf.gui.actions.priors import import_prior, remove_prior
 from kerf.gui.exports.clipboard import copy_cutout
-from kerf.gui.exports.formats import TITLES
 from kerf.gui.exports.single import export_result
 from kerf.gui.layers import LabelLayer
 from kerf.gui.panel import Panel
 from kerf.gui.panels._object_list import ObjectList
 from kerf.gui.preferences import BRUSH_SIZES, Option
 from kerf.gui.widgets import NumberSlider, button, heading, label, row, small_button
-from kerf.results.kinds import ANNOTATIONS, Kind
+from kerf.pipeline import EXPORTS, Kind
 
 METHODS = {"mincut": "Minimum cut", "watershed": "Watershed"}
 NEIGHBOURS = {6: "6: across faces", 26: "26: edges and corners too"}
@@ -63,7 +62,7 @@ class SegmentPanel(Panel):
         self.second_export.setText("Table…" if is_volume else "Mask…")
         self.whole_superpixels.setText(f"Mark whole {'supervoxels' if is_volume else 'superpixels'}")
         for kind, action in self._more_exports.items():
-            action.setVisible(not (is_volume and kind in ANNOTATIONS))
+            action.setVisible(not (is_volume and EXPORTS[kind].is_annotation))
 
     def superpixels_changed(self) -> None:
         labels, wanted = self.workspace.superpixels, self.workspace.preferences.whole_superpixels.value
@@ -138,7 +137,7 @@ class SegmentPanel(Panel):
         copy = button("Copy", lambda: copy_cutout(workspace), icon="copy")
         copy.setToolTip("Copy the cut-out to the clipboard.")
         self.more, menu = button("More", lambda: None), QMenu(self)
-        self._more_exports = {kind: menu.addAction(f"{TITLES[kind]}…") for kind in Kind}
+        self._more_exports = {kind: menu.addAction(f"{EXPORTS[kind].title}…") for kind in Kind}
         for kind, action in self._more_exports.items():
             action.triggered.connect(lambda _=False, kind=kind: export_result(self, workspace, kind))
         self.more.setMenu(menu)

@@ -10,12 +10,10 @@ from PySide6.QtWidgets import QComboBox
 import gpucore
 from kerf.document import Contrast, to_display, visible_channels
 from kerf.gui.dialogs import CSV_FILES, filters_for
-from kerf.gui.exports.formats import label_suffixes, suffixes_for
 from kerf.gui.layers import LabelLayer
 from kerf.gui.panel import Job, Panel
 from kerf.gui.widgets import NumberSlider, button, label, row
-from kerf.results.kinds import Kind
-from kerf.results.objects import object_table
+from kerf.pipeline import EXPORTS, Kind, object_table
 
 BOUNDARIES, MEAN_COLORS, BOTH = VIEWS = "Boundaries", "Mean colours", "Both"
 
@@ -133,7 +131,7 @@ class SuperpixelsPanel(Panel):
 
     def _export_labels(self) -> None:
         cut, image = self._shown_cut(), self.image
-        suffixes = label_suffixes(image)
+        suffixes = EXPORTS[Kind.LABELS].suffixes_for(image)
         self.export(
             "Export Superpixels",
             f"_superpixels{suffixes[0]}",
@@ -143,7 +141,7 @@ class SuperpixelsPanel(Panel):
 
     def _export_picture(self) -> None:
         cut, image, contrast = self._shown_cut(), self.image, self.workspace.contrast.value
-        suffixes = suffixes_for(Kind.OVERLAY, image)
+        suffixes = EXPORTS[Kind.OVERLAY].suffixes_for(image)
 
         def write(path: Path) -> None:
             pixels = _displayed(cut.hierarchy.statistics(cut.count).means, contrast)[cut.labels]

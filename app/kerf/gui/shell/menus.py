@@ -13,12 +13,11 @@ from kerf.gui.actions.priors import import_prior, remove_prior
 from kerf.gui.canvas.canvas import ZOOM_STEP
 from kerf.gui.exports.clipboard import copy_cutout
 from kerf.gui.exports.folder import export_folder
-from kerf.gui.exports.formats import TITLES
 from kerf.gui.exports.single import export_result
 from kerf.gui.panels._object_list import choose_color
 from kerf.gui.preferences import Tool, View
 from kerf.gui.shell.slice_bar import end_box_here
-from kerf.results.kinds import ANNOTATIONS, Kind
+from kerf.pipeline import EXPORTS, Kind
 from kerf.samples import SAMPLES
 
 if TYPE_CHECKING:
@@ -93,10 +92,10 @@ def _fill_file(window: "MainWindow", menu: QMenu) -> None:
 def _fill_exports(window: "MainWindow", single: QMenu, folder: QMenu) -> None:
     commands, workspace = window.commands, window.workspace
     for kind in Kind:
-        if kind == ANNOTATIONS[0]:
+        if kind == Kind.COCO:
             single.addSeparator()
             folder.addSeparator()
-        text, when = f"{TITLES[kind]}…", _is_flat if kind in ANNOTATIONS else bool
+        text, when = f"{EXPORTS[kind].title}…", _is_flat if EXPORTS[kind].is_annotation else bool
         export = partial(export_result, window, workspace, kind)
         commands.add(single, f"export_{kind}", text, export, _EXPORT_KEYS.get(kind, ""), when=when)
         export = partial(export_folder, window, workspace, window.storage, kind)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from threading import Event
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ def cutout(
     *,
     soft: bool = True,
     progress: Callable[[gpucore.Progress], object] | None = None,
-    cancel: Event | None = None,
 ) -> gpucore.io.Image:
     """The objects on transparency, at the image's depth and with its colour profile and its own alpha.
 
@@ -29,7 +27,7 @@ def cutout(
     """
     if not (soft and _is_picture(image)):
         return gpucore.io.cutout(image, labels)
-    matte = gpucore.matte(image.colors, labels, progress=progress, cancel=cancel)
+    matte = gpucore.matte(image.colors, labels, progress=progress)
     return replace(image, pixels=_with_alpha(image, matte), axes="YXC", has_alpha=True)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
-from kerf.results.table import Columns
+from kerf.columns import Columns
 
 _FIGURES = 10  # more than any measurement has, and fewer than show binary rounding
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gpucore.io import Image
-from kerf.results.cutout import cutout
+from kerf.pipeline import cutout
 from tests.matting.composites import blend, disc
 
 ALPHA = disc(80, 5)

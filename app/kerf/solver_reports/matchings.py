@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import gpucore
-from kerf.results.table import Columns
+from kerf.columns import Columns
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,129 @@
+"""Takes one job through the pipeline, with its solves on this worker's servers."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import gpucore
+from kerf import pipeline
+from kerf.batch._job import REGION_LABEL, Job, Recipe
+from kerf.batch.execution._cpu_server import solve_small
+from kerf.batch.execution._gpu_server import solve
+from kerf.batch.report._doubt import assess
+from kerf.document import final_labels, is_project, load_project, result_of
+from kerf.pipeline import Result
+
+_SMALL_PIXELS = 2**20  # One core cuts so many in well under a second.
+_THUMBNAIL_SIDE = 400  # at most, and over half that: the sheet then shrinks it, which smooths it
+
+
+@dataclass(frozen=True)
+class Found:
+    """`doubt` and `note` are for the image's row of the report."""
+
+    result: Result
+    doubt: float
+    note: str
+
+
+def find_objects(job: Job, recipe: Recipe, backend: gpucore.BackendName) -> Found:
+    notes: list[str] = []
+    prompts, is_saved = job.image.prompts or (), False
+    if is_project(job.image.path):
+        is_saved = not recipe.superpixels and not any(map(pipeline.has_marks, prompts))
+        result = _open_project(job, recipe, backend, is_saved, notes)
+    else:
+        options = pipeline.ImageOptions(recipe.axes, recipe.time, recipe.spacing, recipe.unit)
+        image = pipeline.load_image(job.image.path, options, notes.append, among_many=True)
+        result = Result(image, job.image.path, np.zeros(image.shape, np.uint8), [])
+    for kind in recipe.kinds:
+        pipeline.EXPORTS[kind].check_describes(result.image, "it")
+
+    boxes: dict[int, pipeline.Box | None] = {}
+    if recipe.superpixels:
+        result = _regions(result, recipe.superpixels, backend)
+    elif is_saved:
+        boxes = dict.fromkeys(number for number, name in enumerate(result.names, 1) if name)
+    else:
+        _check_stated_size(job, result.image)
+        if prompts:
+            result, boxes = _cut(result, job, recipe, backend, notes)
+    doubt, reason = assess(result.image.colors, result.labels, boxes) if boxes else (0.0, "")
+    return Found(result, doubt, " ".join([*notes, reason]).rstrip())
+
+
+def thumbnail(result: Result) -> gpucore.io.Image:
+    """Of a stack, the slice in which the objects are largest; of equals, that nearest the middle."""
+    image, labels = result.image, result.labels
+    step = slice(None, None, -(-max(labels.shape[-2:]) // _THUMBNAIL_SIDE))
+    chosen: tuple[int | slice, ...] = (step, step)
+    if image.is_stack:
+        areas = np.count_nonzero(labels[:, step, step], axis=(1, 2))
+        fullest = np.flatnonzero(areas == areas.max())
+        chosen = (int(fullest[len(fullest) // 2]), step, step)
+    small = replace(image, pixels=image.pixels[chosen], axes=image.axes[labels.ndim - 2 :], icc_profile=None)
+    return replace(result, image=small, labels=labels[chosen]).overlay()
+
+
+def _open_project(
+    job: Job, recipe: Recipe, backend: gpucore.BackendName, is_saved: bool, notes: list[str]
+) -> Result:
+    """With its own mask if `is_saved`. Otherwise only its image is wanted."""
+    path, project = job.image.path, load_project(job.image.path)
+    unused = [name for name in ("axes", "time") if getattr(recipe, name) is not None]
+    if is_saved:
+        defaults = asdict(gpucore.SegmentSettings())
+        unused += [name for name, value in asdict(recipe.settings).items() if value != defaults[name]]
+    if flags := ", ".join(f"--{name.replace('_', '-')}" for name in unused):
+        notes.append(f"a project is taken as it was saved, without {flags}.")
+    is_unfinished = is_saved and not project.metadata.solved
+    labels = solve(_finish_project, path, backend) if is_unfinished else project.labels
+    image = pipeline.with_spacing(project.image, path.name, recipe.spacing, recipe.unit)
+    names = [prompt.label for prompt in job.image.prompts or ()]  # A list may name unnamed objects.
+    return replace(result_of(project, path, labels), image=image, names=names)
+
+
+def _finish_project(path: Path, backend: gpucore.BackendName) -> NDArray[Any]:
+    """For one that was saved in the middle of a solve."""
+    return final_labels(load_project(path), backend)
+
+
+def _cut(
+    opened: Result, job: Job, recipe: Recipe, backend: gpucore.BackendName, notes: list[str]
+) -> tuple[Result, dict[int, pipeline.Box | None]]:
+    """Also returns each object's box, unless it shares that with others."""
+    image, rows = opened.image, job.image.prompts or ()
+    prompts = pipeline.merge_prompts(
+        image, rows, notes.append, prior_kind=recipe.prior_kind, prior_class=recipe.prior_class
+    )
+    is_plain = not image.is_stack and prompts.prior is None and recipe.settings.method == "mincut"
+    call = solve_small if is_plain and math.prod(image.shape) <= _SMALL_PIXELS else solve
+    result = pipeline.solve(image, opened.image_path, prompts, recipe.settings, call, backend=backend)
+    boxes = dict.fromkeys(prompts.boxes) if prompts.share_a_box else prompts.boxes
+    return replace(result, find_image=opened.find_image), boxes
+
+
+def _regions(opened: Result, count: int, backend: gpucore.BackendName) -> Result:
+    image, names = opened.image, [REGION_LABEL] * count
+    regions = solve(
+        gpucore.superpixels, image.colors, count, spacing=image.grid_spacing, channel_axis=-1, backend=backend
+    )
+    return Result(
+        image, opened.image_path, regions + 1, names, find_image=opened.find_image, are_regions=True
+    )
+
+
+def _check_stated_size(job: Job, image: gpucore.io.Image) -> None:
+    stated, (height, width) = job.image.size, image.shape[-2:]
+    if stated is not None and stated != (width, height):
+        cause = "before it was turned upright" if stated == (height, width) else "at another size"
+        raise gpucore.InputError(
+            f"it is {width}x{height}, and its annotation says {stated[0]}x{stated[1]}. "
+            f"The boxes may have been drawn {cause}: correct them, and that size."
+        )

@@ -1,0 +1,115 @@
+"""The kinds of export. `--as`, a batch's outputs and the window's menus are all made from `EXPORTS`.
+
+To add one, give it a name in `Kind`, a row in `EXPORTS`, and a function in _writers.py.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import gpucore
+from kerf.pipeline import _writers as writers
+from kerf.pipeline._joint_files import CocoDataSet, JointTable
+
+if TYPE_CHECKING:
+    from kerf.pipeline._result import Result
+
+
+class Kind(StrEnum):
+    """The values are what `--as` takes."""
+
+    CUTOUT = "cutout"
+    MASK = "mask"
+    LABELS = "labels"
+    OVERLAY = "overlay"
+    TABLE = "table"
+    COCO = "coco"
+    COCO_POLYGONS = "coco-polygons"
+    YOLO = "yolo"
+    LABELME = "labelme"
+
+
+@dataclass(frozen=True)
+class Export:
+    """
+    Attributes:
+        title: Its name in the window's menus.
+        ending: What follows the image's stem in the file's name, before the suffix.
+        suffixes: Those that it may get when the user does not name the file.
+        formats: Gives the suffixes that can hold it for one image, the best first, if that varies.
+        is_annotation: Whether it is for annotation tools, which know only flat pictures.
+        joint_file: The name and the maker of the one file into which the window exports a whole folder.
+    """
+
+    title: str
+    write: Callable[[Path, Result, writers.ExportOptions], None]
+    ending: str
+    suffixes: tuple[str, ...]
+    _: KW_ONLY
+    formats: Callable[[gpucore.io.Image], tuple[str, ...]] | None = None
+    is_annotation: bool = False
+    joint_file: tuple[str, Callable[[], CocoDataSet | JointTable]] | None = None
+
+    def suffixes_for(self, image: gpucore.io.Image) -> tuple[str, ...]:
+        return self.formats(image) if self.formats else self.suffixes
+
+    def check_describes(self, image: gpucore.io.Image, name: str) -> None:
+        if self.is_annotation and image.is_stack:
+            raise gpucore.InputError(
+                f"{name} is a stack, and {self.title} files describe flat pictures. Write it as a mask."
+            )
+
+
+def _label_formats(image: gpucore.io.Image) -> tuple[str, ...]:
+    if image.affine is not None:  # which only NIfTI keeps
+        return ".nii.gz", ".tif", ".npy"
+    return (".tif", ".ome.tif", ".nii.gz", ".npy") if image.is_stack else (".png", ".tif", ".npy")
+
+
+def _cutout_formats(image: gpucore.io.Image) -> tuple[str, ...]:
+    if image.affine is not None:
+        return ".nii.gz", ".tif"
+    is_plain = image.pixels.dtype.name in ("bool", "uint8", "uint16") and image.colors.shape[-1] in (1, 3)
+    return (".png", ".tif", ".webp") if is_plain and not image.is_stack else (".tif",)
+
+
+def _overlay_formats(image: gpucore.io.Image) -> tuple[str, ...]:
+    return (".tif",) if image.is_stack else (".png", ".tif", ".jpg")
+
+
+def _coco(title: str, polygons: bool) -> Export:
+    write, joint_file = partial(writers.write_coco, polygons=polygons), partial(CocoDataSet, polygons)
+    return Export(title, write, "_coco", (".json",), is_annotation=True, joint_file=("coco.json", joint_file))
+
+
+_IMAGES = ".png", ".tif", ".nii.gz"
+
+EXPORTS = {
+    Kind.CUTOUT: Export("Cut-out", writers.write_cutout, "_cutout", _IMAGES, formats=_cutout_formats),
+    Kind.MASK: Export("Mask", writers.write_mask, "_mask", _IMAGES, formats=_label_formats),
+    Kind.LABELS: Export("Labels", writers.write_labels, "_labels", _IMAGES, formats=_label_formats),
+    Kind.OVERLAY: Export("Overlay", writers.write_overlay, "_overlay", _IMAGES[:2], formats=_overlay_formats),
+    Kind.TABLE: Export(
+        "Table of Objects", writers.write_table, "_objects", (".csv",), joint_file=("objects.csv", JointTable)
+    ),
+    Kind.COCO: _coco("COCO", polygons=False),
+    Kind.COCO_POLYGONS: _coco("COCO Polygons", polygons=True),
+    # These two tools find an image's file by its bare stem.
+    Kind.YOLO: Export("YOLO-seg", writers.write_yolo, "", (".txt",), is_annotation=True),
+    Kind.LABELME: Export("LabelMe", writers.write_labelme, "", (".json",), is_annotation=True),
+}
+COCO_KINDS = Kind.COCO, Kind.COCO_POLYGONS
+
+
+def export(path: Path, kind: Kind, result: Result, options: writers.ExportOptions) -> None:
+    """Write `result` to `path`, whose suffix gives the format."""
+    chosen = EXPORTS[kind]
+    chosen.check_describes(result.image, result.image_path.name)
+    if chosen.is_annotation and path.suffix.lower() not in chosen.suffixes:
+        raise gpucore.InputError(f"{path}: the name of a {kind} file must end in {chosen.suffixes[0]}.")
+    chosen.write(path, result, options)

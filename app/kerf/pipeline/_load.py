@@ -1,0 +1,65 @@
+"""Reads an image file as the picture or the volume that is to be cut."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import gpucore
+
+STACK_SUFFIXES = (".tif", ".tiff", ".npy", ".nii", ".nii.gz")  # of the files that can hold a stack
+
+
+@dataclass(frozen=True)
+class ImageOptions:
+    """What the user has said about a file. None leaves it to the file."""
+
+    axes: str | None = None
+    time: int | None = None
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+
+
+def load_image(
+    path: Path, options: ImageOptions, note: Callable[[str], object], *, among_many: bool = False
+) -> gpucore.io.Image:
+    """Read `path`, and choose its time point and its spacing. `note` is told of a choice made for the user.
+
+    Options for an image `among_many` apply only where they can: `axes` to stacks, and `time` to series.
+    """
+    takes_axes = not among_many or gpucore.io.image_suffix(path) in STACK_SUFFIXES
+    whole = gpucore.read_image(path, axes=options.axes if takes_axes else None)
+    time = None if among_many and "T" not in whole.axes else options.time
+    image = one_volume(whole, path.name, time)
+    if time is None and image.time_point:
+        note(f"only the first time point of {image.time_point[1]} is used: choose with --time.")
+    return with_spacing(image, path.name, options.spacing, options.unit)
+
+
+def one_volume(image: gpucore.io.Image, name: str, time: int | None) -> gpucore.io.Image:
+    """The time point `time`. Without one, a film counts as a volume, and a series gives its first volume."""
+    if time is not None or len(image.shape) > 3:
+        try:
+            image = image.at_time(time or 0)
+        except gpucore.InputError as error:
+            raise gpucore.InputError(f"{name}: {error}") from None
+    if len(image.shape) > 3:
+        problem = f"{name} has the axes {image.axes}, and a volume has three besides its channels."
+        advice = "Rename them ({}), or save a part of it."
+        raise gpucore.InputError(gpucore.io.Message(problem, advice, axes=...))
+    return image
+
+
+def with_spacing(
+    image: gpucore.io.Image, name: str, spacing: tuple[float, ...] | None, unit: str | None
+) -> gpucore.io.Image:
+    """The image with `spacing` in place of its own. One number stands for every axis."""
+    if spacing is None:
+        return image
+    spatial = [letter for letter in image.axes if letter in "ZYX"]
+    if len(spacing) not in (1, len(spatial)):
+        raise gpucore.InputError(
+            f"{name} has the axes {image.axes}, so --spacing needs a number each for {','.join(spatial)}."
+        )
+    return replace(image, spacing=spacing * len(spatial) if len(spacing) == 1 else spacing, unit=unit)

@@ -1,0 +1,248 @@
+"""Merges an image's prompts, one for each object, into the arguments of one `gpucore.segment` call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import gpucore
+
+Box = tuple[int, ...]  # the near corner and then the far one, x first
+_EVEN_CHANCE = 0.5
+_NUMBERS = np.uint32
+
+
+@dataclass(frozen=True)
+class MergedPrompts:
+    """Object k has the box `boxes[k]`, the class `names[k - 1]`, and the value k in `foreground` and `prior`.
+
+    `boxes` has a key for every object. With `share_a_box`, they are all the objects of one prompt.
+    """
+
+    boxes: dict[int, Box | None]
+    names: list[str]
+    foreground: NDArray[Any] | None
+    background: NDArray[np.bool_] | None
+    prior: NDArray[Any] | None
+    share_a_box: bool
+
+
+class _Row(NamedTuple):
+    number: int
+    prompt: gpucore.io.Prompt
+    box: Box | None
+
+
+def merge_prompts(
+    image: gpucore.io.Image,
+    prompts: Sequence[gpucore.io.Prompt],
+    note: Callable[[str], object],
+    *,
+    from_flags: bool = False,
+    prior_kind: Any = None,
+    prior_class: int | None = None,
+) -> MergedPrompts:
+    """Prompt k marks object k. A stroke file or a prior that all of them name may number the objects itself.
+
+    In a list, an image's only row stands for all the objects that its files number, and a row that cannot
+    be used is left out with a `note`. Prompts `from_flags` were typed one by one: the k-th box is object
+    k's alone, files may number further objects, and any fault is an error.
+    """
+    rows = _usable_rows(image, prompts, note, from_flags)
+    most = None if from_flags or len(prompts) == 1 else len(prompts)
+    foreground = _foreground(image, rows, most, note, from_flags)
+    background = _background(image, prompts, note)
+    if len(rows) > 1 and foreground is not None and background is not None:
+        background &= foreground == 0  # What is not one row's object may well be another's.
+    read_prior = partial(gpucore.io.read_prior, like=image)
+    prior = _prior(image, rows, most, read_prior)
+
+    boxes = {row.number: row.box for row in rows}
+    if most is not None:
+        return MergedPrompts(boxes, [one.label for one in prompts], foreground, background, prior, False)
+    drawn = {*_numbers_in(foreground), *_numbers_in(prior)}
+    if from_flags:
+        boxed = {number for number, box in boxes.items() if box}
+        boxes = {number: boxes.get(number) for number in sorted(drawn | boxed or {1})}
+    else:
+        boxes = dict.fromkeys(sorted(drawn or {1}), rows[0].box)
+    names = [prompts[0].label] * max(boxes)
+    return MergedPrompts(boxes, names, foreground, background, prior, len(boxes) > 1 and not from_flags)
+
+
+def has_marks(prompt: gpucore.io.Prompt) -> bool:
+    return any((prompt.box, prompt.foreground, prompt.prior))
+
+
+def area_of(box: Box | None, shape: tuple[int, ...]) -> tuple[slice, ...]:
+    """The part of an array of `shape` that lies in `box`. Without a box, all of it."""
+    near, far = (box[: len(shape)][::-1], box[len(shape) :][::-1]) if box else ([0] * len(shape), shape)
+    return tuple(slice(max(a, 0), min(b, size)) for a, b, size in zip(near, far, shape, strict=True))
+
+
+def resized(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Nearest-neighbour resampling."""
+    for axis, (old, new) in enumerate(zip(array.shape, shape, strict=True)):
+        if old != new:
+            array = array.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
+    return array
+
+
+@contextmanager
+def naming(prompt: gpucore.io.Prompt) -> Iterator[None]:
+    """Starts the messages of bad input with the prompt's file and line, if it has any."""
+    try:
+        yield
+    except gpucore.InputError as error:
+        raise gpucore.InputError(
+            gpucore.io.Message.of(error, prompt.origin and f"{prompt.origin}: ")
+        ) from None
+
+
+def _usable_rows(
+    image: gpucore.io.Image,
+    prompts: Sequence[gpucore.io.Prompt],
+    note: Callable[[str], object],
+    from_flags: bool,
+) -> list[_Row]:
+    rows, faults = [], []
+    for number, prompt in enumerate(prompts, 1):
+        try:
+            with naming(prompt):
+                if has_marks(prompt):
+                    rows.append(_Row(number, prompt, _box(prompt, image)))
+                elif not from_flags or number == 1:  # Further flags may be just background strokes.
+                    raise gpucore.InputError("nothing marks the object. Give a box, a foreground or a prior.")
+        except gpucore.InputError as error:
+            faults.append(error)
+    if faults and (from_flags or not rows):
+        raise faults[0]
+    for fault in faults:
+        note(f"{fault} It is left out.")
+    return rows
+
+
+def _box(prompt: gpucore.io.Prompt, image: gpucore.io.Image) -> Box | None:
+    """In a volume, a box without slices runs through them all."""
+    sizes, box = image.shape[::-1], prompt.pixel_box(image.shape[-1], image.shape[-2])
+    if box is None:
+        return None
+    near, far = list(box[:2]), list(box[2:])
+    first, last = prompt.slices or (0, sizes[-1])
+    if image.is_stack:
+        near, far = [*near, first], [*far, last]
+    elif prompt.slices and not first <= 0 < last:
+        raise gpucore.InputError(f"the box is in slices {first} to {last}, and the image is not a stack.")
+    if any(start >= size or stop <= 0 for start, stop, size in zip(near, far, sizes, strict=True)):
+        raise gpucore.InputError(
+            f"the box {','.join(map(str, near + far))} lies outside the image ({'x'.join(map(str, sizes))})."
+        )
+    return (*near, *far)
+
+
+def _foreground(
+    image: gpucore.io.Image, rows: list[_Row], most: int | None, note: Callable[[str], object], strict: bool
+) -> NDArray[Any] | None:
+    """Where the strokes of two rows meet, a row whose box holds the place wins, and then the earlier."""
+    merged, settled, last_path = None, np.zeros(image.shape, bool), None
+    for number, prompt, box in rows:
+        if prompt.foreground is None:
+            continue
+        if merged is None or prompt.foreground != last_path:  # Rows that share a file cost only their boxes.
+            with naming(prompt):
+                last_path = prompt.foreground
+                strokes = _checked(gpucore.io.read_strokes(last_path, image), last_path, note)
+                is_shared = all(row.prompt.foreground == last_path for row in rows)
+                if is_shared and (strokes.max() > 1 or (most is None and len(rows) == 1)):
+                    return _numbered(strokes, last_path, most)
+            merged = np.zeros(image.shape, _NUMBERS) if merged is None else merged
+            marked = strokes != 0
+            merged[marked & (merged == 0)] = number
+        area = area_of(box, image.shape)
+        if strict and box is None and (marked & settled).any():
+            other = rows[merged[marked & settled][0] - 1].prompt.foreground
+            raise gpucore.InputError(f"{last_path} and {other} mark the same pixels, for two objects.")
+        merged[area][marked[area] & ~settled[area]] = number
+        settled[area] |= marked[area]
+    return merged
+
+
+def _background(
+    image: gpucore.io.Image, prompts: Sequence[gpucore.io.Prompt], note: Callable[[str], object]
+) -> NDArray[np.bool_] | None:
+    merged = None
+    for path, prompt in {prompt.background: prompt for prompt in prompts if prompt.background}.items():
+        with naming(prompt):
+            strokes = _checked(gpucore.io.read_mask(path, image), path, note)
+        merged = strokes if merged is None else merged | strokes
+    return merged
+
+
+def _checked(strokes: NDArray[Any], path: Path, note: Callable[[str], object]) -> NDArray[Any]:
+    if strokes.all():
+        raise gpucore.InputError(
+            f"{path} marks every pixel. Paint strokes on black, on white or on a transparent layer."
+        )
+    if not strokes.any():
+        note(f"{path.name} marks no pixel.")
+    return strokes
+
+
+def _prior(
+    image: gpucore.io.Image, rows: list[_Row], most: int | None, read: Callable[[Path], NDArray[Any]]
+) -> NDArray[Any] | None:
+    """A pixel goes to the row that is surest of it, or of equals to the earlier. Each keeps to its box."""
+    read, merged = lru_cache(1)(read), None
+    is_for_one = most is None and not any(row.box for row in rows[1:])
+    for number, prompt, box in rows:
+        if prompt.prior is None:
+            continue
+        with naming(prompt):
+            prior = read(prompt.prior)
+            is_shared = all(row.prompt.prior == prompt.prior for row in rows)
+            if is_for_one or (is_shared and prior.dtype.kind == "u"):
+                return _numbered(prior, prompt.prior, most)
+        merged = merged or _MergedPriors(image.shape)
+        merged.add(number, prior, box)
+    return merged.labels if merged else None
+
+
+class _MergedPriors:
+    """A label image that is only as fine as the finest prior so far, so a coarse one stays coarse."""
+
+    def __init__(self, image_shape: tuple[int, ...]) -> None:
+        self._image_shape = image_shape
+        self.labels: NDArray[Any] = np.zeros([1] * len(image_shape), _NUMBERS)
+        self._chances = np.full(self.labels.shape, _EVEN_CHANCE, np.float32)
+
+    def add(self, number: int, prior: NDArray[Any], box: Box | None) -> None:
+        shape = tuple(map(max, self.labels.shape, prior.shape))
+        self.labels, self._chances, prior = (resized(a, shape) for a in (self.labels, self._chances, prior))
+        axes = zip(area_of(box, self._image_shape), shape, self._image_shape, strict=True)
+        area = tuple(slice(at.start * size // whole, -(-at.stop * size // whole)) for at, size, whole in axes)
+        chances = np.minimum(prior[area], 1)
+        wins = chances > self._chances[area]
+        self.labels[area][wins], self._chances[area][wins] = number, chances[wins]
+
+
+def _numbered(labels: NDArray[Any], path: Path, most: int | None) -> NDArray[Any]:
+    if most is not None and labels.max() > most:
+        raise gpucore.InputError(
+            f"{path} numbers objects up to {labels.max()}, and the image has {most} rows. "
+            "Give it one row, or a row for each number."
+        )
+    return labels
+
+
+def _numbers_in(layer: NDArray[Any] | None) -> list[int]:
+    """A mask or a probability map is object 1's."""
+    if layer is None:
+        return []
+    return np.unique(layer[layer != 0]).tolist() if layer.dtype.kind == "u" else [1]

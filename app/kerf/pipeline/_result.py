@@ -1,0 +1,87 @@
+"""A finished cut, with all that any export needs."""
+
+import colorsys
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import gpucore
+from kerf.columns import Columns
+from kerf.pipeline._table import object_table
+
+# None is orange, which marks the background in the window.
+_FIRST_COLORS = ("#19b5fe", "#ffd60a", "#e85cf0", "#35d97b", "#8f7bff", "#ff9ec4", "#20e3d2", "#b6e62e")
+_GOLDEN_TURN = 0.381966  # of the hues in use: near numbers get far colours
+_HUES = 0.14, 0.92
+_MOST_COLORS = 2**15  # Higher numbers use them again.
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """`labels` numbers the objects from 1, and object k has the class `names[k - 1]`. A gap's name is "".
+
+    Attributes:
+        image_path: Where the image's own file is, or was.
+        find_image: Looks for that file, if it may have been renamed or changed since it was read.
+        marked: The objects that have a prompt, even if they came out empty.
+        hidden: The objects that pictures leave out.
+        colors: (objects, 3), if the user has chosen them.
+        foreground, background: The user's strokes, which a cut-out's soft edge obeys.
+        backend: Where it was cut, or None if it was saved in a project.
+        are_regions: Whether they are superpixels, which label images and tables count from 0.
+    """
+
+    image: gpucore.io.Image
+    image_path: Path
+    labels: NDArray[Any]
+    names: Sequence[str]
+    _: KW_ONLY
+    find_image: Callable[[], Path] | None = None
+    marked: Collection[int] = ()
+    hidden: Sequence[int] = ()
+    colors: NDArray[np.uint8] | None = None
+    foreground: NDArray[Any] | None = None
+    background: NDArray[Any] | None = None
+    backend: str | None = None
+    are_regions: bool = False
+
+    @property
+    def visible_labels(self) -> NDArray[Any]:
+        return self.labels * ~np.isin(self.labels, self.hidden) if self.hidden else self.labels
+
+    @property
+    def has_one_object(self) -> bool:
+        """Or none. An object counts if it has a prompt or a pixel."""
+        if len(self.names) <= 1 or len(self.marked) > 1:
+            return len(self.names) <= 1
+        return len({*self.marked, *np.unique(self.labels[self.labels != 0]).tolist()}) <= 1
+
+    def image_file(self) -> Path:
+        """The file that annotations are about. It is an `InputError` if they would not fit it."""
+        return self.find_image() if self.find_image else self.image_path
+
+    def table(self) -> Columns:
+        """Summed on the CPU, which costs less than sending the image to a GPU."""
+        if self.are_regions:
+            return object_table(self.image, self.labels - 1, include_zero=True, backend="cpu")
+        return object_table(self.image, self.labels, self.names, backend="cpu")
+
+    def overlay(self) -> gpucore.io.Image:
+        colors = self.colors
+        if colors is None:
+            numbers = range(1, min(len(self.names), _MOST_COLORS) + 2)
+            colors = np.array([[*bytes.fromhex(default_color(number)[1:])] for number in numbers], np.uint8)
+        return gpucore.io.overlay(self.image, self.visible_labels, colors)
+
+
+def default_color(number: int) -> str:
+    """An object's colour as "#rrggbb", until the user chooses another."""
+    if number <= len(_FIRST_COLORS):
+        return _FIRST_COLORS[number - 1]
+    hue = _HUES[0] + number * _GOLDEN_TURN % 1 * (_HUES[1] - _HUES[0])
+    channels = colorsys.hsv_to_rgb(hue, (0.85, 0.5, 0.68)[number % 3], 245)
+    return "#" + bytes(map(round, channels)).hex()

@@ -1,0 +1,44 @@
+"""Cuts an image's objects, given their merged prompts."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import gpucore
+from kerf.pipeline._prompts import MergedPrompts
+from kerf.pipeline._result import Result
+
+
+def solve(
+    image: gpucore.io.Image,
+    image_path: Path,
+    prompts: MergedPrompts,
+    settings: gpucore.SegmentSettings,
+    call: Callable[..., gpucore.Segmentation] = operator.call,
+    **options: Any,
+) -> Result:
+    """`call(gpucore.segment, ...)` may run it in another process. `options` are `backend` and `progress`."""
+    cut = call(
+        gpucore.segment,
+        image.colors,
+        prompts.boxes,
+        prompts.foreground,
+        prompts.background,
+        prompts.prior,
+        spacing=image.grid_spacing,
+        channel_axis=-1,
+        **asdict(settings),
+        **options,
+    )
+    return Result(
+        image,
+        image_path,
+        cut.labels,
+        prompts.names,
+        marked=prompts.boxes.keys(),
+        foreground=prompts.foreground,
+        background=prompts.background,
+        backend=cut.backend,
+    )

@@ -1,0 +1,101 @@
+"""Writes one image's objects to one file: a function for each kind of export.
+
+`kerf --help` imports this, so NumPy and the modules that need it are imported late.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import gpucore
+from kerf.pipeline._classes import YOLO_CLASSES, add_yolo_classes, new_class_order
+from kerf.pipeline._joint_files import CocoDataSet
+
+if TYPE_CHECKING:
+    from kerf.pipeline._result import Result
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    """
+    Attributes:
+        soft_edges: Whether a cut-out is matted. `progress` is told how far that is.
+        encoding: That of a list of classes which is there already, if it is not UTF-8.
+        yolo_classes: Each class's number, if the caller has added them to the list.
+        folder: Where the file will end up, if it is written elsewhere first.
+    """
+
+    soft_edges: bool = True
+    progress: Callable[[gpucore.Progress], object] | None = None
+    encoding: str | None = None
+    yolo_classes: Mapping[str, int] | None = None
+    folder: Path | None = None
+
+
+def write_mask(path: Path, result: Result, options: ExportOptions) -> None:
+    """A lone object is black and white. With more, it is the same as labels."""
+    if result.has_one_object and not result.are_regions:
+        result = replace(result, labels=result.labels != 0)
+    write_labels(path, result, options)
+
+
+def write_labels(path: Path, result: Result, options: ExportOptions) -> None:
+    labels = result.labels - 1 if result.are_regions else result.labels
+    gpucore.io.write_labels(path, labels, like=result.image)
+
+
+def write_cutout(path: Path, result: Result, options: ExportOptions) -> None:
+    from kerf.pipeline._cutout import cutout
+
+    # NIfTI has no transparency, so there the background is just 0.
+    is_nifti = gpucore.io.image_suffix(path).startswith(".nii")
+    picture = cutout(
+        result.image,
+        result.visible_labels,
+        soft=options.soft_edges and not is_nifti,
+        progress=options.progress,
+    )
+    gpucore.io.write_image(
+        path, replace(picture, pixels=picture.colors, has_alpha=False) if is_nifti else picture
+    )
+
+
+def write_overlay(path: Path, result: Result, options: ExportOptions) -> None:
+    gpucore.io.write_image(path, result.overlay())
+
+
+def write_table(path: Path, result: Result, options: ExportOptions) -> None:
+    result.table().write(path)
+
+
+def write_coco(path: Path, result: Result, options: ExportOptions, *, polygons: bool) -> None:
+    data_set = CocoDataSet(polygons)
+    data_set.add(result)
+    data_set.write(path)
+
+
+def write_yolo(path: Path, result: Result, options: ExportOptions) -> None:
+    if path.name.casefold() == YOLO_CLASSES:
+        raise gpucore.InputError(f"{path} is where YOLO's class names go. Choose another name.")
+    result.image_file()  # The file is not named, but the polygons must fit it.
+    numbers = options.yolo_classes
+    if numbers is None:
+        numbers = add_yolo_classes(path.parent, new_class_order([result.names]), options.encoding)
+    gpucore.io.write_yolo(path, result.labels, [numbers[name] if name else 0 for name in result.names])
+
+
+def write_labelme(path: Path, result: Result, options: ExportOptions) -> None:
+    image = result.image_file()
+    to_image = relative_path((options.folder or path.parent).resolve(), image.parent.resolve() / image.name)
+    gpucore.io.write_labelme(path, result.labels, result.names, to_image)
+
+
+def relative_path(folder: Path, file: Path) -> str:
+    try:
+        return Path(os.path.relpath(file, folder)).as_posix()
+    except ValueError:  # They are on two Windows drives.
+        return file.as_posix()
