@@ -40,7 +40,7 @@ def segment(line, backend="cpu"):
 
 
 def table(name):
-    with Path(name).open(encoding="utf-8") as file:
+    with Path(name).open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
