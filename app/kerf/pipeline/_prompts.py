@@ -21,13 +21,14 @@ _NUMBERS = np.uint32
 
 @dataclass(frozen=True)
 class MergedPrompts:
-    """Object k has the box `boxes[k]`, the class `names[k - 1]`, and the value k in `foreground` and `prior`.
+    """Object k has the box `boxes[k]`, and the value k in `foreground` and `prior`.
 
-    `boxes` has a key for every object. With `share_a_box`, they are all the objects of one prompt.
+    `boxes` has a key for every object. `classes` has a name for each, or one for them all. With
+    `share_a_box`, they are all the objects of one prompt.
     """
 
     boxes: dict[int, Box | None]
-    names: list[str]
+    classes: list[str]
     foreground: NDArray[Any] | None
     background: NDArray[np.bool_] | None
     prior: NDArray[Any] | None
@@ -73,8 +74,8 @@ def merge_prompts(
         boxes = {number: boxes.get(number) for number in sorted(drawn | boxed or {1})}
     else:
         boxes = dict.fromkeys(sorted(drawn or {1}), rows[0].box)
-    names = [prompts[0].label] * max(boxes)
-    return MergedPrompts(boxes, names, foreground, background, prior, len(boxes) > 1 and not from_flags)
+    share_a_box = len(boxes) > 1 and not from_flags
+    return MergedPrompts(boxes, [prompts[0].label], foreground, background, prior, share_a_box)
 
 
 def has_marks(prompt: gpucore.io.Prompt) -> bool:

@@ -36,7 +36,7 @@ def solve(
         image,
         image_path,
         cut.labels,
-        prompts.names,
+        prompts.classes * max(prompts.boxes) if len(prompts.classes) == 1 else prompts.classes,
         marked=prompts.boxes.keys(),
         foreground=prompts.foreground,
         background=prompts.background,
