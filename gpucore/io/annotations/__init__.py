@@ -3,7 +3,7 @@
 from gpucore.io.annotations._beside import find_prompts
 from gpucore.io.annotations._coco import coco_objects, write_coco
 from gpucore.io.annotations._labelme import write_labelme
-from gpucore.io.annotations._prompts import Prompt, PromptedImage, PromptList
+from gpucore.io.annotations._prompts import Prompt, PromptedImage, PromptList, outside_rotated_boxes
 from gpucore.io.annotations._read import read_prompts
 from gpucore.io.annotations._yolo import read_class_names, write_yolo
 
@@ -13,6 +13,7 @@ __all__ = [
     "PromptedImage",
     "coco_objects",
     "find_prompts",
+    "outside_rotated_boxes",
     "read_class_names",
     "read_prompts",
     "write_coco",

@@ -4,23 +4,17 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from gpucore.io._message import Message
 from gpucore.io._open import FilePath
 from gpucore.io.annotations._foreign import is_foreign
-from gpucore.io.annotations._json import read_json
 from gpucore.io.annotations._labelme import read_labelme
-from gpucore.io.annotations._paths import is_file
+from gpucore.io.annotations._parsing import distinct_names, read_json
 from gpucore.io.annotations._prompts import Prompt, PromptedImage, PromptList, numbered_classes
 from gpucore.io.annotations._voc import read_voc
-from gpucore.io.annotations._yolo import (
-    CLASS_FILES,
-    DESCRIPTION_FILES,
-    read_class_names,
-    read_keypoint_values,
-    read_yolo,
-)
+from gpucore.io.annotations._yolo import YoloFolder, read_class_names
 from gpucore.io.images._read_image import image_suffix
 from gpucore.runtime import InputError
 
@@ -29,11 +23,14 @@ _STROKE_NAME = re.compile(r"(.+)[-_.](foreground|background|prior)", re.IGNORECA
 _BOX_FORMATS = {".json": "LabelMe", ".xml": "Pascal VOC", ".txt": "YOLO"}
 _IMAGE_FOLDERS = ("images", "jpegimages")
 _ANNOTATION_FOLDERS = ("labels", "Annotations", "annotations")
-_CLASS_FILE_LEVELS = 3  # from labels/train/ up to the data set's own folder
 
 
 def find_prompts(
-    images: Iterable[FilePath], folder: FilePath, annotations: FilePath | None = None
+    images: Iterable[FilePath],
+    folder: FilePath,
+    annotations: FilePath | None = None,
+    *,
+    encoding: str | None = None,
 ) -> PromptList:
     """Find the prompts of `images`, which lie in `folder` or below it.
 
@@ -43,6 +40,7 @@ def find_prompts(
     and cat-prior is its prior.
 
     Another program's file of such a name is passed over. If that leaves no prompts, `problem` names it.
+    A YOLO file takes its classes from the nearest list. `encoding` is for files that are not UTF-8.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -52,9 +50,15 @@ def find_prompts(
     """
     root = Path(folder).absolute()
     pictures, strokes = _split_off_strokes([Path(image).absolute() for image in images])
-    box_files_in, keypoints_in = cache(_box_files), cache(_keypoint_values)
-    found, files, yolo_folders = [], list(strokes.values()), []
-    for picture in pictures:
+    box_files_in, yolo_folder = cache(_box_files), cache(partial(YoloFolder, encoding=encoding))
+    readers: dict[str, Callable[[Path], PromptedImage]] = {
+        ".json": lambda file: read_labelme(file, read_json(file, encoding)),
+        ".xml": lambda file: read_voc(file, encoding),
+        ".txt": lambda file: yolo_folder(file.parent).read(file),
+    }
+    found, files = [], list(strokes.values())
+    by_class_file: dict[Path | None, list[int]] = {}
+    for index, picture in enumerate(pictures):
         places = _mirrors(picture.parent)
         if annotations is not None:
             places = [Path(annotations).absolute() / picture.parent.relative_to(root)]
@@ -63,17 +67,23 @@ def find_prompts(
             box_files_in(place)[name] for place in places for name in names if name in box_files_in(place)
         ]
         sides = (strokes.get((_bare(picture), side)) for side in ("foreground", "background", "prior"))
-        boxed, file = _read_boxes(picture, beside, keypoints_in)
+        boxed, file = _read_boxes(picture, beside, readers)
         found.append(_with_strokes(boxed, *sides))
         files += beside
         if file and file.suffix.lower() == ".txt":
-            yolo_folders.append(file.parent)
+            by_class_file.setdefault(yolo_folder(file.parent).class_file, []).append(index)
 
-    class_file = _nearest(CLASS_FILES, yolo_folders[0]) if yolo_folders else None
-    found, known = _named(found, class_file)
-    return PromptList(
-        tuple(found), root, numbered_classes(found, known), (*files, *filter(None, [class_file]))
-    )
+    classes: dict[int, str] = {}
+    for class_file in sorted(by_class_file, key=lambda file: file is None):
+        indices = by_class_file[class_file]
+        listed = read_class_names(class_file, encoding=encoding) if class_file else {}
+        own = _yolo_classes(listed, [found[index] for index in indices])
+        for index in indices:
+            found[index] = _named(found[index], own)
+        known = set(classes.values())  # The first list keeps its numbers, and later ones add their new names.
+        classes |= dict(enumerate((name for name in own.values() if name not in known), len(classes)))
+    files += filter(None, by_class_file)
+    return PromptList(tuple(found), root, numbered_classes(found, classes), tuple(files))
 
 
 def _split_off_strokes(images: list[Path]) -> tuple[list[Path], dict[tuple[Path, str], Path]]:
@@ -111,26 +121,18 @@ def _box_files(folder: Path) -> dict[str, Path]:
 
 
 def _read_boxes(
-    image: Path, files: list[Path], keypoints_in: Callable[[Path], int | None]
+    image: Path, files: list[Path], readers: dict[str, Callable[[Path], PromptedImage]]
 ) -> tuple[PromptedImage, Path | None]:
     """From the first of `files` that is an annotation, sound or damaged, which is returned too."""
     for file in files:
         try:
-            return _read_box_file(image, file, keypoints_in), file
+            boxed = replace(readers[file.suffix.lower()](file), path=image)
         except InputError as error:
-            if not is_foreign(file):
-                return PromptedImage(image, (), problem=str(error)), file
+            boxed = PromptedImage(image, (), problem=Message.of(error))
+        if not (boxed.problem and is_foreign(file)):
+            return boxed, file
     others = (f"{file.name} is not a {_BOX_FORMATS[file.suffix.lower()]} file." for file in files)
     return PromptedImage(image, None, problem=" ".join(others) or None), None
-
-
-def _read_box_file(image: Path, file: Path, keypoints_in: Callable[[Path], int | None]) -> PromptedImage:
-    suffix = file.suffix.lower()
-    if suffix == ".json":
-        return read_labelme(file, read_json(file), image)
-    if suffix == ".xml":
-        return replace(read_voc(file), path=image)
-    return read_yolo(file, image, keypoints_in(file.parent))
 
 
 def _with_strokes(
@@ -151,31 +153,15 @@ def _with_strokes(
     return replace(image, prompts=tuple(marked))
 
 
-def _nearest(names: tuple[str, ...], yolo_folder: Path) -> Path | None:
-    folders = (yolo_folder, *yolo_folder.parents)[:_CLASS_FILE_LEVELS]
-    return next(filter(is_file, (folder / name for folder in folders for name in names)), None)
-
-
-def _keypoint_values(yolo_folder: Path) -> int | None:
-    description = _nearest(DESCRIPTION_FILES, yolo_folder)
-    return read_keypoint_values(description) if description else None
-
-
-def _named(
-    images: list[PromptedImage], class_file: Path | None
-) -> tuple[list[PromptedImage], dict[int, str]]:
-    """Gives YOLO's classes their names. None is skipped and no two share a name, so each keeps its number."""
-    names = read_class_names(class_file) if class_file else {}
+def _yolo_classes(listed: dict[int, str], images: list[PromptedImage]) -> dict[int, str]:
+    """A name for every number up to the highest that is listed or used, so that each class keeps its own."""
     used = {int(prompt.label) for image in images for prompt in image.prompts or () if prompt.is_relative}
-    numbers: dict[str, int] = {}
-    for number in range(max({*names, *used}, default=-1) + 1):
-        name = names.get(number) or str(number)
-        numbers[f"{name} ({number})" if name in numbers else name] = number
-    classes = {number: name for name, number in numbers.items()}
+    numbers = range(max({*listed, *used}, default=-1) + 1)
+    return distinct_names({number: listed.get(number, "") for number in numbers})
 
-    def named(prompt: Prompt) -> Prompt:
-        return replace(prompt, label=classes[int(prompt.label)]) if prompt.is_relative else prompt
 
-    return [
-        replace(image, prompts=image.prompts and tuple(map(named, image.prompts))) for image in images
-    ], classes
+def _named(image: PromptedImage, classes: dict[int, str]) -> PromptedImage:
+    named = (
+        replace(one, label=classes[int(one.label)]) if one.is_relative else one for one in image.prompts or ()
+    )
+    return replace(image, prompts=tuple(named))

@@ -3,9 +3,12 @@
 import json
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,44 +16,54 @@ from numpy.typing import ArrayLike
 from gpucore.io._atomic import atomic_write
 from gpucore.io._open import FilePath
 from gpucore.io.annotations import _outlines
-from gpucore.io.annotations._json import as_list, expecting
-from gpucore.io.annotations._paths import image_folder, locate
-from gpucore.io.annotations._prompts import (
-    DEFAULT_LABEL,
-    Prompt,
-    PromptedImage,
-    PromptList,
-    checked_box,
-    numbered_classes,
-    stated_size,
+from gpucore.io.annotations._parsing import (
+    Collector,
+    NoObjectError,
+    as_list,
+    box_prompt,
+    distinct_names,
+    expecting,
+    read_json,
+    rectangle_prompt,
 )
-from gpucore.runtime import InputError
+from gpucore.io.annotations._paths import locate_images
+from gpucore.io.annotations._prompts import DEFAULT_LABEL, Prompt, PromptedImage, PromptList, numbered_classes
+
+Record: TypeAlias = Mapping[str, Any]
 
 
 def read_coco(path: Path, content: Any, folder: Path | None) -> PromptList:
     with expecting("a COCO file", path):
-        entries = as_list(content["images"])
-        names = [str(entry["file_name"]) for entry in entries]
-        folder = folder or image_folder(path, names)
-        classes = _classes(as_list(content.get("categories", [])))
-        objects: dict[int | str, list[Any]] = {_id(entry["id"]): [] for entry in entries}
-        if len(objects) < len(entries):
+        entries = {_id(entry["id"]): entry for entry in as_list(content["images"])}
+        if any(entries[_id(entry["id"])] != entry for entry in content["images"]):
             raise ValueError("two images have the same id")
-        crowds = 0
-        for annotation in as_list(content.get("annotations", [])):
-            if _id(annotation["image_id"]) not in objects:
-                raise ValueError(f"no image has the id {annotation['image_id']}")
-            if annotation.get("iscrowd") in (1, "1"):
-                crowds += 1
-            else:
-                objects[_id(annotation["image_id"])].append(annotation)
-        images = tuple(
-            _image(locate(folder, name), entry, objects[_id(entry["id"])], classes, path.name)
-            for name, entry in zip(names, entries, strict=True)
-        )
-    if crowds:
-        logging.getLogger("gpucore").warning(f"{path.name}: boxes round crowds are left out ({crowds:,}).")
+        names = {key: str(entry.get("file_name") or f"(image {key})") for key, entry in entries.items()}
+        classes = _classes(content)
+        annotations = defaultdict(list)
+        for annotation in as_list(content.get("annotations") or []):
+            image_id = annotation.get("image_id") if isinstance(annotation, dict) else None
+            annotations[_id(image_id)].append(annotation)
+    if orphans := sum(len(annotations[key]) for key in annotations.keys() - entries.keys()):
+        note = f"{path.name}: annotations of images that it does not list are left out ({orphans:,})."
+        logging.getLogger("gpucore").warning(note)
+    folder, paths = locate_images(path, names.values(), folder)
+
+    def prompted(key: int | str, entry: Record) -> PromptedImage:
+        found = Collector()
+        for annotation in annotations[key]:
+            origin = f"{path.name}, annotation {annotation.get('id', 'without an id')}"
+            with found.annotation("a COCO box", origin):
+                found.prompts.append(_prompt(origin, annotation, classes))
+        image = found.image(paths[names[key]], entry.get("width"), entry.get("height"))
+        return replace(image, id=key if isinstance(key, int) else None)
+
+    images = tuple(prompted(key, entry) for key, entry in entries.items())
     return PromptList(images, folder, numbered_classes(images, classes), (path,))
+
+
+def read_categories(path: Path, encoding: str | None) -> dict[int, str]:
+    with expecting("a COCO file", path):
+        return _classes(read_json(path, encoding))
 
 
 def _id(value: object) -> int | str:
@@ -59,31 +72,31 @@ def _id(value: object) -> int | str:
     return int(whole[1]) if whole else str(value)
 
 
-def _classes(categories: list[Any]) -> dict[int, str]:
-    """Objects know their class by name, so a name that comes again gets its number."""
-    numbers: dict[str, int] = {}
-    for category in sorted(categories, key=lambda category: int(category["id"])):
-        name, number = str(category.get("name") or category["id"]), int(category["id"])
-        numbers[f"{name} ({number})" if name in numbers else name] = number
-    return {number: name for name, number in numbers.items()}
+def _classes(content: Record) -> dict[int, str]:
+    categories = as_list(content.get("categories") or [])
+    return distinct_names({int(one["id"]): str(one.get("name") or "") for one in categories})
 
 
-def _image(image: Path, entry: Any, objects: list[Any], classes: dict[int, str], name: str) -> PromptedImage:
-    prompts = []
-    try:
-        for annotation in objects:
-            origin = f"{name}, annotation {annotation.get('id', 'without an id')}"
-            with expecting("a COCO box", origin):
-                x, y, width, height = map(float, as_list(annotation["bbox"]))
-                number = annotation.get("category_id")
-                label = DEFAULT_LABEL if number is None else classes.get(int(number), str(number))
-                prompts.append(
-                    Prompt(origin, checked_box((x, y, x + width, y + height), origin), label=label)
-                )
-    except InputError as error:
-        return PromptedImage(image, (), problem=str(error))
-    size, key = stated_size(entry.get("width"), entry.get("height")), _id(entry["id"])
-    return PromptedImage(image, tuple(prompts), size, key if isinstance(key, int) else None)
+def _prompt(origin: str, annotation: Record, classes: dict[int, str]) -> Prompt:
+    if annotation.get("iscrowd") in (1, "1") or annotation.get("ignore") in (1, "1"):
+        raise NoObjectError(f"{origin} is a crowd, or a region to ignore.")
+    number = annotation.get("category_id")
+    label = DEFAULT_LABEL if number is None else classes.get(int(number), str(number))
+    box = [float(value) for value in as_list(annotation.get("bbox") or [])]
+    outline = annotation.get("segmentation")
+    if (len(box) != 4 or not any(box)) and outline and isinstance(outline, list):
+        # Tools disagree on the pivot and unit of a fifth value, the angle. The outline leaves no doubt.
+        points = [(x, y) for x, y in np.hstack(outline).astype(float).reshape(-1, 2).tolist()]
+        return box_prompt(origin, label, points, is_rotated=len(box) == 5 and len(points) == 4)
+    if len(box) != 4:
+        raise ValueError(f"its bbox has {len(box)} numbers, and not x, y, width and height")
+    x, y, width, height = box
+    attributes = annotation.get("attributes")
+    degrees = float(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0
+    # CVAT leaves a rectangle's bbox unturned. An outline's, such as an ellipse's, already holds the turn.
+    if outline and (isinstance(outline, dict) or len(set(np.hstack(outline))) > 4):
+        degrees = 0
+    return rectangle_prompt(origin, label, (x, y, x + width, y + height), degrees)
 
 
 def coco_objects(
@@ -113,12 +126,20 @@ def coco_objects(
 
 def write_coco(
     path: FilePath,
-    images: Iterable[tuple[Mapping[str, Any], Iterable[Mapping[str, Any]]]],
+    images: Iterable[tuple[Record, Iterable[Record]]],
     classes: Mapping[int, str],
+    *,
+    add_to: FilePath | None = None,
+    drop: Collection[str] = (),
 ) -> None:
-    """Write a data set, atomically, holding only one image's objects in memory at a time.
+    """Write a data set, atomically.
 
-    Each of `images` is a pair: its `id`, `file_name`, `width` and `height`, and its `coco_objects`.
+    Each of `images` is a pair: its `id`, `file_name`, `width` and `height`, and its `coco_objects`. Without
+    `add_to`, only one image's objects are in memory at a time.
+
+    `add_to` is an earlier COCO file, which may be `path` itself or be missing. All of it is kept, but for
+    images whose file name is in `images` or in `drop`. A file name or class name that it has keeps its id,
+    and a new one whose id is taken gets the next free one.
 
     >>> import tempfile
     >>> image = {"id": 5, "file_name": "cat.jpg", "width": 3, "height": 1}
@@ -127,19 +148,60 @@ def write_coco(
     ...     json.loads(Path(folder, "cats.json").read_text())["annotations"][0]["image_id"]
     5
     """
-    entries, count = [], 0
+    rest: dict[str, Any] = {"info": {}, "licenses": []}
+    rest["categories"] = [{"id": number, "name": name} for number, name in classes.items()]
+    taken: set[int | str] = set()
+    if add_to is not None and Path(add_to).exists():
+        images, rest, taken = _added_to(Path(add_to), list(images), classes, drop)
+    entries, separator, free_ids = [], "", (number for number in count(1) if number not in taken)
     with atomic_write(path) as file:
-        file.write(b'{"info": {}, "licenses": [], "annotations": [')
+        file.write(b'{"annotations": [')
         for entry, objects in images:
             entries.append(dict(entry))
-            for annotation in objects:
-                count += 1
-                text = json.dumps({"id": count, "image_id": entry["id"], **annotation}, separators=(",", ":"))
-                file.write(f"{',' if count > 1 else ''}\n{text}".encode())
-        categories = [{"id": number, "name": name} for number, name in classes.items()]
-        file.write(
-            f'],\n"images": {json.dumps(entries)},\n"categories": {json.dumps(categories)}}}\n'.encode()
-        )
+            for one in objects:
+                record = {"id": one["id"] if "id" in one else next(free_ids), "image_id": entry["id"], **one}
+                file.write(f"{separator}\n{json.dumps(record, separators=(',', ':'))}".encode())
+                separator = ","
+        file.write(f"],\n{json.dumps({'images': entries, **rest})[1:]}\n".encode())
+
+
+def _added_to(
+    path: Path,
+    images: list[tuple[Record, Iterable[Record]]],
+    classes: Mapping[int, str],
+    drop: Collection[str],
+) -> tuple[list[tuple[Record, Iterable[Record]]], dict[str, Any], set[int | str]]:
+    """The images of the file and `images`, the file's other keys, and the annotation ids that it keeps."""
+    rest = read_json(path)
+    with expecting("a COCO file that can be added to", path):
+        old_classes, old_entries = _classes(rest), as_list(rest.pop("images"))
+        old_names = {_id(entry["id"]): entry["file_name"] for entry in old_entries}
+        objects: dict[Any, Any] = defaultdict(list)
+        for annotation in as_list(rest.pop("annotations", [])):
+            objects[_id(annotation["image_id"])].append(annotation)
+    class_ids = _stable_ids(old_classes, classes.items())
+    added = sorted((class_ids[name], name) for name in {*classes.values()} - {*old_classes.values()})
+    rest["categories"] = [
+        *(rest.get("categories") or []),
+        *({"id": id_, "name": name} for id_, name in added),
+    ]
+
+    entries = {_id(entry["id"]): entry for entry in old_entries if entry["file_name"] not in drop}
+    image_ids = _stable_ids(old_names, [(entry["id"], entry["file_name"]) for entry, _ in images])
+    for entry, new in images:
+        key = image_ids[entry["file_name"]]
+        entries[key] = {**entries.get(key, {}), **entry, "id": key}
+        objects[key] = [{**one, "category_id": class_ids[classes[one["category_id"]]]} for one in new]
+    taken = {_id(one["id"]) for key in entries for one in objects[key] if "id" in one}
+    return [(entry, objects[key]) for key, entry in entries.items()], rest, taken
+
+
+def _stable_ids(old: Mapping[Any, str], new: Iterable[tuple[int, str]]) -> dict[str, Any]:
+    """Each name's id: its old one, or else its new one if that is free, or else the next after all others."""
+    ids = {name: key for key, name in old.items()}
+    unseen = [(key, name) for key, name in new if name not in ids]
+    spare = count(max([0, *(key for key in [*old, *dict(unseen)] if isinstance(key, int))]) + 1)
+    return ids | {name: next(spare) if key in old else key for key, name in unseen}
 
 
 def _run_lengths(patch: _outlines.Patch, height: int, width: int) -> list[int]:

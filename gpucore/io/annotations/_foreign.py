@@ -18,7 +18,7 @@ def is_foreign(path: Path) -> bool:
     """Whether it is plainly something else, such as a scanner's record or a caption. In doubt it is not."""
     is_other = {".json": _is_other_json, ".xml": _is_other_xml, ".txt": _is_prose}[path.suffix.lower()]
     try:
-        return is_other(read_text(path))
+        return is_other(read_text(path, "latin-1"))  # Any code page will do to see its structure.
     except InputError:
         return False
 

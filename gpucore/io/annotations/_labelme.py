@@ -1,7 +1,6 @@
 """LabelMe: a JSON file for each image."""
 
 import json
-import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,42 +11,51 @@ from numpy.typing import ArrayLike
 from gpucore.io._atomic import atomic_write
 from gpucore.io._open import FilePath
 from gpucore.io.annotations import _outlines
-from gpucore.io.annotations._json import as_list, expecting
-from gpucore.io.annotations._prompts import DEFAULT_LABEL, Prompt, PromptedImage, checked_box, stated_size
+from gpucore.io.annotations._parsing import Collector, NoObjectError, as_list, box_prompt, expecting
+from gpucore.io.annotations._prompts import DEFAULT_LABEL, Point, Prompt, PromptedImage
 
 _FORMAT_VERSION = "5.0.1"
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
+_ROTATED = ("oriented_rectangle", "rotation")  # The second is X-AnyLabeling's.
 
 
-def read_labelme(path: Path, content: Any, image: Path) -> PromptedImage:
-    """Each shape gives its bounding box. Shapes with one label and one group are one object."""
+def read_labelme(path: Path, content: Any) -> PromptedImage:
+    """Each shape gives its bounding box. Shapes with one label and one group are one object.
+
+    The result's `path` is the image's name as the file has it.
+    """
     with expecting("a LabelMe file", path):
-        objects: dict[tuple[str, str], tuple[str, list[tuple[float, float]]]] = {}
-        for number, shape in enumerate(as_list(content["shapes"]), 1):
-            if shape.get("shape_type") in _WITHOUT_AREA:
-                logging.getLogger("gpucore").warning(
-                    "LabelMe points and lines give no box, and are left out."
-                )
-                continue
-            origin, group = f"{path.name}, shape {number}", shape.get("group_id")
-            key = str(shape.get("label") or DEFAULT_LABEL), origin if group is None else str(group)
-            objects.setdefault(key, (origin, []))[1].extend(_extremes(shape))
-        prompts = []
-        for (label, _), (origin, points) in objects.items():
-            xs, ys = zip(*points, strict=True)
-            prompts.append(
-                Prompt(origin, checked_box((min(xs), min(ys), max(xs), max(ys)), origin), label=label)
-            )
-        size = stated_size(content.get("imageWidth"), content.get("imageHeight"))
-    return PromptedImage(image, tuple(prompts), size)
+        shapes = as_list(content["shapes"])
+    found = Collector()
+    groups: dict[tuple[str, str], list[Prompt]] = {}
+    for number, shape in enumerate(shapes, 1):
+        origin = f"{path.name}, shape {number}"
+        with found.annotation("a LabelMe shape", origin):
+            label, group = str(shape.get("label") or DEFAULT_LABEL), shape.get("group_id")
+            is_rotated = shape.get("shape_type") in _ROTATED and len(shape["points"]) == 4
+            part = box_prompt(origin, label, _points(shape, origin), is_rotated=is_rotated)
+            groups.setdefault((label, origin if group is None else str(group)), []).append(part)
+    for first, *others in groups.values():
+        ends = [end for part in (first, *others) if part.box for end in (part.box[:2], part.box[2:])]
+        found.prompts.append(box_prompt(first.origin, first.label, ends) if others else first)
+    image = Path(str(content.get("imagePath") or ""))
+    return found.image(image, content.get("imageWidth"), content.get("imageHeight"))
 
 
-def _extremes(shape: Any) -> list[tuple[float, float]]:
+def _points(shape: Any, origin: str) -> list[Point]:
+    """Points whose bounding box is the shape's."""
+    kind = shape.get("shape_type")
+    if kind in _WITHOUT_AREA:
+        raise NoObjectError(f"{origin} is a point or a line, which gives no box.")
     points = [(float(x), float(y)) for x, y in map(as_list, as_list(shape["points"]))]
-    if shape.get("shape_type") != "circle":
-        return points
-    (x, y), radius = points[0], math.dist(*points)
-    return [(x - radius, y - radius), (x + radius, y + radius)]
+    if not points:
+        raise NoObjectError(f"{origin} has no points.")
+    if kind == "circle":
+        (x, y), radius = points[0], math.dist(*points)
+        return [(x - radius, y - radius), (x + radius, y + radius)]
+    if kind == "mask":  # Its points are its first and its last pixel.
+        return [points[0], (points[1][0] + 1, points[1][1] + 1)]
+    return points
 
 
 def write_labelme(path: FilePath, labels: ArrayLike, names: Sequence[str], image_path: str) -> None:
@@ -59,19 +67,19 @@ def write_labelme(path: FilePath, labels: ArrayLike, names: Sequence[str], image
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_labelme(f"{folder}/cat.json", [[0, 1, 1]], ["cat"], "cat.jpg")
     ...     json.loads(Path(folder, "cat.json").read_text())["shapes"][0]["points"]
-    [[1, 0], [3, 0], [3, 1], [1, 1]]
+    [[1.1, 0.1], [2.9, 0.1], [2.9, 0.9], [1.1, 0.9]]
     """
     array = _outlines.checked_labels(labels, len(names))
     shapes = [
         {
             "label": names[patch.number - 1],
-            "points": polygon.tolist(),
+            "points": polygon.round(1).tolist(),
             "group_id": patch.number,
             "shape_type": "polygon",
             "flags": {},
         }
         for patch in _outlines.patches(array)
-        for polygon in _outlines.polygons(patch)
+        for polygon in _outlines.inset_polygons(patch)
     ]
     content = {
         "version": _FORMAT_VERSION,

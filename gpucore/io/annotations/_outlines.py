@@ -4,6 +4,7 @@ A polygon holds exactly its object's pixels. Formats that know no holes get them
 """
 
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,9 @@ from gpucore.io.images._image import describe
 from gpucore.io.masks._extents import object_extents
 from gpucore.runtime import InputError, to_host
 
-Polygon = NDArray[np.int64]  # (N, 2): x and y, where (0, 0) is the top left corner of the first pixel
+Polygon = NDArray[Any]  # (N, 2): x and y, where (0, 0) is the top left corner of the first pixel
+
+_INSET = 0.1  # pixels
 
 
 class Patch(NamedTuple):
@@ -41,26 +44,67 @@ def patches(labels: NDArray[Any]) -> Iterator[Patch]:
 
 
 def polygons(patch: Patch) -> list[Polygon]:
-    """One for each piece of the object."""
-    from scipy import ndimage
+    """One for each piece of the object, along the edges of its pixels."""
+    return [_without_repeats(corners) for corners, _ in _outlines(patch)]
 
-    pieces = patches(ndimage.label(patch.mask)[0])
-    return [_outline(piece.mask) + np.array([patch.x + piece.x, patch.y + piece.y]) for piece in pieces]
+
+def inset_polygons(patch: Patch) -> list[Polygon]:
+    """Like `polygons`, but a little inside the edge pixels.
+
+    Ultralytics and LabelMe truncate the corners to whole pixels and fill the outline too. These polygons
+    give the same mask that way as by testing the centres of pixels.
+    """
+    return [corners + _INSET * inwards for corners, inwards in _outlines(patch)]
 
 
 def joined(pieces: list[Polygon]) -> Polygon:
-    """One polygon, which goes to each further piece and comes back the same way."""
-    whole = pieces[0]
-    for piece in pieces[1:]:
-        near = int(abs(whole - piece[0]).sum(axis=1).argmin())
-        piece = np.roll(piece, -int(abs(piece - whole[near]).sum(axis=1).argmin()), axis=0)
-        bend = [[piece[0, 0], whole[near, 1]]]  # keeps the way off the centres of pixels
-        whole = np.concatenate([whole[: near + 1], bend, piece, piece[:1], bend, whole[near:]])
-    return _without_repeats(whole)
+    """One polygon, which crosses each bridge of the pieces' minimum spanning tree there and back."""
+    from scipy.cluster.hierarchy import DisjointSet
+    from scipy.spatial import Delaunay
+
+    if len(pieces) == 1:
+        return pieces[0]
+    # A bridge may start anywhere on a side, so there is a point for each pixel along it.
+    corners, sizes = np.concatenate(pieces), list(map(len, pieces))
+    sides = np.concatenate([np.roll(piece, -1, axis=0) for piece in pieces]) - corners
+    counts = np.ceil(abs(sides).sum(axis=1)).astype(int)
+    side = np.repeat(np.arange(len(sides)), counts)
+    steps = np.arange(len(side)) - (np.cumsum(counts) - counts)[side]
+    points = corners[side] + np.sign(sides[side]) * steps[:, None]
+    owner = np.repeat(np.arange(len(pieces)), sizes)[side]
+
+    # The shortest bridges are edges of the Delaunay triangulation. Kruskal's algorithm picks them.
+    edges = Delaunay(points, qhull_options="QJ").simplices[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    edges = edges[owner[edges[:, 0]] != owner[edges[:, 1]]]
+    edges = edges[np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1).argsort(kind="stable")]
+    forest = DisjointSet(range(len(pieces)))
+    bridges = edges[[forest.merge(*pair) for pair in owner[edges].tolist()]]
+
+    # Each piece is a ring in a linked list. A bridge splices two rings, through a copy of each of its ends.
+    kept = np.union1d(np.flatnonzero(steps == 0), bridges)
+    rings = np.split(np.arange(len(kept)), np.flatnonzero(np.diff(owner[kept])) + 1)
+    following = np.concatenate([np.roll(ring, -1) for ring in rings]).tolist()
+    for start, end in np.searchsorted(kept, bridges).tolist():
+        following += [following[start], following[end]]
+        following[start], following[end] = len(following) - 1, len(following) - 2
+    tour = list(accumulate(following[1:], lambda node, _: following[node], initial=0))
+    return np.asarray(points[np.append(kept, bridges)[tour]])
 
 
-def _outline(piece: NDArray[np.bool_]) -> Polygon:
-    """Columns of no width are put between the pixels, and a slit is cut up one of them from each hole."""
+def _outlines(patch: Patch) -> Iterator[tuple[Polygon, Polygon]]:
+    """Each piece's corners, and at each corner the diagonal step into the piece."""
+    from scipy import ndimage
+
+    for piece in patches(ndimage.label(patch.mask)[0]):
+        corners = _trace(_with_slits(piece.mask))
+        ahead = np.sign(np.roll(corners, -1, axis=0) - corners)
+        inwards = (ahead + np.roll(ahead, 1, axis=0))[:, ::-1] * (-1, 1)
+        corners[:, 0] = (corners[:, 0] + 1) // 2
+        yield corners + np.array([patch.x + piece.x - 1, patch.y + piece.y - 1]), inwards
+
+
+def _with_slits(piece: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The piece with a margin, and a spare column between any two. A slit runs up one from each hole."""
     from scipy import ndimage
 
     padded = np.pad(piece, 1)
@@ -69,9 +113,7 @@ def _outline(piece: NDArray[np.bool_]) -> Polygon:
     for hole in list(patches(ndimage.label(~padded, np.ones((3, 3)))[0]))[1:]:  # The first is the outside.
         above = widened[hole.y - 1 :: -1, 2 * (hole.x + int(hole.mask[0].argmax())) - 1]
         above[: above.argmin()] = False
-    corners = _trace(widened)
-    corners[:, 0] = (corners[:, 0] + 1) // 2
-    return _without_repeats(corners - 1)
+    return widened
 
 
 def _trace(mask: NDArray[np.bool_]) -> Polygon:

@@ -1,16 +1,18 @@
 """What a list or an annotation file says about its images, whatever its format."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpucore.runtime import InputError
+import numpy as np
+from numpy.typing import NDArray
 
 Box = tuple[float, float, float, float]
+Point = tuple[float, float]
 
 DEFAULT_LABEL = "object"
-_FARTHEST = 2**40  # past any image, and still exact as a float
+_CORNER_MARGIN = 1.5  # pixels: an object may touch the side of its rotated box
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,7 @@ class Prompt:
         prior: A mask or a probability map from another tool.
         label: The name of its class.
         slices: In a volume, the box's (z0, z1), with the far end excluded. None means all.
+        corners: Of a rotated box: four (x, y) in the units of `box`, which is the upright box round them.
     """
 
     origin: str
@@ -34,6 +37,7 @@ class Prompt:
     prior: Path | None = None
     label: str = DEFAULT_LABEL
     slices: tuple[int, int] | None = None
+    corners: tuple[Point, ...] | None = None
 
     def pixel_box(self, width: int, height: int) -> tuple[int, int, int, int] | None:
         """The box in an image of this size, rounded outwards.
@@ -57,8 +61,8 @@ class PromptedImage:
         prompts: One for each object. Empty where a file says that there are none; None where no file says.
         size: The (width, height) that the annotation states.
         id: Its number in a COCO file.
-        problem: Why its prompts cannot be used. One bad row does not spoil a list. Where `prompts` is None,
-            it names the files that were passed over.
+        problem: Why it cannot be segmented. Where `prompts` is None, which files were passed over.
+        notes: One for each annotation that was left out.
     """
 
     path: Path
@@ -66,6 +70,7 @@ class PromptedImage:
     size: tuple[int, int] | None = None
     id: int | None = None
     problem: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -90,22 +95,33 @@ def numbered_classes(images: Iterable[PromptedImage], known: Mapping[int, str]) 
     return {**known, **dict(enumerate(sorted(others), max(known, default=0) + 1))}
 
 
-def checked_box(edges: Iterable[float], origin: str) -> Box:
-    x0, y0, x1, y1 = edges
-    if not all(abs(edge) < _FARTHEST for edge in (x0, y0, x1, y1)):
-        raise InputError(f"{origin}: the box has an edge that is not a number of pixels.")
-    if x1 <= x0 or y1 <= y0:
-        raise InputError(
-            f"{origin}: the box from {x0:g},{y0:g} to {x1:g},{y1:g} is empty. "
-            "Its second corner must lie right of and below its first."
-        )
-    return float(x0), float(y0), float(x1), float(y1)
+def outside_rotated_boxes(prompts: Sequence[Prompt], width: int, height: int) -> NDArray[np.bool_] | None:
+    """Known background (H, W): the corners between rotated boxes and their upright boxes. None if no box is.
 
+    Pixels that another prompt's box holds are not included.
 
-def stated_size(width: object, height: object) -> tuple[int, int] | None:
-    """Tools that do not know an image's size leave it out, or write 0."""
-    try:
-        size = int(float(str(width))), int(float(str(height)))
-    except (ValueError, OverflowError):
+    >>> diamond = Prompt("a.json", (0, 0, 20, 20), corners=((10, 0), (20, 10), (10, 20), (0, 10)))
+    >>> outside_rotated_boxes([diamond], 30, 30)[[0, 10, 25], [0, 10, 25]].tolist()
+    [True, False, False]
+    """
+    from scipy.spatial import ConvexHull
+
+    if not any(prompt.corners for prompt in prompts):
         return None
-    return size if min(size) > 0 else None
+    boxed, claimed = np.zeros((2, height, width), bool)
+    for prompt in prompts:
+        x0, y0, x1, y1 = np.clip(
+            prompt.pixel_box(width, height) or (0, 0, width, height), 0, (width, height) * 2
+        )
+        rows, columns = np.s_[y0:y1, x0:x1]
+        boxed[rows, columns] = True
+        if prompt.corners:
+            corners = np.multiply(prompt.corners, (width, height) if prompt.is_relative else 1)
+            y, x = np.ogrid[rows, columns]
+            sides = ConvexHull(corners - 0.5, qhull_options="QJ").equations
+            claimed[rows, columns] |= np.all(
+                [a * x + b * y + c < _CORNER_MARGIN for a, b, c in sides], axis=0
+            )
+        else:
+            claimed[rows, columns] = True
+    return boxed & ~claimed

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from gpucore.io._open import FilePath, content_suffix, open_bytes
 from gpucore.io.annotations._coco import read_coco
-from gpucore.io.annotations._json import read_json
 from gpucore.io.annotations._labelme import read_labelme
-from gpucore.io.annotations._paths import image_folder, is_file, locate
+from gpucore.io.annotations._parsing import read_json
+from gpucore.io.annotations._paths import locate_images
 from gpucore.io.annotations._prompts import PromptedImage, PromptList, numbered_classes
 from gpucore.io.annotations._table import read_table_list
 from gpucore.io.annotations._voc import read_voc
@@ -19,13 +19,20 @@ _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 def read_prompts(
-    path: FilePath, images: FilePath | None = None, *, decimal: DecimalMark | None = None
+    path: FilePath,
+    images: FilePath | None = None,
+    *,
+    decimal: DecimalMark | None = None,
+    encoding: str | None = None,
 ) -> PromptList:
     """Read the boxes and stroke files in a CSV list, or the boxes in a COCO, LabelMe or Pascal VOC file.
 
     `images` is the folder that the file's names start from. Without it they start from the file's own, or
     from a usual place near it such as images/. `decimal` settles numbers that can be read in two ways.
-    A bad row is its image's `problem`; a file that cannot be read at all is an `InputError`.
+    `encoding` is that of a file that is not UTF-8.
+
+    An odd row or annotation is left out, and named in its image's `notes`. If none of an image's can be
+    read, that is its `problem`. A file that cannot be read at all is an `InputError`.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -42,12 +49,12 @@ def read_prompts(
                 f"{path} is not a text file. Give a list saved as CSV, or a file of annotations."
             )
     if suffix == ".xml":
-        return _single(path, read_voc(path), folder)
+        return _single(path, read_voc(path, encoding), folder)
     if suffix != ".json":
-        return read_table_list(path, folder, decimal)
-    content = read_json(path)
+        return read_table_list(path, folder, decimal, encoding)
+    content = read_json(path, encoding)
     if isinstance(content, dict) and "shapes" in content:
-        return _single(path, read_labelme(path, content, Path(str(content.get("imagePath") or ""))), folder)
+        return _single(path, read_labelme(path, content), folder)
     if not isinstance(content, dict) or "images" not in content:
         raise InputError(f"{path} is neither COCO, which lists images, nor LabelMe, which lists shapes.")
     return read_coco(path, content, folder)
@@ -56,8 +63,6 @@ def read_prompts(
 def _single(path: Path, image: PromptedImage, folder: Path | None) -> PromptList:
     if not image.path.name:
         raise InputError(f"{path} names no image. Put it beside its image, and give their folder.")
-    folder = folder or image_folder(path, [str(image.path)])
-    stated = locate(folder, str(image.path))
-    moved = folder / stated.name  # These files keep the path that the image had on its annotator's machine.
-    images = (replace(image, path=moved if is_file(moved) and not is_file(stated) else stated),)
+    folder, paths = locate_images(path, [str(image.path)], folder)
+    images = (replace(image, path=paths[str(image.path)]),)
     return PromptList(images, folder, numbered_classes(images, {}), (path,))

@@ -4,173 +4,171 @@ import difflib
 import logging
 import math
 import re
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-from gpucore.io._message import Message
 from gpucore.io._open import read_text
-from gpucore.io.annotations._paths import image_folder, is_file, locate
-from gpucore.io.annotations._prompts import (
-    DEFAULT_LABEL,
-    Box,
-    Prompt,
-    PromptedImage,
-    PromptList,
-    checked_box,
-    numbered_classes,
-)
-from gpucore.io.tables._spreadsheet import DecimalMark, Numbers, Row, looks_numeric, split_rows
+from gpucore.io.annotations._parsing import Collector, box_prompt, rectangle_prompt
+from gpucore.io.annotations._paths import is_file, locate, locate_images
+from gpucore.io.annotations._prompts import DEFAULT_LABEL, Prompt, PromptedImage, PromptList, numbered_classes
+from gpucore.io.tables._header import Table, read_table
+from gpucore.io.tables._spreadsheet import DecimalMark, Numbers, Row, looks_numeric
 from gpucore.runtime import InputError
 
-_SEPARATORS = ("\t", ";", ",", "|", None)
-_HEADER_WITHIN = 100  # lines
 _IMAGE_HEADINGS = ("image", "imagepath", "imagefile", "path", "filepath", "file", "filename", "imagename")
 _LABEL_HEADINGS = ("label", "class", "category", "classname")
 _FILE_HEADINGS = ("foreground", "background", "prior")
+_FOUR_CORNERS = tuple(tuple(f"{axis}{first + k}" for k in range(4) for axis in "xy") for first in (0, 1))
 _CORNERS = (
     ("x0", "y0", "x1", "y1"),
     ("xmin", "ymin", "xmax", "ymax"),
     ("x1", "y1", "x2", "y2"),
     ("left", "top", "right", "bottom"),
 )
-_SLICES = (("z0", "z1"), ("zmin", "zmax"), ("z1", "z2"))
 _CORNER_AND_SIZE = (("x", "y", "w", "h"), ("x", "y", "width", "height"), ("left", "top", "width", "height"))
+_SLICES = (("z0", "z1"), ("zmin", "zmax"), ("z1", "z2"))
 
 
-@dataclass(frozen=True)
-class _Header:
-    """`headings` are in lower case, without blanks. The rows start at index `end` of the file's lines."""
+def read_table_list(
+    path: Path, folder: Path | None, decimal: DecimalMark | None, encoding: str | None
+) -> PromptList:
+    table = read_table(read_text(path, encoding), path.name, _names_an_image_column)
+    columns = _Columns(path.name, table, decimal)
+    names = [columns.cell(row, *_IMAGE_HEADINGS) or f"(line {row.line})" for row in columns.rows]
+    folder, paths = locate_images(path, dict.fromkeys(names), folder)
 
-    headings: list[str]
-    separator: str | None
-    end: int
+    def layer(name: str) -> Path | None:
+        """Stroke files and priors are looked for beside the list, and then with the images."""
+        places = [locate(place, name) for place in (path.parent, folder) if name]
+        return next(filter(is_file, places), places[0]) if places else None
 
-    @property
-    def box(self) -> tuple[str, ...]:
-        return next((names for names in _CORNERS + _CORNER_AND_SIZE if set(names) <= set(self.headings)), ())
+    rows_of: dict[Path, list[tuple[Row, Prompt]]] = {}
+    for name, row in zip(names, columns.rows, strict=True):
+        foreground, background, prior = (layer(columns.cell(row, heading)) for heading in _FILE_HEADINGS)
+        label = columns.cell(row, *_LABEL_HEADINGS) or DEFAULT_LABEL
+        unboxed = Prompt(f"{path.name}, line {row.line}", None, False, foreground, background, prior, label)
+        rows_of.setdefault(paths[name], []).append((row, unboxed))
+    images = tuple(_image(image, rows, columns) for image, rows in rows_of.items())
+    # A caller must know the files of rows that are left out as inputs too.
+    named = {file for rows in rows_of.values() for _, prompt in rows for file in _layers(prompt)}
+    used = {file for image in images for prompt in image.prompts or () for file in _layers(prompt)}
+    return PromptList(images, folder, numbered_classes(images, {}), (path, *sorted(named - used)))
 
-    @property
-    def slices(self) -> tuple[str, ...]:
-        return next((names for names in _SLICES if set(names) <= set(self.headings)), ())
+
+def _image(path: Path, rows: list[tuple[Row, Prompt]], columns: "_Columns") -> PromptedImage:
+    found = Collector()
+    for row, unboxed in rows:
+        with found.annotation("a box", unboxed.origin):
+            found.prompts.append(columns.with_box(row, unboxed))
+    image = found.image(path)
+    shared = ({prompt.foreground for _, prompt in rows}, {prompt.prior for _, prompt in rows})
+    if image.notes and image.prompts and any(len(files) == 1 and None not in files for files in shared):
+        problem = f"{image.notes[0]} A file that all rows share numbers the objects by row, so mend that row."
+        return replace(image, problem=problem, notes=())
+    return image
+
+
+def _layers(prompt: Prompt) -> list[Path]:
+    return [file for file in (prompt.foreground, prompt.background, prompt.prior) if file]
+
+
+def _headings(cells: list[str]) -> list[str]:
+    return [re.sub(r"[\s_#\ufeff-]", "", cell.casefold()) for cell in cells]
+
+
+def _names_an_image_column(cells: list[str]) -> bool:
+    return not set(_headings(cells)).isdisjoint(_IMAGE_HEADINGS)
+
+
+class _Columns:
+    """What a list's columns mean. Without a header they are image,x0,y0,x1,y1."""
+
+    def __init__(self, name: str, table: Table, decimal: DecimalMark | None) -> None:
+        if table.header and _names_an_image_column(table.header.cells):
+            self._headings = _headings(table.header.cells)
+        elif not table.header and table.rows and len(table.rows[0].cells) == 5:
+            self._headings = ["image", *_CORNERS[0]]
+        else:
+            raise InputError(f"{name} has no column called image. Start it with the line image,x0,y0,x1,y1.")
+        # Lists that were joined end to end repeat the header.
+        self.rows = [row for row in table.rows if _headings(row.cells) != self._headings]
+        self._box = self._first_present(_FOUR_CORNERS + _CORNERS + _CORNER_AND_SIZE)
+        self._slices = self._first_present(_SLICES)
+        self._numbers = Numbers(name, table.separator, decimal)
+        self._numbers.learn(self.cell(row, name) for row in self.rows for name in self._box + self._slices)
+        self._check(name)
 
     def cell(self, row: Row, *synonyms: str) -> str:
-        column = next((self.headings.index(name) for name in synonyms if name in self.headings), None)
-        return row.cells[column] if column is not None and column < len(row.cells) else ""
+        return next((row.cell(self._headings.index(name)) for name in synonyms if name in self._headings), "")
 
-
-def read_table_list(path: Path, folder: Path | None, decimal: DecimalMark | None) -> PromptList:
-    lines = read_text(path).split("\n")
-    header = _find_header(lines, path.name)
-    _check_headings(header, path.name)
-    rows = split_rows(lines[header.end :], header.separator, path.name, header.end + 1)
-    rows_with_data = [row for row in rows if _headings(row) != header.headings]  # lists joined end to end
-    numbers = Numbers(path.name, header.separator, decimal)
-    numbers.learn(header.cell(row, name) for row in rows_with_data for name in header.box + header.slices)
-
-    names = [header.cell(row, *_IMAGE_HEADINGS) for row in rows_with_data]
-    folder = folder or image_folder(path, names)
-    rows_of: dict[Path, list[Row]] = {}
-    for name, row in zip(names, rows_with_data, strict=True):
-        rows_of.setdefault(locate(folder, name or f"(line {row.line})"), []).append(row)
-    reader = _RowReader(path, folder, header, numbers)
-    images = tuple(reader.image(image, its_rows) for image, its_rows in rows_of.items())
-    return PromptList(images, folder, numbered_classes(images, {}), (path,))
-
-
-def _headings(row: Row) -> list[str]:
-    return [re.sub(r"[\s_#\ufeff-]", "", cell.casefold()) for cell in row.cells]
-
-
-def _find_header(lines: list[str], name: str) -> _Header:
-    """The first line that names the columns. Without one, the columns are image,x0,y0,x1,y1."""
-    candidates: list[_Header] = []
-    for index, line in enumerate(lines[:_HEADER_WITHIN]):
-        for separator in _SEPARATORS:
-            with suppress(InputError):  # The line's quotes belong to another separator.
-                for row in split_rows([line], separator, name):
-                    candidates.append(_Header(_headings(row), separator, index + 1))
-    named = [header for header in candidates if set(header.headings) & set(_IMAGE_HEADINGS)]
-    for header in named:
-        if header.box or set(header.headings) & set(_FILE_HEADINGS):
-            return header
-    if named:  # A list of images alone. A title such as "Image list" is no header.
-        return min(named, key=lambda header: (header.separator is None, header.end))
-    for header in candidates:
-        cells = header.headings
-        if header.end == candidates[0].end and len(cells) == 5 and all(map(looks_numeric, cells[1:])):
-            return _Header(["image", *_CORNERS[0]], header.separator, header.end - 1)
-    raise InputError(f"{name} has no column called image. Start it with the line image,x0,y0,x1,y1.")
-
-
-def _check_headings(header: _Header, name: str) -> None:
-    known = {*_IMAGE_HEADINGS, *_LABEL_HEADINGS, *_FILE_HEADINGS, *header.box, *header.slices}
-    for heading in header.headings:
-        if heading in known and header.headings.count(heading) > 1:
-            raise InputError(f"{name} has two columns called {heading}. Remove or rename one.")
-        if not header.box and any(heading in names for names in _CORNERS):
-            raise InputError(f"{name} has a column {heading}, and a box needs all of x0,y0,x1,y1.")
-        if not header.slices and any(heading in names for names in _SLICES):
-            raise InputError(f"{name} has a column {heading}, and a box's slices need both z0 and z1.")
-        if heading not in known and (near := difflib.get_close_matches(heading, _FILE_HEADINGS, 1, 0.8)):
-            logging.getLogger("gpucore").warning(f"{name}: the column {heading} is ignored. Is it {near[0]}?")
-
-
-@dataclass(frozen=True)
-class _RowReader:
-    path: Path
-    folder: Path
-    header: _Header
-    numbers: Numbers
-
-    def image(self, image: Path, rows: list[Row]) -> PromptedImage:
-        """A bad row's files are kept, since a caller must know them as inputs."""
-        prompts, problem = [], None
-        for row in rows:
-            origin, box, slices = f"{self.path.name}, line {row.line}", None, None
-            try:
-                box = self._box(row, origin)
-                slices = self._slices(row, origin, box)
-            except InputError as error:
-                problem = problem or Message.of(error)
-            files = (self._file(self.header.cell(row, heading)) for heading in _FILE_HEADINGS)
-            foreground, background, prior = files
-            label = self.header.cell(row, *_LABEL_HEADINGS) or DEFAULT_LABEL
-            prompts.append(Prompt(origin, box, False, foreground, background, prior, label, slices))
-        return PromptedImage(image, tuple(prompts), problem=problem)
-
-    def _box(self, row: Row, origin: str) -> Box | None:
-        header = self.header
-        if any(row.cells[len(header.headings) :]):
+    def with_box(self, row: Row, prompt: Prompt) -> Prompt:
+        """`prompt` with the row's box and slices, if it has any."""
+        origin = prompt.origin
+        if any(row.cells[len(self._headings) :]):
             raise InputError(
-                f"{origin} has {len(row.cells)} cells, and the header has {len(header.headings)}. "
+                f"{origin} has {len(row.cells)} cells, and the header has {len(self._headings)}. "
                 "Put quotes round a name or a number that holds the separator."
             )
-        if not header.cell(row, *_IMAGE_HEADINGS):
+        if not self.cell(row, *_IMAGE_HEADINGS):
             raise InputError(f"{origin} names no image. Repeat the name on each of an image's rows.")
-        if not any(header.cell(row, name) for name in header.box):
-            return None
-        x0, y0, x1, y1 = (self.numbers.parse(header.cell(row, name), row.line, name) for name in header.box)
-        if max(x0, y0, x1, y1) <= 1 and any(edge % 1 for edge in (x0, y0, x1, y1)):
-            raise InputError(f"{origin}: the box looks like fractions of the image. Give pixels.")
-        return checked_box((x0, y0, x1, y1) if header.box in _CORNERS else (x0, y0, x0 + x1, y0 + y1), origin)
-
-    def _slices(self, row: Row, origin: str, box: Box | None) -> tuple[int, int] | None:
-        cells = {name: self.header.cell(row, name) for name in self.header.slices}
-        if not any(cells.values()):
-            return None
-        if box is None:
+        if values := self._values(row, self._box):
+            boxed = self._box_prompt(prompt, values, *self._values(row, ("rotation",)))
+            prompt = replace(prompt, box=boxed.box, corners=boxed.corners)
+        if not (slices := self._values(row, self._slices)):
+            return prompt
+        if prompt.box is None:
             raise InputError(f"{origin} has slices and no box. Give x0,y0,x1,y1 too.")
-        first, last = (self.numbers.parse(cell, row.line, name) for name, cell in cells.items())
+        first, last = slices
         if not -math.inf < first < last < math.inf:
             raise InputError(
                 f"{origin}: the box from slice {first:g} to {last:g} is empty. The far end is excluded."
             )
-        return math.floor(first), math.ceil(last)
+        return replace(prompt, slices=(math.floor(first), math.ceil(last)))
 
-    def _file(self, name: str) -> Path | None:
-        """Stroke files are looked for beside the list, and then with the images."""
-        if not name:
-            return None
-        places = [locate(folder, name) for folder in (self.path.parent, self.folder)]
-        return next(filter(is_file, places), places[0])
+    def _box_prompt(self, prompt: Prompt, values: list[float], degrees: float = 0) -> Prompt:
+        origin, label = prompt.origin, prompt.label
+        if max(values) <= 1 and any(value % 1 for value in values):
+            raise InputError(f"{origin}: the box looks like fractions of the image. Give pixels.")
+        if self._box in _FOUR_CORNERS:
+            return box_prompt(
+                origin, label, list(zip(values[::2], values[1::2], strict=True)), is_rotated=True
+            )
+        x0, y0, x1, y1 = values
+        if self._box in _CORNER_AND_SIZE:
+            x1, y1 = x0 + x1, y0 + y1
+        if x1 < x0 or y1 < y0:  # In a typed list this is more often a width and a height than two corners.
+            raise InputError(
+                f"{origin}: the box from {x0:g},{y0:g} to {x1:g},{y1:g} is empty. "
+                "Its second corner must lie right of and below its first."
+            )
+        return rectangle_prompt(origin, label, (x0, y0, x1, y1), degrees)
+
+    def _values(self, row: Row, headings: tuple[str, ...]) -> list[float]:
+        """The numbers in these columns, or none if they are all blank."""
+        cells = {heading: self.cell(row, heading) for heading in headings}
+        if not any(cells.values()):
+            return []
+        return [self._numbers.parse(cell, row.line, heading) for heading, cell in cells.items()]
+
+    def _first_present(self, choices: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
+        return next((names for names in choices if set(names) <= set(self._headings)), ())
+
+    def _check(self, name: str) -> None:
+        known = {*_IMAGE_HEADINGS, *_LABEL_HEADINGS, *_FILE_HEADINGS, *self._box, *self._slices, "rotation"}
+        for heading in self._headings:
+            if heading in known and self._headings.count(heading) > 1:
+                raise InputError(f"{name} has two columns called {heading}. Remove or rename one.")
+            if not self._box and any(heading in names for names in _CORNERS):
+                raise InputError(f"{name} has a column {heading}, and a box needs all of x0,y0,x1,y1.")
+            if not self._slices and any(heading in names for names in _SLICES):
+                raise InputError(f"{name} has a column {heading}, and a box's slices need both z0 and z1.")
+            if heading not in known and (near := difflib.get_close_matches(heading, _FILE_HEADINGS, 1, 0.8)):
+                note = f"{name}: the column {heading} is ignored. Is it {near[0]}?"
+                logging.getLogger("gpucore").warning(note)
+        angles = (self.cell(row, "angle", "theta") for row in self.rows)
+        if len(self._box) == 4 and any(looks_numeric(cell) and cell.strip("0.,-") for cell in angles):
+            raise InputError(
+                f"{name} has a column of angles, whose unit and direction differ between tools. "
+                "Call it rotation if it turns the boxes clockwise about their centres, in degrees. "
+                "Any other name has it ignored."
+            )

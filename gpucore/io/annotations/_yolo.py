@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,53 +13,101 @@ from numpy.typing import ArrayLike
 from gpucore.io._atomic import atomic_write
 from gpucore.io._open import FilePath, read_text
 from gpucore.io.annotations import _outlines
-from gpucore.io.annotations._json import as_list, expecting
-from gpucore.io.annotations._prompts import Prompt, PromptedImage, checked_box
-from gpucore.io.annotations._yolo_tasks import Line, shapes_in
+from gpucore.io.annotations._coco import read_categories
+from gpucore.io.annotations._parsing import Collector, as_list, box_prompt, expecting
+from gpucore.io.annotations._paths import is_file
+from gpucore.io.annotations._prompts import Prompt, PromptedImage
+from gpucore.io.annotations._yolo_tasks import Line, is_parallelogram, may_be_poses, shapes_in
 from gpucore.runtime import InputError
 
-DESCRIPTION_FILES = ("data.yaml", "dataset.yaml", "data.yml")
-CLASS_FILES = ("classes.txt", "obj.names", "classes.names", *DESCRIPTION_FILES)
+_DESCRIPTION_FILES = ("data.yaml", "dataset.yaml", "data.yml")
+_CLASS_FILES = ("classes.txt", "obj.names", "classes.names", *_DESCRIPTION_FILES)
+_CLASS_FILE_LEVELS = 3  # from labels/train/ up to the data set's own folder
 _MOST_CLASSES = 100_000
 _MOST_OVERHANG = 0.5  # Boxes may leave the image a little. Much more, and they are in pixels.
 
 
-def read_yolo(path: Path, image: Path, keypoint_values: int | None) -> PromptedImage:
-    """Labels are the classes' numbers. A polygon gives its box.
+class YoloFolder:
+    """A folder of YOLO files, read with the class list and the data set's description nearest to it."""
 
-    Confidences, keypoints and track numbers are ignored. `keypoint_values` is from `read_keypoint_values`.
-    """
-    rows = (row.partition("#")[0].split() for row in read_text(path).split("\n"))
-    lines = [_line(cells, f"{path.name}, line {number}") for number, cells in enumerate(rows, 1) if cells]
-    return PromptedImage(image, tuple(map(_prompt, shapes_in(lines, keypoint_values))))
+    def __init__(self, folder: Path, encoding: str | None) -> None:
+        self._folder, self._encoding = folder, encoding
+        self.class_file = self._nearest(_CLASS_FILES)
+
+    def read(self, path: Path) -> PromptedImage:
+        """Labels are the classes' numbers. Confidences, keypoints and track numbers are ignored."""
+        found = Collector()
+        lines = shapes_in(_lines(path, self._encoding, found), self._keypoint_values)
+        if self._keypoint_values is None and may_be_poses(lines) and self._may_all_be_poses:
+            raise InputError(
+                f"{lines[0].origin} may be a polygon, or a box with keypoints. Put the data set's data.yaml "
+                "beside it, with kpt_shape for keypoints and without for polygons."
+            )
+        for line in lines:
+            with found.annotation("a YOLO box", line.origin):
+                found.prompts.append(_prompt(line))
+        return found.image(path)
+
+    @cached_property
+    def _keypoint_values(self) -> int | None:
+        """How many numbers an object's keypoints take: 0 without poses, None if no description says."""
+        # If the classes come from a damaged description, their reader reports it.
+        with suppress(TypeError, ValueError):
+            path = self._nearest(_DESCRIPTION_FILES)
+            content = _description(read_text(path, self._encoding)) if path else {}
+            if "kpt_shape" in content:
+                return math.prod(map(int, as_list(content["kpt_shape"])))
+            return 0 if "names" in content else None
+        return None
+
+    @cached_property
+    def _may_all_be_poses(self) -> bool:
+        """A plain polygon in any file, or a second count of corners, shows that the folder holds polygons."""
+        counts = set()
+        for path in filter(is_file, self._folder.glob("*.txt")):
+            with suppress(InputError):
+                lines = [line for line in _lines(path, self._encoding, Collector()) if len(line.values) > 5]
+                counts |= {len(line.values) for line in lines}
+                if len(counts) > 1 or (lines and not any(may_be_poses([line]) for line in lines)):
+                    return False
+        return True
+
+    def _nearest(self, names: tuple[str, ...]) -> Path | None:
+        folders = (self._folder, *self._folder.parents)[:_CLASS_FILE_LEVELS]
+        return next(filter(is_file, (folder / name for folder in folders for name in names)), None)
 
 
-def _line(cells: list[str], origin: str) -> Line:
-    with expecting("a YOLO box: class, centre x, centre y, width, height", origin):
-        number, *values = (float(cell.replace(",", ".")) for cell in cells)
-        is_class = number.is_integer() and 0 <= number < _MOST_CLASSES
-        if not is_class or len(values) < 4 or not all(map(math.isfinite, values)):
-            raise ValueError(f"it is {' '.join(cells)[:60]!r}")
-    return Line(origin, int(number), values, cells[-1])
+def _lines(path: Path, encoding: str | None, found: Collector) -> list[Line]:
+    lines = []
+    for number, row in enumerate(read_text(path, encoding).split("\n"), 1):
+        if cells := row.partition("#")[0].split():
+            origin = f"{path.name}, line {number}"
+            with found.annotation("a YOLO box: class, centre x, centre y, width, height", origin):
+                label, *values = (float(cell.replace(",", ".")) for cell in cells)
+                is_class = label.is_integer() and 0 <= label < _MOST_CLASSES
+                if not is_class or len(values) < 4 or not all(map(math.isfinite, values)):
+                    raise ValueError(f"it is {' '.join(cells)[:60]!r}")
+                lines.append(Line(origin, int(label), values, cells[-1]))
+    return lines
 
 
 def _prompt(line: Line) -> Prompt:
     origin, values = line.origin, line.values
     if not all(-_MOST_OVERHANG <= value <= 1 + _MOST_OVERHANG for value in values):
         raise InputError(f"{origin}: a YOLO box is in fractions of the image, from 0 to 1, and this is not.")
-    if len(values) < 6:
-        x, y, width, height = values[:4]
-        edges = x - width / 2, y - height / 2, x + width / 2, y + height / 2
-    else:
-        xs, ys = values[:-1:2], values[1::2]
-        edges = min(xs), min(ys), max(xs), max(ys)
-    return Prompt(origin, checked_box(edges, origin), is_relative=True, label=str(line.number))
+    x, y, width, height = values[:4]
+    points = [(x - width / 2, y - height / 2), (x + width / 2, y + height / 2)]
+    if len(values) >= 6:
+        points = list(zip(values[::2], values[1::2], strict=False))
+    is_rotated = is_parallelogram(values) and x != width and y != height
+    return replace(box_prompt(origin, str(line.number), points, is_rotated=is_rotated), is_relative=True)
 
 
-def read_class_names(path: FilePath) -> dict[int, str]:
-    """YOLO's classes by number: from a data set's YAML file, or else from a list with a name on each line.
+def read_class_names(path: FilePath, *, encoding: str | None = None) -> dict[int, str]:
+    """Classes by number: from a COCO file, a YOLO data set's YAML file, or a list with a name on each line.
 
-    Blank lines take no number, and any run of blanks in a name is read as one space.
+    In a list, blank lines take no number. In YOLO's names, any run of blanks is read as one space.
+    `encoding` is that of a file that is not UTF-8.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -64,23 +115,15 @@ def read_class_names(path: FilePath) -> dict[int, str]:
     ...     read_class_names(f"{folder}/classes.txt")
     {0: 'cat', 1: 'traffic light'}
     """
-    text = read_text(path)
-    if Path(path).suffix.lower() in (".yaml", ".yml"):
+    suffix = Path(path).suffix.lower()
+    if suffix == ".json":
+        return read_categories(Path(path), encoding)
+    text = read_text(path, encoding)
+    if suffix in (".yaml", ".yml"):
         names = _described_classes(text, Path(path))
     else:
         names = dict(enumerate(filter(str.strip, text.split("\n"))))
     return {number: " ".join(name.split()) for number, name in names.items()}
-
-
-def read_keypoint_values(path: Path) -> int | None:
-    """How many numbers an object's keypoints take in a data set: 0 without poses, None if it does not say."""
-    try:
-        content = _description(read_text(path))
-        if "kpt_shape" in content:
-            return math.prod(map(int, as_list(content["kpt_shape"])))
-    except (TypeError, ValueError):  # If the classes come from it too, their reader reports it.
-        return None
-    return 0 if "names" in content else None
 
 
 def _description(text: str) -> dict[str, Any]:
@@ -108,17 +151,17 @@ def _described_classes(text: str, path: Path) -> dict[int, str]:
 def write_yolo(path: FilePath, labels: ArrayLike, classes: Sequence[int]) -> None:
     """Write a label image (H, W) as YOLO-seg, atomically. Object k has the class `classes[k - 1]`.
 
-    The format has one polygon for an object, so holes and further pieces are reached by lines of no width.
+    An object has one polygon, so its holes are reached by slits and its pieces by the shortest bridges.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_yolo(f"{folder}/cat.txt", [[0, 1]], [3])
     ...     Path(folder, "cat.txt").read_text()
-    '3 0.5 0 1 0 1 1 0.5 1\\n'
+    '3 0.55 0.1 0.95 0.1 0.95 0.9 0.55 0.9\\n'
     """
     array = _outlines.checked_labels(labels, len(classes))
     with atomic_write(path) as file:
         for patch in _outlines.patches(array):
-            fractions = _outlines.joined(_outlines.polygons(patch)) / array.shape[::-1]
+            fractions = _outlines.joined(_outlines.inset_polygons(patch)) / array.shape[::-1]
             numbers = (f"{value:.7f}".rstrip("0").rstrip(".") for value in fractions.ravel().tolist())
             file.write(f"{classes[patch.number - 1]} {' '.join(numbers)}\n".encode())

@@ -1,14 +1,18 @@
 """Tells YOLO's lines apart. Boxes, polygons, poses and tracks are all just numbers after a class."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpucore.runtime import InputError
 
 _VISIBLE = 2  # A labelled keypoint's flag is 0, 1 or this, which no polygon can hold.
 _MOST_POSE_VALUES = 500  # A whole body with face and hands has 133 keypoints.
-_BOX_SLACK = 0.02  # of the image: how far a box may leave it, and a keypoint its box
+_BOX_SLACK = 0.02  # of the image: how far a box may leave it
+_KEYPOINT_REACH = 0.65  # of a box's size, from its centre: keypoints may lie a little outside it
+_FEW_CORNERS = 10  # Joined up, so few keypoints often make a polygon that does not cross itself.
+_ROUNDING = 2e-4  # of the image: how far a file's decimals may move a corner
 _EDGES_PER_CROSSING = 6  # An outline may cross itself once by a slip. Joined keypoints do so all the time.
 
 
@@ -22,12 +26,11 @@ class Line(NamedTuple):
 
 
 def shapes_in(lines: list[Line], keypoint_values: int | None) -> list[Line]:
-    """A file's lines with only a box or a polygon left, and perhaps a confidence.
+    """A file's lines without the keypoints and track numbers that are plainly such.
 
-    `keypoint_values` is how many numbers the data set's description gives to keypoints. It is 0 if the
-    data set is not of poses, and None if there is no description.
+    `keypoint_values` is how many numbers the data set's description gives to keypoints, if it gives any.
     """
-    if _are_poses(lines, keypoint_values):
+    if any(_is_pose(line.values, keypoint_values) for line in lines):
         return [line._replace(values=line.values[:4]) for line in lines]
     if _are_tracks(lines):
         lines = [line._replace(values=line.values[:-1], last="") for line in lines]
@@ -36,35 +39,43 @@ def shapes_in(lines: list[Line], keypoint_values: int | None) -> list[Line]:
             f"{lines[0].origin} may be a triangle, or a box with a confidence and the track number 1. "
             "For a box remove that 1, and for a triangle write it as 1.0."
         )
-    if keypoint_values is None and _seem_poses(lines):
-        raise InputError(
-            f"{lines[0].origin} looks like a box with keypoints: as a polygon it is a tangle. Put the data "
-            "set's data.yaml beside it, with kpt_shape for keypoints and without for polygons."
-        )
     return lines
 
 
-def _are_poses(lines: list[Line], keypoint_values: int | None) -> bool:
+def may_be_poses(lines: list[Line]) -> bool:
+    """Whether the lines fit boxes with one number of keypoints, and are not plainly outlines."""
+    lines = [line for line in lines if len(line.values) > 5]
+    counts = {len(line.values) for line in lines}
+    if len(counts) != 1 or (count := counts.pop()) > _MOST_POSE_VALUES:
+        return False
+    if not all(_starts_with_box(line) and _holds_keypoints(line) for line in lines):
+        return False
+    if all(is_parallelogram(line.values) or _follows_pixels(line) for line in lines):
+        return False
+    edges = count // 2
+    return edges <= _FEW_CORNERS or sum(map(_crossings, lines)) >= len(lines) * edges / _EDGES_PER_CROSSING
+
+
+def is_parallelogram(values: list[float]) -> bool:
+    """As a rotated box is, in fractions of an image that is not square."""
+    return len(values) in (8, 9) and all(
+        abs(values[axis] + values[axis + 4] - values[axis + 2] - values[axis + 6]) <= _ROUNDING
+        for axis in (0, 1)
+    )
+
+
+def _is_pose(values: list[float], keypoint_values: int | None) -> bool:
     # A confidence and a track number may follow the keypoints.
-    if keypoint_values and all(len(line.values) - 4 - keypoint_values in (0, 1, 2) for line in lines):
+    if keypoint_values and len(values) - 4 - keypoint_values in (0, 1, 2):
         return True
-    flags = {flag for line in lines for flag in line.values[6::3]}
-    return _VISIBLE in flags and flags <= {0, 1, _VISIBLE} and all(len(one.values) % 3 == 1 for one in lines)
+    flags = set(values[6::3])
+    return len(values) % 3 == 1 and _VISIBLE in flags and flags <= {0, 1, _VISIBLE}
 
 
 def _are_tracks(lines: list[Line]) -> bool:
     """A tracker ends every line in a whole number. Only one above 1 cannot be a coordinate."""
     are_whole = all(len(line.values) > 4 and line.values[-1].is_integer() for line in lines)
     return are_whole and any(line.values[-1] > 1 for line in lines)
-
-
-def _seem_poses(lines: list[Line]) -> bool:
-    counts = {len(line.values) for line in lines}
-    if len(counts) != 1 or not 8 <= (count := counts.pop()) <= _MOST_POSE_VALUES:
-        return False
-    if not all(_starts_with_box(line) and _holds_keypoints(line) for line in lines):
-        return False
-    return sum(map(_crossings, lines)) >= max(2, len(lines) * (count // 2) / _EDGES_PER_CROSSING)
 
 
 def _starts_with_box(line: Line) -> bool:
@@ -77,15 +88,27 @@ def _holds_keypoints(line: Line) -> bool:
     centre, size, rest = np.split(np.array(line.values), [2, 4])
     for step in (2, 3):
         points = rest[: len(rest) // step * step].reshape(-1, step)[:, :2]
-        if (abs(points[points.any(axis=1)] - centre) <= size / 2 + _BOX_SLACK).all():
+        offsets = abs(points[points.any(axis=1)] - centre)
+        if len(points) and (offsets <= size * _KEYPOINT_REACH + _BOX_SLACK).all():
             return True
     return False
 
 
-def _crossings(line: Line) -> int:
-    """How many pairs of edges cross, if the line is read as a polygon. Touching does not count."""
+def _edges(line: Line) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Their starts and ends as complex numbers, if the line is read as a polygon."""
     starts = np.array(line.values[:-1:2]) + 1j * np.array(line.values[1::2])
-    ends = np.roll(starts, -1)
+    return starts, np.roll(starts, -1)
+
+
+def _follows_pixels(line: Line) -> bool:
+    """Most edges of an outline traced from a mask are level or upright."""
+    starts, ends = _edges(line)
+    return bool(np.mean((starts.real == ends.real) ^ (starts.imag == ends.imag)) > 0.5)
+
+
+def _crossings(line: Line) -> int:
+    """How many pairs of edges cross. Touching does not count."""
+    starts, ends = _edges(line)
     across = (ends - starts).conj()[:, None]
     first, second = ((across * (points - starts[:, None])).imag for points in (starts, ends))
     straddles = first * second < -1e-14

@@ -59,7 +59,6 @@ def boxes(listed):
         CLEAN,
         CLEAN.replace(",", ";").replace("1.5", "1,5"),
         CLEAN.replace("1.5", '"1,5"'),
-        CLEAN.encode("cp1252"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("image,x0", " Image , X0").replace("/", "\\"),
