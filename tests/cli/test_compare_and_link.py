@@ -38,7 +38,7 @@ def test_compare_scores_objects_and_boundaries(kerf, backend):
     # Labels change after the columns 2, 4, 6 and 9; and in the truth after 3, 4, 6, 7 and 10.
     assert (scores["boundary_precision"], scores["boundary_recall"]) == (2 / 4, 2 / 5)
     rows = ["status,label,truth,iou", "missed,,900,", "extra,7,,", "matched,9,300,0.75", "matched,4,600,1.0"]
-    assert Path("objects.csv").read_text().splitlines() == rows
+    assert Path("objects.csv").read_text("utf-8-sig").splitlines() == rows
     assert kerf("compare found.png truth.tif --min-iou 0.25")["f1"] == 1
 
 
@@ -51,12 +51,43 @@ def test_link_writes_labels_and_a_table_from_a_folder_in_counting_order(kerf, ba
     np.testing.assert_array_equal(
         read_labels("linked.tif").pixels, [strip("1100"), strip("0000"), strip("0102")]
     )
-    assert Path("linked.csv").read_text().splitlines() == [
+    assert Path("linked.csv").read_text("utf-8-sig").splitlines() == [
         "track,frame,label,pixels,x,y,iou,born,dies",
         "1,0,5,4,0.5,0.5,,0,0",
         "1,2,2,2,1.0,0.5,0.5,0,0",
         "2,2,7,2,3.0,0.5,,1,0",
     ]
+
+
+@pytest.mark.parametrize("earlier_run", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"cell,area\n1,20\n",
+        b"",
+        b"\xb5m\n",
+        b"track,frame,label,pixels,x,y,iou,born,dies\n7,0,7,99,0,0,,0,0\n",
+        b"track,frame,label,pixels,x,y,iou,born,dies,notes\n1,0,1,2,0,0,,0,0,odd\n1,1,1,2,0,0,1,0,0,\n",
+    ],
+    ids=["measurements", "empty", "old code page", "another stack's tracks", "annotated tracks"],
+)
+def test_link_does_not_replace_a_table_that_nobody_named(kerf, text, earlier_run):
+    write_labels("a.png", strip("10"))
+    if earlier_run:
+        kerf("link a.png a.png -o cells.tif")
+    Path("cells.csv").write_bytes(text)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert "--table cells.csv" in kerf("link a.png a.png a.png -o cells.tif")
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    assert kerf("link a.png a.png -o cells.tif --table cells.csv")["table"] == "cells.csv"
+
+
+@pytest.mark.parametrize("stack", ["cells.tif", "cells.nii.gz", "cells.npy"])
+def test_linking_again_replaces_the_stack_and_its_own_table(kerf, stack):
+    write_labels("a.png", strip("1020000"))
+    kerf(f"link a.png a.png -o {stack}")
+    kerf(f"link a.png a.png a.png -o {stack}")
+    assert len(Path("cells.csv").read_bytes().splitlines()) == 1 + 2 * 3
 
 
 def test_link_takes_a_stack_or_its_frames(kerf):
@@ -99,7 +130,11 @@ def test_empty_images_give_empty_tables(kerf):
     write_labels("empty.png", strip("00"))
     assert kerf("link empty.png empty.png --table a.csv")["track_count"] == 0
     assert kerf("compare empty.png empty.png -o b.csv")["f1"] == 1
-    assert len(Path("a.csv").read_text().splitlines()) == len(Path("b.csv").read_text().splitlines()) == 1
+    assert (
+        len(Path("a.csv").read_text("utf-8-sig").splitlines())
+        == len(Path("b.csv").read_text().splitlines())
+        == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -113,6 +148,8 @@ def test_empty_images_give_empty_tables(kerf):
         ("link a.png", "a single frame"),
         ("link a.png a.png -o out.png", "will hold a stack"),
         ("link a.png a.png -o out.tif --table out.tif", "two outputs"),
+        ("link --table a.png wide.png wide.png", "Name a .csv file"),
+        ("compare a.png a.png -o scores.xlsx", "Name a .csv file"),
         ("link nothing", "holds no label images"),
     ],
 )

@@ -5,6 +5,7 @@ import json
 import shlex
 import tomllib
 import types
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -142,6 +143,24 @@ def test_a_healthy_machine_solves_on_both_backends(machine, emulator, capsys):
     assert (report["problem"], report["gpus"][0]["name"]) == (None, "Tesla T4")
     keys = "healthy version system gpus driver compiler packages problem commands solves"
     assert list(report) == keys.split()
+
+
+def test_a_missing_dependency_is_named_and_fails(machine, monkeypatch, capsys):
+    machine(**BARE, driver=None, has_card=False)
+    requires = ["Pi-HEIF>=1", "shapely>=2", "distributed; extra == 'cluster'"]
+    installed = [
+        types.SimpleNamespace(name=PROJECT["name"], requires=requires),
+        types.SimpleNamespace(name="pi_heif", version="1.2"),
+    ]
+    monkeypatch.setattr(metadata, "distributions", lambda **_: installed)
+    assert main(["doctor", "--json"]) == 1
+    assert json.loads(capsys.readouterr().out)["packages"] == {
+        "numpy": "2.4.0",
+        "pi-heif": "1.2",
+        "shapely": None,
+    }
+    main(["doctor"])
+    assert "Kerf lacks shapely." in capsys.readouterr().out
 
 
 def test_a_wrong_answer_is_caught(machine, monkeypatch, capsys):

@@ -13,8 +13,8 @@ def test_it_reports_and_writes_with_the_files_own_ids(tmp_path, capsys, backend)
     report = json.loads(capsys.readouterr().out)
     counts = {"forest_edge_count": 3, "vertex_count": 5, "edge_count": 4}
     assert report == {"weight": 1, "components": 2, **counts, "backend": backend}
-    assert tree.read_text().split() == ["source,target,weight", "2,3,-1", "1,3,2", "4,5,0"]
-    assert labels.read_text().split() == ["vertex,component", "1,0", "2,0", "3,0", "4,1", "5,1"]
+    assert tree.read_text("utf-8-sig").split() == ["source,target,weight", "2,3,-1", "1,3,2", "4,5,0"]
+    assert labels.read_text("utf-8-sig").split() == ["vertex,component", "1,0", "2,0", "3,0", "4,1", "5,1"]
 
 
 def test_it_does_not_overwrite_its_input(tmp_path, capsys):

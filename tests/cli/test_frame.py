@@ -15,21 +15,23 @@ import pytest
 
 import gpucore
 import kerf
-from kerf.cli import _parsers, main
+from kerf.cli import _main, main
+from kerf.cli._command import Option, command
 from kerf.cli._outputs import check_outputs
 from kerf.cli._progress import progress_display
 from kerf.cli._report import Report
+from kerf.cli.commands import SUMMARIES
 
 
 @pytest.fixture
 def trial(monkeypatch):
     """The command `kerf trial`. A test sets its `run`."""
-    command = types.ModuleType("kerf.cli.trial", "Try things.")
-    command.add_arguments = lambda parser: parser.add_argument("--list")
-    command.run = lambda arguments: Report(vars(arguments))
-    monkeypatch.setitem(sys.modules, command.__name__, command)
-    monkeypatch.setattr(_parsers, "command_names", lambda: ["trial"])
-    return command
+    module = types.ModuleType("kerf.cli.commands.trial")
+    module.run = Report
+    module.trial = command(Option("--list LIST", str, "numbers"))(lambda **values: module.run(values))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(SUMMARIES, "trial", "Try things")
+    return module
 
 
 @pytest.fixture
@@ -41,26 +43,40 @@ def launches(monkeypatch):
 
 
 def test_help_lists_every_command_and_imports_nothing_slow():
-    script = "import sys, kerf.cli; kerf.cli.main(['--help']); print(*sys.modules, file=sys.stderr)"
+    helps = [["--help"], *([name, "--help"] for name in SUMMARIES)]
+    script = f"import sys, kerf.cli; [*map(kerf.cli.main, {helps})]; print(*sys.modules, file=sys.stderr)"
     folders = os.pathsep.join(str(Path(package.__file__).parents[1]) for package in (kerf, gpucore))
     environment = {**os.environ, "PYTHONPATH": folders}
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
-    commands = [path.stem for path in Path(kerf.cli.__file__).parent.glob("[a-z]*.py")]
+    commands = [path.stem for path in Path(kerf.cli.__file__).parent.glob("commands/[a-z]*.py")]
     assert {"segment", "doctor"} <= set(commands)
     assert all(f"\n  {name} " in done.stdout for name in commands)
     assert not {"numpy", "PIL", "rich", "scipy", "numba", "cupy", "PySide6"} & set(done.stderr.split())
 
 
-@pytest.mark.parametrize("name", _parsers.command_names())
-def test_every_command_has_help_and_the_shared_flags(name, capsys):
-    assert main([name, "--help"]) == 0
-    assert {"--backend", "--json"} <= set(capsys.readouterr().out.split())
+@pytest.mark.parametrize("line", Path(__file__).with_name("released_flags.txt").read_text().splitlines())
+def test_every_released_flag_is_in_the_help_and_takes_the_same_values(line, capsys):
+    """A line is a command (`kerf` for the window), a flag, and VALUE or the choices if it takes a value."""
+    name, flag, *values = line.split()
+    words = [] if name == "kerf" else [name]
+    assert main([*words, "--help"]) == 0
+    assert flag in capsys.readouterr().out.replace(",", " ").split()
+    main([*words, f"{flag}=1" if flag.startswith("--") else flag, "--help"])
+    assert ("does not take a value" in capsys.readouterr().err) == (not values and flag != "-h")
+    for choice in values[0].split("|") if values not in ([], ["VALUE"]) else []:
+        parsed = (_main.load_command(name) if words else _main._WINDOW).params
+        assert str(next(one for one in parsed if flag in one.opts).type(choice)) == choice
+
+
+def test_the_version_is_printed(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"kerf {gpucore.__version__}\n"
 
 
 @pytest.mark.parametrize("words", [["trial", "--backend", "cpu"], ["--backend", "cpu", "trial"]])
 def test_shared_flags_go_before_or_after_the_command(trial, capsys, words):
     assert main([*words, "--json", "--list", "-5,-6"]) == 0
-    assert json.loads(capsys.readouterr().out) == {"list": "-5,-6", "backend": "cpu", "json": True}
+    assert json.loads(capsys.readouterr().out) == {"list": "-5,-6", "backend": "cpu"}
 
 
 @pytest.mark.parametrize(
@@ -75,6 +91,33 @@ def test_shared_flags_go_before_or_after_the_command(trial, capsys, words):
 def test_a_second_value_for_a_flag_is_refused(capsys, line, flag):
     assert main(line.split()) == 2
     assert f"{flag} is given twice" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("forest a.csv --header --no-header", "--header cannot go with --no-header"),
+        ("match a.csv --undirected --directed", "--directed cannot go with --undirected"),
+        ("forest a.csv -o --json", "-o needs a value"),
+        ("forest a.csv --labels -o b.csv", "--labels needs a value"),
+        ("forest a.csv --out b.csv", "Did you mean"),
+        ("superpixels a.png -o b.png --count 4 --threshold 1", "either --count or --threshold"),
+        ("batch in -o out --shard 3", "--shard"),
+        ("batch in -o out --prior-kind softmax", "--prior-kind"),
+    ],
+)
+def test_a_slip_in_the_flags_gets_one_line_that_names_the_flag(capsys, line, message):
+    assert main(line.split()) == 2
+    (said,) = capsys.readouterr().err.splitlines()
+    assert message in said
+
+
+@pytest.mark.parametrize("flags", ["-o=b.csv", "-ob.csv", "--output=b.csv", "-o b.csv --output b.csv"])
+def test_each_spelling_of_a_value_names_the_same_file(tmp_path, monkeypatch, flags):
+    monkeypatch.chdir(tmp_path)
+    Path("a.txt").write_text("1 2\n")
+    assert main(["forest", "a.txt", *flags.split(), "--backend", "cpu"]) == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.txt", "b.csv"]
 
 
 def test_json_is_one_strict_object(trial, capsys):

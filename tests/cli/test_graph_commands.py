@@ -27,7 +27,7 @@ def kerf(tmp_path, monkeypatch, capsys):
 
 
 def lines(name):
-    return Path(name).read_text(encoding="utf-8").splitlines()
+    return Path(name).read_text("utf-8-sig").splitlines()
 
 
 def test_flows_and_the_cut_are_reported_in_the_files_ids(kerf, backend):
@@ -99,6 +99,26 @@ def test_a_warning_advises_only_a_flag_that_the_command_has(tmp_path, capsys, co
     (tmp_path / "mixed.csv").write_text("Source,Target,Type\n1,2,Directed\n2,3,Undirected\n")
     assert main([command, str(tmp_path / "mixed.csv"), "--backend", "cpu"]) == 0
     assert capsys.readouterr().err.endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ("maxflow --source Москва --sink Тверь", "from,to\n{},{}\n"),
+        ("match", "from,to\n{},{}\n"),
+        ("forest", "from,to\n{},{}\n"),
+        ("color", "from,to\n{},{}\n"),
+        ("tour", "name,x,y\n{},0,0\n{},3,4\n"),
+    ],
+)
+def test_an_old_code_page_is_asked_for_and_then_read(tmp_path, monkeypatch, capsys, line, text):
+    monkeypatch.chdir(tmp_path)
+    Path("old.csv").write_bytes(text.format("Москва", "Тверь").encode("cp1251"))
+    words = [*line.split(), "old.csv", "-o", "out.csv", "--backend", "cpu"]
+    assert main(words) == 2
+    assert "--encoding" in capsys.readouterr().err
+    assert main([*words, "--encoding", "cp1251"]) == 0
+    assert "Москва" in Path("out.csv").read_text("utf-8")
 
 
 def test_the_largest_matching_and_its_cover_use_the_files_names(kerf, backend):

@@ -221,6 +221,8 @@ def test_a_sample_is_cut_inside_its_box(sample):
     [
         ("photo.png -o mask.png", "give --box"),
         (f"{BOX} -o mask.png", "IMAGE"),
+        ("photo.png --sample cell -o mask.png", "either an IMAGE or --sample"),
+        (f"photo.png {BOX} --prior-kind mask -o mask.png", "Name it with --prior"),
         (f". {BOX} -o mask.png", "kerf batch"),
         (f"missing.png {BOX} -o mask.png", "missing.png: there is no such file"),
         (f"stack.tif {BOX} -o mask.tif", "so a box is X0,Y0,Z0,X1,Y1,Z1"),
@@ -275,6 +277,20 @@ def test_a_project_is_exported_with_no_qt_and_no_solver():
     assert status == "0"
     assert not {"PySide6", "numba", "cupy"} & set(modules)
     np.testing.assert_array_equal(pixels("mask.png"), saved * 255)
+
+
+@pytest.mark.parametrize(
+    ("project", "image"), [("saved.kerf", "photo.png"), ("away/saved.kerf", "renamed.png")]
+)
+def test_a_projects_own_image_is_never_its_output(capsys, project, image):
+    from kerf.document import Document, Metadata, Snapshot, save_project
+
+    snapshot = Snapshot(Metadata(), np.zeros(DISC.shape, np.int16), np.uint8(DISC))
+    save_project(Path(project), Document.of_image(Path("photo.png")).source, snapshot)
+    Path("photo.png").rename(image)
+    assert segment(f"{project} -o {image}") == 2
+    assert "would overwrite the input" in capsys.readouterr().err
+    np.testing.assert_array_equal(pixels(image), PHOTO)
 
 
 def test_a_projects_names_reach_its_table_and_its_annotations():

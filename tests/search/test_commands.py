@@ -48,7 +48,7 @@ def test_an_open_route_through_a_label_image(kerf, tmp_path):
     labels[:, [30, 0, 10, 39, 20]] = [5, 700, 9, 2, 1]
     gpucore.io.write_labels(tmp_path / "cells.png", labels)
     assert kerf("tour cells.png --open -o route.csv --json")["length"] == 39
-    header, *rows = (line.split(",") for line in (tmp_path / "route.csv").read_text().splitlines())
+    header, *rows = (line.split(",") for line in (tmp_path / "route.csv").read_text("utf-8-sig").splitlines())
     assert header == ["step", "name", "x", "y"]
     assert [row[1] for row in rows] in (["700", "9", "1", "5", "2"], ["2", "5", "1", "9", "700"])
 

@@ -1,14 +1,4 @@
-"""The `kerf` command.
-
-Each public module of this package is a command of the same name. Its docstring is the command's help, whose
-first line is its summary, and it has two functions:
-
-    def add_arguments(parser: ArgumentParser) -> None   # --backend and --json are added for it
-    def run(arguments: Namespace) -> Report             # the frame prints the report
-
-Modules whose names start with "_" are what commands share. `kerf --help` imports every command, so their top
-levels import nothing slow: `import gpucore` is free, but using any of its names there loads NumPy.
-"""
+"""The `kerf` command. Each of its commands is a module of `commands`, and the rest is what they share."""
 
 from kerf.cli._main import main
 

@@ -1,16 +1,21 @@
-"""Runs a command, and turns what can go wrong into a message and an exit status."""
+"""Finds the command that a command line names, runs it, and turns failures into messages and statuses."""
 
+import importlib
 import io
+import itertools
 import os
 import sys
-from argparse import Namespace
 from collections.abc import Sequence
-from types import ModuleType
+from pathlib import Path
+
+import click
 
 import gpucore
-from kerf.cli._messages import say, warnings_shown
-from kerf.cli._parsers import parse
-from kerf.cli._report import BAD_INPUT, FAILED, INTERRUPTED, Report
+from kerf.cli._command import BACKEND, Command, argument
+from kerf.cli._messages import say
+from kerf.cli._options import AXES
+from kerf.cli._report import BAD_INPUT, FAILED, INTERRUPTED
+from kerf.cli.commands import SUMMARIES
 from kerf.messages import os_error_text, with_flags
 
 
@@ -18,13 +23,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run `kerf` with these arguments, or with the process's own, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # File names may be in any script.
-    arguments = Namespace()
+    words, program, command = list(sys.argv[1:] if argv is None else argv), "kerf", _WINDOW
     try:
-        command, arguments = parse(sys.argv[1:] if argv is None else argv)
-        with warnings_shown(vars(arguments)):
-            return _open_window(arguments) if command is None else _run(command, arguments)
-    except SystemExit as stop:  # from argparse, which has printed its help or its complaint
-        return int(stop.code or 0)
+        operands = _operands(words)
+        if operands and operands[0] in SUMMARIES:
+            words.remove(operands[0])
+            program, command = f"kerf {operands[0]}", load_command(operands[0])
+        elif operands:
+            _check_window_path(*operands)
+        with command.make_context(program, words) as context:
+            return int(command.invoke(context))
+    except click.exceptions.Exit as stop:  # after --help or --version
+        return stop.exit_code
+    except click.UsageError as error:
+        complaint = error.format_message().rstrip(".")
+        hint = "" if complaint.endswith(("?", "?)")) else f". See `{program} --help`."
+        print(f"{program}: {complaint}{hint}", file=sys.stderr)
+        return BAD_INPUT
     except KeyboardInterrupt:
         say("interrupted.")
         return INTERRUPTED
@@ -33,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     except gpucore.InputError as error:
-        say(with_flags(error, vars(arguments)))
+        say(with_flags(error, [parameter.name for parameter in command.params]))
         return BAD_INPUT
     except (gpucore.DeviceError, gpucore.CertificateError, gpucore.Cancelled) as error:
         say(error)
@@ -47,17 +62,55 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT if is_wrong_path else FAILED
 
 
-def _run(command: ModuleType, arguments: Namespace) -> int:
-    report: Report = command.run(arguments)
-    print(report.render(as_json=arguments.json), flush=True)
-    return report.status
+def load_command(name: str) -> Command:
+    command: Command = getattr(importlib.import_module(f"kerf.cli.commands.{name}"), name)
+    return command
 
 
-def _open_window(arguments: Namespace) -> int:
+def _operands(words: list[str]) -> list[str]:
+    """The words that may name a command or a path. The window's options may come before either."""
+    pairs = itertools.pairwise(["", *words])
+    return [word for last, word in pairs if not word.startswith("-") and last not in ("--backend", "--axes")]
+
+
+def _check_window_path(word: str, *others: str) -> None:
+    if os.path.exists(word):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        if others:
+            example = f"`kerf segment {word} ...`"
+            raise click.UsageError(f"the window opens one path, and a command comes first, as in {example}")
+        return
+    if Path(word).suffix:
+        raise click.UsageError(f"{word}: there is no such file")
+    from difflib import get_close_matches
+
+    for guess in get_close_matches(word.lower(), SUMMARIES, n=1):
+        raise click.UsageError(f"{word} is not a command or a file. Did you mean `kerf {guess}`?")
+    raise click.UsageError(f"{word}: there is no such command or file")
+
+
+def _open_window(path: Path | None, axes: str | None, backend: "gpucore.BackendName") -> int:
+    """Image segmentation by exact min-cut. With no command, opens the window."""
     try:
         from kerf.gui import launch
 
-        return launch(arguments.path, arguments.backend, arguments.axes)
+        return launch(path, backend, axes)
     except ImportError as error:  # Qt needs system libraries that servers often lack.
         say(f"the window cannot start: {error}. The commands in `kerf --help` work without it.")
         return FAILED
+
+
+class _Window(Command):
+    """`kerf` with no command. Its help lists the commands."""
+
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write("Usage: kerf [OPTIONS] [PATH]\n       kerf COMMAND ...\n")
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(SUMMARIES.items()))
+        formatter.write("\n`kerf COMMAND --help` says more about each.\n")
+
+
+_PATH = argument("path", "an image, a folder or a project", required=False)
+_WINDOW: Command = _Window(_open_window, _PATH, AXES, BACKEND)
+click.version_option(gpucore.__version__, message="kerf %(version)s")(_WINDOW)

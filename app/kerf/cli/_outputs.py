@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import gpucore
+
+_NOT_CSV = (".xlsx", ".xls", ".ods", ".kerf")
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
@@ -20,6 +20,12 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> Non
         _check_output(output, inputs)
         if output.resolve() in (one.resolve() for one in outputs[:position] if one):
             raise gpucore.InputError(f"{output} is named for two outputs. Give each its own file.")
+
+
+def check_table_name(table: Path) -> None:
+    """After a slip such as `--table frames/*.png`, the table would take the place of the first frame."""
+    if gpucore.io.image_suffix(table) or table.suffix.lower() in _NOT_CSV:
+        raise gpucore.InputError(f"{table} would hold a table, as CSV text. Name a .csv file.")
 
 
 def _check_output(output: Path, inputs: Sequence[Path]) -> None:
@@ -40,6 +46,9 @@ def rehearse(
     output: Path, image: gpucore.io.Image, write: Callable[[Path, gpucore.io.Image, Any], object]
 ) -> None:
     """Write a corner of the image and its labels elsewhere, so that an unfit format is refused at once."""
+    import tempfile
+    from dataclasses import replace
+
     import numpy as np
 
     corner = replace(image, pixels=image.pixels[(slice(2),) * len(image.shape)])
