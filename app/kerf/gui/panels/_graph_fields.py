@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 import gpucore
 from kerf.gui.dialogs import ALL_FILES
 from kerf.gui.messages import Controls, with_controls
-from kerf.gui.panel import Job, Panel
+from kerf.gui.panel import Job
+from kerf.gui.panels._solver_panel import SolverPanel
 from kerf.gui.widgets import DECIMAL_MARKS, FileField, choice
 
 _GRAPH_FILES = f"Graphs (*.max *.gr *.col *.txt *.csv *.tsv *.edges *.mtx *.egr *.gz out.*);;{ALL_FILES}"
@@ -32,7 +33,7 @@ def notes_text(notes: Iterable[str | None]) -> str:
 class GraphFields:
     """Adds its rows to a panel. They stand for the flags of the commands that read graphs."""
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: SolverPanel) -> None:
         self._panel = panel
         tip = "DIMACS, a SNAP or CSV edge list, KONECT, Matrix Market or ECL, gzipped or not."
         folder = panel.workspace.preferences.open_folder
@@ -51,9 +52,9 @@ class GraphFields:
         self.set_visible(True)
 
     def set_visible(self, visible: bool) -> None:
-        usual: list[QWidget] = [self.file, self.directed, self.more]
-        for widget in (*usual, self.header, self.weights, self.decimal, self.names):
-            self._panel.form.setRowVisible(widget, visible and (widget in usual or self.more.isChecked()))
+        self._panel.show_rows(visible, self.file, self.directed, self.more)
+        details = self.header, self.weights, self.decimal, self.names
+        self._panel.show_rows(visible and self.more.isChecked(), *details)
 
     def reader(
         self, *, weighted: bool = True, capacities: bool = False

@@ -65,17 +65,11 @@ def route_file(file: Path, decimal: Literal[".", ","] | None, closed: bool, sett
     cities = gpucore.io.read_cities(file, decimal=decimal)
     tour = gpucore.shortest_tour(cities.distances, closed=closed, **settings)
     order = np.append(tour.order, tour.order[:1]) if closed else tour.order
-
-    def write(path: Path) -> None:
-        if path.exists() and file.exists() and path.samefile(file):
-            raise gpucore.InputError(f"{path} is the file that was solved. Choose another name.")
-        gpucore.io.write_route(path, cities, tour.order)
-
     return Answer(
         f"{_counted(len(tour.order), 'place')} in a length of {tour.length:,.10g}{_verdict(tour)}",
         tour,
         plot=None if cities.points is None else cities.points[order],
-        write=write,
+        write=lambda path: gpucore.io.write_route(path, cities, tour.order),
     )
 
 

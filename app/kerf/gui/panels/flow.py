@@ -1,6 +1,7 @@
 """The Flow panel: the maximum flow of a graph file, its cut, and how the solver went about it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Final
 
@@ -12,8 +13,9 @@ import gpucore
 from kerf.columns import Columns
 from kerf.gui.dialogs import CSV_FILES
 from kerf.gui.messages import duration_text
-from kerf.gui.panel import Job, Panel
+from kerf.gui.panel import Job
 from kerf.gui.panels._graph_fields import GRAPH_CONTROLS, GraphFields, notes_text
+from kerf.gui.panels._solver_panel import SolverPanel
 from kerf.gui.widgets import OBJECT_COLOR, Plot, Table, button, choice, label, row
 from kerf.solver_reports.flows import SolvedNetwork, solve_network
 
@@ -29,7 +31,7 @@ class _Answer:
     seconds: float
 
 
-class FlowPanel(Panel):
+class FlowPanel(SolverPanel):
     title, order = "Flow", 50
     option_controls = GRAPH_CONTROLS
 
@@ -45,14 +47,12 @@ class FlowPanel(Panel):
         self.graph.file.chosen.connect(self._change_file)
         for terminal in (self.source, self.sink):
             terminal.returnPressed.connect(self.solve_button.click)
-        self._result_rows = self._build_result() + self._build_plan()
+        self._result_rows = self._build_result() + self._build_cost_model()
         self._show(None)
 
     def solve(self) -> None:
-        read, terminals = (
-            self.graph.reader(capacities=True),
-            (self.source.text().strip(), self.sink.text().strip()),
-        )
+        read = self.graph.reader(capacities=True)
+        terminals = self.source.text().strip(), self.sink.text().strip()
         overrides = {"layout": self.layout_choice.currentData(), "lanes": self.lanes_choice.currentData()}
 
         def work(job: Job) -> _Answer:
@@ -60,24 +60,20 @@ class FlowPanel(Panel):
             network = solve_network(graph, *terminals, **overrides, **job.options)
             return _Answer(network, network.cut_table(), time.perf_counter() - start)
 
-        self.run(work, self._take, uses_image=False)
+        self.run(work, self._show, uses_image=False)
 
     def _build_result(self) -> list[QWidget]:
         self.value = self.add(label(role="title"))
         self.summary = self.add(label(role="note"))
         section = self.add_section("Minimum cut")
         self.cut = self.add(Table(["From", "To", "Capacity"], visible_rows=4))
-        self.export_cut = button("Cut…", self._export_cut, icon="export")
-        self.export_flows = button("Flows…", self._export_flows, icon="export")
-        return [
-            self.value,
-            self.summary,
-            section,
-            self.cut,
-            self.add(row(self.export_cut, self.export_flows)),
-        ]
+        export_cut = button("Cut…", lambda: self._export("Cut", SolvedNetwork.cut_table), icon="export")
+        export_flows = button(
+            "Flows…", lambda: self._export("Flows", SolvedNetwork.flow_table), icon="export"
+        )
+        return [self.value, self.summary, section, self.cut, self.add(row(export_cut, export_flows))]
 
-    def _build_plan(self) -> list[QWidget]:
+    def _build_cost_model(self) -> list[QWidget]:
         degrees = self.add_section("Degrees")
         self.histogram = self.add(Plot("Arcs at a vertex, up to", "Vertices", height=150))
         model = self.add_section("Cost model")
@@ -88,7 +84,7 @@ class FlowPanel(Panel):
         )
         tip = "Overrides the model. It changes the GPU's speed, never the answer."
         layouts = {"Automatic": "auto"} | {name.capitalize(): name for name in _LAYOUTS}
-        self.layout_choice = self.add(choice(layouts), "ReadOptions", tip=tip)
+        self.layout_choice = self.add(choice(layouts), "Layout", tip=tip)
         self.lanes_choice = self.add(
             choice({"Automatic": "auto", **{str(n): n for n in _LANE_COUNTS}}), "Lanes", tip=tip
         )
@@ -97,29 +93,21 @@ class FlowPanel(Panel):
         return [degrees, self.histogram, model, self.plan, self.costs, self.layout_choice, self.lanes_choice]
 
     def _change_file(self) -> None:
-        self.job_bar.cancel()
-        self.job_bar.show_error("")
+        self.discard_run()
         for terminal in (self.source, self.sink):
             terminal.clear()  # The last file's ids would silently override this one's own terminals.
         self.solve_button.setEnabled(True)
         self._show(None)
 
-    def _take(self, answer: _Answer) -> None:
-        if answer.network.graph.name == str(self.graph.file.path):  # Else it was cancelled too late.
-            self._show(answer)
-
     def _show(self, answer: _Answer | None) -> None:
         self.answer = answer
-        for widget in self._result_rows:
-            self.form.setRowVisible(widget, answer is not None)
-        self.hint.setText(_START_HINT if answer is None else notes_text(answer.network.graph.notes))
-        self.form.setRowVisible(self.hint, bool(self.hint.text()))
+        self.show_rows(answer is not None, *self._result_rows)
+        self.set_hint(_START_HINT if answer is None else notes_text(answer.network.graph.notes))
         if answer is None:
             return
         network, graph, result = answer.network, answer.network.graph, answer.network.result
-        self.value.setText(
-            f"Maximum flow: {result.value:,{'.10g' if isinstance(result.value, float) else ''}}"
-        )
+        digits = ".10g" if isinstance(result.value, float) else ""
+        self.value.setText(f"Maximum flow: {result.value:,{digits}}")
         place = "GPU" if result.backend == "cuda" else "CPU"
         self.summary.setText(
             f"From {graph.ids[network.source]} to {graph.ids[network.sink]}, among {graph.vertex_count:,} "
@@ -139,9 +127,11 @@ class FlowPanel(Panel):
             pg.BarGraphItem(x=bins, height=heights, width=0.8, brush=OBJECT_COLOR, pen=None)
         )
         decades = range(int(heights.max(initial=0)) + 1)
-        self.histogram.getAxis("left").setTicks([[(power + 0.5, _short(10**power)) for power in decades]])
+        self.histogram.getAxis("left").setTicks(
+            [[(power + 0.5, _abbreviated(10**power)) for power in decades]]
+        )
         labelled = range(0, len(counts), len(counts) // 7 + 1)
-        self.histogram.getAxis("bottom").setTicks([[(power, _short(2**power)) for power in labelled]])
+        self.histogram.getAxis("bottom").setTicks([[(power, _abbreviated(2**power)) for power in labelled]])
         self.histogram.setXRange(-0.5, max(len(counts), 1) - 0.5)
 
     def _show_plan(self, plan: gpucore.ScanPlan, backend: str) -> None:
@@ -156,21 +146,12 @@ class FlowPanel(Panel):
             [(lanes, *(cells.get((name, lanes)) for name in _LAYOUTS)) for lanes in _LANE_COUNTS]
         )
 
-    def _export_cut(self) -> None:
+    def _export(self, name: str, make_table: Callable[[SolvedNetwork], Columns]) -> None:
         assert self.answer is not None
-        self.export("Export Cut", "_cut.csv", CSV_FILES, self.answer.cut.write, about=self.graph.file.path)
-
-    def _export_flows(self) -> None:
-        assert self.answer is not None
-        network = self.answer.network
-        self.export(
-            "Export Flows",
-            "_flows.csv",
-            CSV_FILES,
-            lambda path: network.flow_table().write(path),
-            about=self.graph.file.path,
-        )
+        network, file = self.answer.network, self.graph.file.path
+        title, ending = f"Export {name}", f"_{name.lower()}.csv"
+        self.export(title, ending, CSV_FILES, lambda path: make_table(network).write(path), about=file)
 
 
-def _short(count: int) -> str:
+def _abbreviated(count: int) -> str:
     return f"{count // 10**6}M" if count >= 10**6 else f"{count // 1000}k" if count >= 1000 else str(count)

@@ -1,4 +1,4 @@
-"""The Search panel: colourings, routes and N-Queens, with the plan that the engine made for them."""
+"""The Search panel: colourings, routes and N-Queens, with the plan of their tree search."""
 
 from collections.abc import Callable
 from enum import Enum
@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QHeaderView
 
 import gpucore
 from kerf.gui._jobs import REFRESH_MS
-from kerf.gui.dialogs import ALL_FILES, CSV_FILES, filters_for
+from kerf.gui.dialogs import ALL_FILES, CSV_FILES
 from kerf.gui.messages import Controls
-from kerf.gui.panel import Job, Panel
+from kerf.gui.panel import Job
 from kerf.gui.panels import _search_tasks as tasks
+from kerf.gui.panels._solver_panel import SolverPanel
 from kerf.gui.widgets import (
     DECIMAL_MARKS,
     OBJECT_COLOR,
@@ -25,7 +26,7 @@ from kerf.gui.widgets import (
     choice,
     label,
 )
-from kerf.pipeline import EXPORTS, Kind
+from kerf.pipeline import Kind
 
 STRATEGIES = {"Child grids, arena": "arena", "Child grids, heap": "heap", "No child grids": "plain"}
 _TOUR_FILES = f"TSPLIB files and tables (*.tsp *.atsp *.csv *.tsv *.txt *.gz);;{ALL_FILES}"
@@ -51,22 +52,21 @@ _ON_MASK = (Task.COLOR_OBJECTS, Task.ROUTE_OBJECTS)
 _ROUTES = (Task.ROUTE_OBJECTS, Task.ROUTE_FILE)
 
 
-class SearchPanel(Panel):
+class SearchPanel(SolverPanel):
     title, order = "Search", 60
     option_controls: ClassVar[Controls] = {"decimal": "Decimal"}
 
     def build(self) -> None:
         self.answer: tasks.Answer | None = None
         self._job: Job | None = None
-        self._question = 0  # counts the changes that make a running search's answer stale
-        self._build_question()
+        self._build_problem()
         self._build_answer()
         self._timer = QTimer(self, interval=REFRESH_MS)
         self._timer.timeout.connect(self._show_progress)
-        self.task_box.currentIndexChanged.connect(self._start_over)
-        self.file.chosen.connect(self._start_over)
-        self.decimal.currentIndexChanged.connect(self._start_over)
-        self._start_over()
+        self.task_box.currentIndexChanged.connect(self._reset)
+        self.file.chosen.connect(self._reset)
+        self.decimal.currentIndexChanged.connect(self._reset)
+        self._reset()
 
     @property
     def task(self) -> Task:
@@ -74,19 +74,19 @@ class SearchPanel(Panel):
 
     def image_changed(self) -> None:
         if self.task in (*_ON_MASK, Task.COLOR_SUPERPIXELS):
-            self._start_over()
+            self._reset()
 
     def mask_changed(self) -> None:
         if self.task in _ON_MASK and (self.answer is not None or self.job_bar.busy):
-            self._start_over()
+            self._reset()
 
     def superpixels_changed(self) -> None:
         if self.task is Task.COLOR_SUPERPIXELS:
-            self._start_over()
+            self._reset()
 
     def solve(self) -> None:
-        self._start_over()
-        question, work = self._question, self._work()
+        self._reset()
+        work = self._work()
         options = gpucore.SearchOptions(self.strategy.currentData())
         settings = {"time_limit": self.time_limit.value, "options": options}
 
@@ -94,14 +94,10 @@ class SearchPanel(Panel):
             self._job = job
             return work({**settings, **job.options})
 
-        def done(answer: tasks.Answer) -> None:
-            if question == self._question:
-                self._show(answer)
-
-        self.run(run, done, uses_image=self.task not in (Task.ROUTE_FILE, Task.QUEENS))
+        self.run(run, self._show, uses_image=self.task not in (Task.ROUTE_FILE, Task.QUEENS))
         self._timer.start()
 
-    def _build_question(self) -> None:
+    def _build_problem(self) -> None:
         self.task_box = self.add(QComboBox(), "Task")
         self.task_box.addItems([task.value for task in Task])
         self.hint = self.add(label(role="hint"))
@@ -125,14 +121,14 @@ class SearchPanel(Panel):
         self.plot = self.add(Plot(height=200))
         self.plot.setAspectLocked(True)
         self.export_button = self.add(button("Export…", self._export, icon="export"))
-        self.engine_title = self.add_section("Tree search")
+        self.search_title = self.add_section("Tree search")
         self.rate = self.add(label(role="note"))
         self.plan = self.add(Table(["Setting", "Planned", "Default"], _PLAN_ROWS))
         for column in (0, 2):
             self.plan.horizontalHeader().setSectionResizeMode(column, QHeaderView.ResizeMode.ResizeToContents)
 
     def _work(self) -> Callable[[tasks.Settings], tasks.Answer]:
-        """The task with its input as it is now. `_missing` has found nothing amiss."""
+        """The task with its input as it is now. `_missing_input` has made sure that the input is there."""
         closed, superpixels, file = self.closed.isChecked(), self.workspace.superpixels, self.file.path
         if self.task is Task.COLOR_OBJECTS:
             return partial(tasks.color_regions, self.image, self.copy_labels(), False)
@@ -145,7 +141,7 @@ class SearchPanel(Panel):
         assert self.task is Task.QUEENS
         return partial(tasks.count_queens, int(self.board.value))
 
-    def _missing(self) -> str:
+    def _missing_input(self) -> str:
         if self.task in _ON_MASK and not self.has_image:
             return "Open an image and cut out some objects first."
         if self.task is Task.ROUTE_OBJECTS and self.image.is_stack:
@@ -154,47 +150,45 @@ class SearchPanel(Panel):
             return "Make some in the Superpixels panel first."
         return "Choose one first." if self.task is Task.ROUTE_FILE and self.file.path is None else ""
 
-    def _start_over(self) -> None:
-        self._question += 1
-        self.job_bar.cancel()
-        self.job_bar.show_error("")
+    def _reset(self) -> None:
+        self.discard_run()
         self.answer = self._job = None
         self.show_layers()
-        self.hint.setText(f"{_HINTS[self.task]} {self._missing()}".strip())
-        self.solve_button.setEnabled(not self._missing())
-        for field in (self.file, self.decimal):
-            self.form.setRowVisible(field, self.task is Task.ROUTE_FILE)
-        self.form.setRowVisible(self.closed, self.task in _ROUTES)
-        self.form.setRowVisible(self.board, self.task is Task.QUEENS)
-        for widget in (self.summary, self.plot, self.export_button, self.engine_title, self.rate, self.plan):
-            self.form.setRowVisible(widget, False)
+        self.hint.setText(f"{_HINTS[self.task]} {self._missing_input()}".strip())
+        self.solve_button.setEnabled(not self._missing_input())
+        self.show_rows(self.task is Task.ROUTE_FILE, self.file, self.decimal)
+        self.show_rows(self.task in _ROUTES, self.closed)
+        self.show_rows(self.task is Task.QUEENS, self.board)
+        self.show_rows(
+            False, self.summary, self.plot, self.export_button, self.search_title, self.rate, self.plan
+        )
 
     def _show_progress(self) -> None:
         latest = self._job and self._job.latest
         if not self.job_bar.busy:
             self._timer.stop()
         elif isinstance(latest, gpucore.SearchProgress):
-            self._show_engine(latest.plan, _rate(latest.done, latest.nodes_per_second))
+            self._show_search(latest.plan, _rate(latest.done, latest.nodes_per_second))
 
     def _show(self, answer: tasks.Answer) -> None:
         self.answer, self._job = answer, None
         self.show_layers(*answer.layers)
         self.summary.setText(answer.summary)
-        self.form.setRowVisible(self.summary, True)
-        self.form.setRowVisible(self.export_button, answer.write is not None)
-        self.form.setRowVisible(self.plot, answer.plot is not None)
+        self.show_rows(True, self.summary)
+        self.show_rows(answer.write is not None, self.export_button)
+        self.show_rows(answer.plot is not None, self.plot)
         if answer.plot is not None:
             self.plot.clear()
             self.plot.plot(
                 answer.plot[:, :2], pen=OBJECT_COLOR, symbol="o", symbolSize=4, symbolBrush=OBJECT_COLOR
             )
-        self._show_engine(answer.result.plan, _work_done(answer))
+        self._show_search(answer.result.plan, _search_effort(answer))
 
-    def _show_engine(self, plan: gpucore.SearchPlan | None, note: str) -> None:
+    def _show_search(self, plan: gpucore.SearchPlan | None, note: str) -> None:
         self.rate.setText(note)
         self.plan.set_rows(plan.rows() if plan else [])
-        for widget, shown in ((self.engine_title, True), (self.rate, True), (self.plan, plan is not None)):
-            self.form.setRowVisible(widget, shown)
+        self.show_rows(True, self.search_title, self.rate)
+        self.show_rows(plan is not None, self.plan)
 
     def _export(self) -> None:
         if self.answer is None or self.answer.write is None:
@@ -203,8 +197,7 @@ class SearchPanel(Panel):
             about = self.file.path if self.task is Task.ROUTE_FILE else None
             self.export("Export Route", "_route.csv", CSV_FILES, self.answer.write, about=about)
         else:
-            suffixes = EXPORTS[Kind.LABELS].suffixes_for(self.image)
-            self.export("Export Colours", f"_colours{suffixes[0]}", filters_for(suffixes), self.answer.write)
+            self.export_image("Export Colours", "_colours", Kind.LABELS, self.answer.write)
 
 
 def _rate(nodes: int, per_second: float) -> str:
@@ -212,14 +205,12 @@ def _rate(nodes: int, per_second: float) -> str:
     return f"{nodes:,} nodes, {rate} a second."
 
 
-def _work_done(answer: tasks.Answer) -> str:
+def _search_effort(answer: tasks.Answer) -> str:
     result, stats = answer.result, answer.result.stats
     if result.plan is None:
         return "None was needed." if result.proven else "The problem is too large for one, or time ran out."
-    rate, failed = (
-        _rate(stats.nodes, stats.nodes_per_second),
-        stats.failed_launches + stats.failed_allocations,
-    )
+    rate = _rate(stats.nodes, stats.nodes_per_second)
+    failed = stats.failed_launches + stats.failed_allocations
     if result.backend == "cpu":
         return f"{rate} On the CPU, no CUDA limits apply."
     return f"{rate} Child grids: {stats.child_launches:,} launched, {failed:,} refused."

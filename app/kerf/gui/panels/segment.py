@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QMenu
+from PySide6.QtWidgets import QCheckBox, QMenu
 
 import gpucore
 from kerf.document import Document, ObjectEntry
@@ -17,11 +17,11 @@ from kerf.gui.layers import LabelLayer
 from kerf.gui.panel import Panel
 from kerf.gui.panels._object_list import ObjectList
 from kerf.gui.preferences import BRUSH_SIZES, Option
-from kerf.gui.widgets import NumberSlider, button, heading, label, row, small_button
+from kerf.gui.widgets import NumberSlider, button, choice, heading, label, row, small_button
 from kerf.pipeline import EXPORTS, Kind
 
-METHODS = {"mincut": "Minimum cut", "watershed": "Watershed"}
-NEIGHBOURS = {6: "6: across faces", 26: "26: edges and corners too"}
+METHODS = {"Minimum cut": "mincut", "Watershed": "watershed"}
+NEIGHBOURS = {"6: across faces": 6, "26: edges and corners too": 26}
 
 _OPEN_HINT = "Open an image, or try one of the samples."
 _START_HINT = "Drag a box around the object. Or paint on it, and on the background, with the brushes."
@@ -43,15 +43,15 @@ class SegmentPanel(Panel):
 
     def build(self) -> None:
         self.hint = self.add(label(_OPEN_HINT, "hint"))
-        # Of one height for every hint, so that the controls under it stay where they are.
+        # Room for the longest hint, so that the controls under it do not jump.
         self.hint.setMinimumHeight(3 * self.fontMetrics().lineSpacing() + 20)
         self._is_empty = True
         self._build_objects()
         self._build_brush()
         self._build_cut()
-        self._build_result()
-        self.workspace.metadata_changed.connect(self._show_facts)
-        self.workspace.objects.selection_changed.connect(self._show_facts)
+        self._build_exports()
+        self.workspace.metadata_changed.connect(self._show_metadata)
+        self.workspace.objects.selection_changed.connect(self._show_metadata)
         self.workspace.solver_changed.connect(self._show_hint)
 
     def image_changed(self) -> None:
@@ -107,9 +107,7 @@ class SegmentPanel(Panel):
         tip = (
             "Minimum cut weighs colours and edges. Watershed floods from the strokes, and suits thin shapes."
         )
-        self.method = self.add(QComboBox(), "Method", tip=tip, needs_image=True)
-        for method, name in METHODS.items():
-            self.method.addItem(name, method)
+        self.method = self.add(choice(METHODS), "Method", tip=tip, needs_image=True)
         self.method.activated.connect(lambda: self._configure(method=self.method.currentData()))
         self.smoothness = self._add_weight(
             "Smoothness", "smoothness", "Higher gives a shorter outline and fewer specks."
@@ -117,13 +115,11 @@ class SegmentPanel(Panel):
         tip = "Higher trusts the colours more. At 0 only the box, the strokes and the edges count."
         self.color_weight = self._add_weight("Colour weight", "color_weight", tip)
         tip = "Which voxels count as touching. 26 gives rounder surfaces, and takes more time and memory."
-        self.neighbours = self.add(QComboBox(), "Neighbours", tip=tip)
-        for count, name in NEIGHBOURS.items():
-            self.neighbours.addItem(name, count)
+        self.neighbours = self.add(choice(NEIGHBOURS), "Neighbours", tip=tip)
         self.neighbours.activated.connect(lambda: self._configure(connectivity=self.neighbours.currentData()))
         self.form.setRowVisible(self.neighbours, False)
 
-    def _build_result(self) -> None:
+    def _build_exports(self) -> None:
         workspace, soft_edges = self.workspace, self.workspace.preferences.soft_edges
         self.add_section("Export")
         tip = "Partly transparent along the outline, without the old background's colour. Masks stay exact."
@@ -159,17 +155,15 @@ class SegmentPanel(Panel):
         if self.workspace.document is not None:
             self.workspace.configure(replace(self.workspace.document.metadata.settings, **change))
 
-    def _show_facts(self) -> None:
+    def _show_metadata(self) -> None:
         document = self.workspace.document
         if document is None:
             return
         settings = document.metadata.settings
         self.method.setCurrentIndex(self.method.findData(settings.method))
-        for slider, value in (
-            (self.smoothness, settings.smoothness),
-            (self.color_weight, settings.color_weight),
-        ):
-            slider.set_value(value)
+        self.smoothness.set_value(settings.smoothness)
+        self.color_weight.set_value(settings.color_weight)
+        for slider in (self.smoothness, self.color_weight):
             slider.setEnabled(settings.method == "mincut")
         self.neighbours.setCurrentIndex(self.neighbours.findData(settings.connectivity))
         prior = document.metadata.prior

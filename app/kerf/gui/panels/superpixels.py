@@ -1,6 +1,7 @@
-"""The Superpixels panel: one tree for the image, cut anew at every step of the slider."""
+"""The Superpixels panel: one merge tree for the image, which each step of the slider cuts at another level."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,12 @@ from PySide6.QtWidgets import QComboBox
 
 import gpucore
 from kerf.document import Contrast, to_display, visible_channels
-from kerf.gui.dialogs import CSV_FILES, filters_for
+from kerf.gui.dialogs import CSV_FILES
 from kerf.gui.layers import LabelLayer
-from kerf.gui.panel import Job, Panel
+from kerf.gui.panel import Job
+from kerf.gui.panels._solver_panel import SolverPanel
 from kerf.gui.widgets import NumberSlider, button, label, row
-from kerf.pipeline import EXPORTS, Kind, object_table
+from kerf.pipeline import Kind, object_table
 
 BOUNDARIES, MEAN_COLORS, BOTH = VIEWS = "Boundaries", "Mean colours", "Both"
 
@@ -31,13 +33,13 @@ class _Cut:
     means: NDArray[np.float64] | None  # Only where the view needs them: they cost more than the cut.
 
 
-class SuperpixelsPanel(Panel):
+class SuperpixelsPanel(SolverPanel):
     title, order = "Superpixels", 20
 
     def build(self) -> None:
         self._cut: _Cut | None = None
         self._hierarchy: gpucore.SuperpixelHierarchy | None = None
-        self._chosen_count: float = _FIRST_COUNT  # Outlasts an image with fewer pixels than that.
+        self._chosen_count: float = _FIRST_COUNT  # Kept even while a tiny image limits the slider.
         self.add_section("Regions")
         count = NumberSlider(1, _MOST_COUNT, _FIRST_COUNT, logarithmic=True)
         self.count = self.add(count, "Count", tip="Exactly this many regions.", needs_image=True)
@@ -78,7 +80,7 @@ class SuperpixelsPanel(Panel):
         self._start()
 
     def _refresh(self) -> None:
-        # A new run would cancel a tree that is being built. `_take` catches up with the controls instead.
+        # A new run would cancel a tree that is being built. `_show` catches up with the controls instead.
         if self._hierarchy is not None or not self.job_bar.busy:
             self._start()
 
@@ -93,13 +95,12 @@ class SuperpixelsPanel(Panel):
                 hierarchy = gpucore.SuperpixelHierarchy(
                     image.colors, compactness, spacing=image.grid_spacing, channel_axis=-1, **job.options
                 )
-            if not needs_means:
-                return _Cut(hierarchy, count, hierarchy.cut(count), None)
-            return _Cut(hierarchy, count, hierarchy.cut(count), hierarchy.statistics(count).means)
+            labels = hierarchy.cut(count)
+            return _Cut(hierarchy, count, labels, hierarchy.statistics(count).means if needs_means else None)
 
-        self.run(work, self._take)
+        self.run(work, self._show)
 
-    def _take(self, cut: _Cut) -> None:
+    def _show(self, cut: _Cut) -> None:
         if cut.hierarchy.compactness != self.compactness.value:
             return
         was_building = self._hierarchy is None
@@ -130,25 +131,18 @@ class SuperpixelsPanel(Panel):
             self.show_layers(LabelLayer(cut.labels, colors, outline))
 
     def _export_labels(self) -> None:
-        cut, image = self._shown_cut(), self.image
-        suffixes = EXPORTS[Kind.LABELS].suffixes_for(image)
-        self.export(
-            "Export Superpixels",
-            f"_superpixels{suffixes[0]}",
-            filters_for(suffixes),
-            lambda path: gpucore.io.write_labels(path, cut.labels, like=image),
-        )
+        write = partial(gpucore.io.write_labels, labels=self._shown_cut().labels, like=self.image)
+        self.export_image("Export Superpixels", "_superpixels", Kind.LABELS, write)
 
     def _export_picture(self) -> None:
         cut, image, contrast = self._shown_cut(), self.image, self.workspace.contrast.value
-        suffixes = EXPORTS[Kind.OVERLAY].suffixes_for(image)
 
         def write(path: Path) -> None:
             pixels = _displayed(cut.hierarchy.statistics(cut.count).means, contrast)[cut.labels]
             axes = image.axes.removesuffix("C") + "C"
             gpucore.io.write_image(path, gpucore.io.Image(pixels, axes, image.spacing, image.unit))
 
-        self.export("Export Mean Colours", f"_mean_colours{suffixes[0]}", filters_for(suffixes), write)
+        self.export_image("Export Mean Colours", "_mean_colours", Kind.OVERLAY, write)
 
     def _export_table(self) -> None:
         cut, image = self._shown_cut(), self.image
