@@ -68,7 +68,7 @@ def test_linked_frames_and_their_table_are_exported(user, panel, scene, tmp_path
     points = scene.disc_centre, scene.square_centre, PATCH_CENTRE
     assert [frames[:, y, x].tolist() for x, y in points] == [[1, 1], [2, 0], [0, 3]]
     rows = ["status,label,next,iou", "born,,9,", "ended,2,,", "linked,1,7,1.0"]
-    assert (tmp_path / "links.csv").read_text().split() == rows
+    assert (tmp_path / "links.csv").read_text("utf-8-sig").split() == rows
 
 
 def test_superpixels_or_a_file_can_stand_for_the_mask(user, panel, scene, tmp_path):

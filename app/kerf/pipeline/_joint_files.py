@@ -41,7 +41,7 @@ class CocoDataSet:
         with data_set_lock():
             # Not parsed here: a data set that is damaged must be reported, and not replaced.
             is_data_set = path.is_file() and b'"images"' in path.read_bytes()
-            gpucore.io.write_coco(path, self._images, classes)
+            gpucore.io.write_coco(path, self._images, classes, add_to=path if is_data_set else None)
 
 
 class JointTable:

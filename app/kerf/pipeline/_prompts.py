@@ -62,6 +62,10 @@ def merge_prompts(
     background = _background(image, prompts, note)
     if len(rows) > 1 and foreground is not None and background is not None:
         background &= foreground == 0  # What is not one row's object may well be another's.
+    corners = gpucore.io.outside_rotated_boxes([row.prompt for row in rows], *image.shape[:-3:-1])
+    if corners is not None:
+        corners = np.broadcast_to(corners, image.shape) & (True if foreground is None else foreground == 0)
+        background = corners if background is None else background | corners
     read_prior = partial(gpucore.io.read_prior, like=image)
     prior = _prior(image, rows, most, read_prior)
 

@@ -22,11 +22,13 @@ def object_table(
 ) -> Columns:
     """A row for each object: its size and centroid in the image's unit, and its mean in each channel.
 
-    Object k is called `names[k - 1]`.
+    Object k is called `names[k - 1]`. Means leave out the pixels that are wholly transparent.
     """
-    spacing = image.grid_spacing
+    spacing, values = image.grid_spacing, image.colors
+    if image.has_alpha and not (alpha := image.pixels[..., -1:]).all():
+        values = np.where(alpha == 0, np.float32("nan"), values)  # Such pixels hold no data.
     found = gpucore.measure_objects(
-        labels, image.colors, spacing=spacing, include_zero=include_zero, backend=backend
+        labels, values, spacing=spacing, include_zero=include_zero, backend=backend
     )
     columns: dict[str, NDArray[Any]] = {"label": found.numbers}
     if names is not None:

@@ -1,4 +1,4 @@
-"""The Superpixels panel: one merge tree for the image, which each step of the slider cuts at another level."""
+"""The Superpixels panel: one merge tree for the image, which the slider cuts at any level."""
 
 from dataclasses import dataclass
 from functools import partial
