@@ -90,6 +90,23 @@ def test_linking_again_replaces_the_stack_and_its_own_table(kerf, stack):
     assert len(Path("cells.csv").read_bytes().splitlines()) == 1 + 2 * 3
 
 
+def test_link_does_not_take_pictures_beside_their_masks_for_frames(kerf):
+    for name in ("t1.tif", "t1_masks.png", "t2.tif", "t2_masks.png"):
+        write_labels(f"mixed/{name}", strip("10"))
+    assert "two series, t*.tif and t*_masks.png" in kerf("link mixed")
+    for name in ("before1.png", "before2.png", "later3.png", "later4.png", "z.png"):
+        write_labels(f"one/{name}", strip("10"))
+    assert kerf("link one")["frame_count"] == 5
+
+
+def test_compare_scores_one_time_point_of_a_series(kerf):
+    for name, second in (("found.tif", "1100"), ("truth.tif", "0011")):
+        series = np.uint8([[strip("1100")] * 2, [strip(second)] * 2])
+        tifffile.imwrite(name, series, imagej=True, metadata={"axes": "TZYX"})
+    assert "--time" in kerf("compare found.tif truth.tif")
+    assert [kerf(f"compare found.tif truth.tif --time {time}")["matched"] for time in (0, 1)] == [1, 0]
+
+
 def test_link_takes_a_stack_or_its_frames(kerf):
     frames = [strip("30400"), strip("00099"), strip("00000")]
     write_labels("stack.tif", frames)

@@ -100,6 +100,8 @@ def test_a_second_value_for_a_flag_is_refused(capsys, line, flag):
         ("match a.csv --undirected --directed", "--directed cannot go with --undirected"),
         ("forest a.csv -o --json", "-o needs a value"),
         ("forest a.csv --labels -o b.csv", "--labels needs a value"),
+        ("forest a.csv -o out/", "out/ names a folder"),
+        ("queens 8 --time-limit -1", "--time-limit is -1"),
         ("forest a.csv --out b.csv", "Did you mean"),
         ("superpixels a.png -o b.png --count 4 --threshold 1", "either --count or --threshold"),
         ("batch in -o out --shard 3", "--shard"),
@@ -107,7 +109,7 @@ def test_a_second_value_for_a_flag_is_refused(capsys, line, flag):
     ],
 )
 def test_a_slip_in_the_flags_gets_one_line_that_names_the_flag(capsys, line, message):
-    assert main(line.split()) == 2
+    assert main([*line.split(), "--backend", "cpu"]) == 2
     (said,) = capsys.readouterr().err.splitlines()
     assert message in said
 

@@ -1,6 +1,7 @@
 """How a command declares its arguments and options, on top of click."""
 
 import itertools
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -12,8 +13,15 @@ from kerf.cli._messages import warnings_shown
 from kerf.cli._outputs import check_outputs, check_table_name
 from kerf.cli._report import Report
 
+
+def _file_name(text: str) -> Path:
+    if text.endswith(("/", os.sep)):  # `Path` would drop the slash.
+        raise ValueError(f"{text} names a folder. Give the output a file name")
+    return Path(text)
+
+
 # Types of parameters. Before a command runs, each OUTPUT and TABLE is checked against each INPUT.
-INPUT, OUTPUT, TABLE = (click.Path(readable=False, path_type=Path) for _ in range(3))
+INPUT, OUTPUT, TABLE = map(click.types.convert_type, (Path, _file_name, _file_name))
 
 
 class Option(click.Option):
@@ -108,7 +116,7 @@ class Command(click.Command):
         print(result.render(as_json=as_json), flush=True)
         return result.status
 
-    def _paths(self, values: dict[str, Any], kind: click.Path) -> list[Path]:
+    def _paths(self, values: dict[str, Any], kind: object) -> list[Path]:
         given = [values[parameter.name] for parameter in self.params if parameter.type is kind]
         return [path for value in given for path in (value if isinstance(value, tuple) else [value]) if path]
 

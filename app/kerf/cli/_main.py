@@ -4,6 +4,7 @@ import importlib
 import io
 import itertools
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,7 +49,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     except gpucore.InputError as error:
-        say(with_flags(error, [parameter.name for parameter in command.params]))
+        flags = {parameter.name: parameter.opts[-1] for parameter in command.params}
+        # The library refuses a number under its keyword: "time_limit is -1".
+        keyword = r"^\w+(?= is -?(\d|nan|inf))"
+        say(re.sub(keyword, lambda name: flags.get(name[0], name[0]), with_flags(error, flags)))
         return BAD_INPUT
     except (gpucore.DeviceError, gpucore.CertificateError, gpucore.Cancelled) as error:
         say(error)

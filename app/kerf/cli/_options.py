@@ -33,6 +33,7 @@ def _weights_column(text: str) -> bool | int | str:
 
 
 AXES = Option("--axes AXES", str, "a stack's axes as stored, as in ZCYX (Z: slices, C: channels, T: time)")
+TIME = Option("--time T", int, "use this time point of a series, from 0")
 DECIMAL = Option("--decimal MARK", (".", ","), "a table's decimal mark: . or ,")
 ENCODING = Option("--encoding NAME", str, "how text that is not UTF-8 is encoded, as in cp1252 or gbk")
 HARD_EDGES = Flag("--hard-edges", "in a cut-out, keep just the mask's pixels, unchanged")
@@ -49,7 +50,7 @@ IMAGE_READING = Section(
     "Reading the image (most files need none of these)",
     AXES,
     Option("--spacing [Z,]Y,X[UNIT]", _spacing, "a pixel's size, as in 2,0.5,0.5um (default: the file's)"),
-    Option("--time T", int, "use this time point of a series, from 0"),
+    TIME,
 )
 CUT = Section(
     "cut",

@@ -9,7 +9,7 @@ from typing import Any
 
 import gpucore
 
-_NOT_CSV = (".xlsx", ".xls", ".ods", ".kerf")
+_NOT_CSV = (".xlsx", ".xls", ".ods", ".tsv", ".json", ".parquet", ".gz", ".zip", ".kerf")
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:

@@ -79,6 +79,6 @@ def read_prompts(
 def _prompt(
     box: tuple[int, ...] | None, foreground: Path | None, background: Path | None, prior: Path | None
 ) -> gpucore.io.Prompt:
-    flat = box and (box[0], box[1], box[len(box) // 2], box[len(box) // 2 + 1])
+    flat = (box[0], box[1], box[len(box) // 2], box[len(box) // 2 + 1]) if box else None
     slices = (box[2], box[5]) if box and len(box) == 6 else None
-    return gpucore.io.Prompt("", flat or None, False, foreground, background, prior, slices=slices)
+    return gpucore.io.Prompt("", flat, False, foreground, background, prior, slices=slices)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -45,9 +46,10 @@ def run_search(
     """Call `solve` with the search's keywords. Unless only a plan is wanted, `finish` writes its answer."""
     from dataclasses import asdict
 
-    if memory is not None and not memory > 0:
-        raise gpucore.InputError(f"--memory is {memory:g}; it must be above 0.")
-    options = gpucore.SearchOptions(strategy, memory_bytes=memory and memory * 2**20, plan_only=plan)
+    if memory is not None and not 0 < memory < math.inf:
+        raise gpucore.InputError(f"--memory is {memory:g}; it must be a finite number above 0.")
+    memory_bytes = None if memory is None else math.ceil(memory * 2**20)
+    options = gpucore.SearchOptions(strategy, memory_bytes=memory_bytes, plan_only=plan)
     with _set_by_interrupt() as cancel, progress_display("preparing") as progress:
         result = solve(
             time_limit=time_limit, options=options, backend=backend, progress=progress, cancel=cancel

@@ -51,7 +51,8 @@ def color(
         regions = Regions.of(image.pixels, include_zero=include_zero, backend=backend)
         edges, heading, names = regions.graph, "label", regions.labels
     else:
-        graph = gpucore.io.read_graph(file, **reading | {"weights": False})
+        reading["weights"] = False
+        graph = gpucore.io.read_graph(file, **reading)
         edges, heading, names = graph.edges(), "vertex", graph.ids
 
     def finish(found: gpucore.Coloring) -> Report:

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import gpucore
-from kerf.cli._command import TABLE, Option, argument, command
-from kerf.cli._options import AXES, SPLIT
+from kerf import pipeline
+from kerf.cli._command import TABLE, Option, Section, argument, command
+from kerf.cli._options import AXES, SPLIT, TIME
 from kerf.cli._progress import progress_display
 from kerf.cli._report import Report
 
@@ -17,10 +18,10 @@ from kerf.cli._report import Report
     Option("--tolerance PIXELS", float, "how far a boundary may be off (default: 0.0075 of the diagonal)"),
     SPLIT,
     Option("-o --output CSV", TABLE, "write each object's match"),
-    AXES,
+    Section("reading", "Reading the images", AXES, TIME),
 )
 def compare(
-    labels: Path, truth: Path, split: bool, output: Path | None, axes: str | None, **scoring: Any
+    labels: Path, truth: Path, split: bool, output: Path | None, reading: dict[str, Any], **scoring: Any
 ) -> Report:
     """Score a label image against the truth.
 
@@ -32,7 +33,12 @@ def compare(
     from kerf.solver_reports import comparison
 
     with progress_display("reading") as progress:
+        axes = reading.get("axes")
         found = gpucore.io.read_labels(labels, axes=axes)
+        if "time" in reading:
+            found = pipeline.one_volume(found, labels.name, reading["time"])
+        elif len(found.shape) > 3:
+            raise gpucore.InputError(f"{labels} is a series of volumes. Choose one with --time.")
         pair = found.pixels, gpucore.io.read_labels(truth, found, axes=axes).pixels
         ours, theirs = map(comparison.split_mask, pair) if split else pair
         scores = comparison.compare(ours, theirs, **scoring, progress=progress)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +89,17 @@ def _files_in(path: Path) -> list[Path]:
     images = [file for file in path.iterdir() if gpucore.io.image_suffix(file) and file.name[0] != "."]
     if not images:
         raise gpucore.InputError(f"{path} holds no label images.")
-    return sorted(images, key=natural_order)
+    images.sort(key=natural_order)
+    # Pictures often lie beside their masks: t1.tif, t1_masks.png, t2.tif, t2_masks.png.
+    series: dict[str, set[tuple[str, ...]]] = {}
+    for file in images:
+        series.setdefault(re.sub(r"\d+", "*", file.name), set()).add(tuple(re.findall(r"\d+", file.name)))
+    for one, other in combinations((pattern for pattern, numbers in series.items() if len(numbers) > 1), 2):
+        if series[one] & series[other]:
+            raise gpucore.InputError(
+                f"{path} holds two series, {one} and {other}. Name the frames, or give them their own folder."
+            )
+    return images
 
 
 def _table_beside(stack: Path) -> Path:
