@@ -19,6 +19,7 @@ class Survey:
     largest: float  # the largest finite magnitude; an exact int for integer arrays
     has_infinite: bool
     whole: bool  # every finite value is an integer that needs no scaling
+    has_negative: bool = False
 
     @classmethod
     def merge(cls, parts: Iterable["Survey"]) -> "Survey":
@@ -27,6 +28,7 @@ class Survey:
             max((part.largest for part in found), default=0),
             any(part.has_infinite for part in found),
             all(part.whole for part in found),
+            any(part.has_negative for part in found),
         )
 
 
@@ -44,16 +46,15 @@ def survey(values: Array, name: str, *, signed: bool = False) -> Survey:
     if lowest == -math.inf:
         raise InputError(f"{name}{_first(values == lowest)} is -inf. Put +inf on the other terminal instead.")
     if values.dtype.kind != "f":
-        return Survey(max(int(highest), -int(lowest)), has_infinite=False, whole=True)
+        return Survey(max(int(highest), -int(lowest)), False, True, lowest < 0)
     has_infinite = highest == math.inf
     if has_infinite:
         values = values.copy()
         values[values == math.inf] = 0
         lowest, highest = values.min().item(), values.max().item()
     largest = max(highest, -lowest)
-    return Survey(
-        largest, has_infinite, largest < _EXACT_FLOAT_LIMIT and bool((values.round() == values).all())
-    )
+    whole = largest < _EXACT_FLOAT_LIMIT and bool((values.round() == values).all())
+    return Survey(largest, has_infinite, whole, lowest < 0)
 
 
 def choose_scale(largest: float, bits: int) -> float:

@@ -76,6 +76,11 @@ class Grid:
         rest = self.shape[-2:] if self.spanned_axes == 3 else self.shape[-1:]
         return self.cells // math.prod(rest), *rest
 
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        """A chain is an image of one row."""
+        return self.tall_shape[0] // self.images, *self.tall_shape[1:]
+
 
 def arc_ends(direction: int, neighbours: int = 8) -> tuple[tuple[object, ...], tuple[object, ...]]:
     """Indices of the tails, and of the heads, of the arcs that stay inside the grid."""

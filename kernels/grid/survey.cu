@@ -11,7 +11,7 @@
 constexpr double LARGEST_FINITE = 1.7976931348623157e308;
 constexpr double LARGEST_ORDINARY = 0x1p52;  // the difference of two such integers is still exact
 
-enum Finding : u64 { HAS_INFINITE = 1, HAS_FRACTION = 2, IS_UNUSUAL = 4 };
+enum Finding : u64 { HAS_INFINITE = 1, HAS_FRACTION = 2, IS_UNUSUAL = 4, HAS_NEGATIVE = 8 };
 
 struct Survey {
   double largest;  // finite magnitude
@@ -24,7 +24,8 @@ struct Survey {
   __device__ static Survey of(double value, double least_allowed) {
     if (value > LARGEST_FINITE) return {0, HAS_INFINITE};
     const bool is_usual = value >= least_allowed && value < LARGEST_ORDINARY;  // NaN is not
-    return {fabs(value), (rint(value) != value ? HAS_FRACTION : 0ull) | (is_usual ? 0ull : IS_UNUSUAL)};
+    return {fabs(value), (rint(value) != value ? HAS_FRACTION : 0ull) | (is_usual ? 0ull : IS_UNUSUAL) |
+                             (value < 0 ? HAS_NEGATIVE : 0ull)};
   }
 };
 

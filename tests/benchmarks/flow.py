@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import maximum_flow
 
 from gpucore import Graph, max_flow
 from gpucore.flow.general._max_flow import build_preflow
+from gpucore.flow.general._network import Network
 from gpucore.flow.general._plan import LANE_COUNTS, LAYOUTS, Overrides
-from gpucore.flow.general._scaling import Scaling
 from gpucore.graphs import as_edges
 from gpucore.runtime import choose_backend
 from tests.benchmarks import general_graphs
@@ -50,7 +50,9 @@ def on_device(graph):
 
 def builder(graph, source, sink):
     backend = choose_backend("cuda")
-    network = Scaling.choose(backend.xp, as_edges(graph, backend), source, sink).network(backend.xp)
+    edges = as_edges(graph, backend)
+    weights = edges.weights.astype("int32" if edges.weights.max() < 2**31 else "int64")
+    network = Network.of(edges.tails, edges.heads, weights, edges.vertex_count, source, sink)
     return partial(build_preflow, backend, network)
 
 

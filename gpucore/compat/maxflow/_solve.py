@@ -13,7 +13,7 @@ from gpucore.flow.grid import grid_min_cut
 from gpucore.graphs import Graph
 from gpucore.graphs._capacities import exact_sum
 from gpucore.graphs._grid import NEIGHBOURHOODS
-from gpucore.runtime import Array, InputError, to_host
+from gpucore.runtime import Array, to_host
 
 
 def minimum_cut(network: Network) -> tuple[Any, NDArray[np.bool_]]:
@@ -37,16 +37,17 @@ def general_graph(network: Network) -> tuple[Graph, Any]:
     backend, xp, count = network.backend, network.backend.xp, network.node_count
     source, sink = network.terminals()
     shared = xp.minimum(source, sink)
-    paid = exact_sum(shared) if network.dtype is np.int64 else float(shared.sum())
-    if paid == math.inf:
-        raise InputError("The cut is infinite: a node is tied to both the source and the sink by inf.")
+    if network.dtype is np.int64:
+        paid, sides = exact_sum(shared), [(_above(xp, source, shared), _above(xp, sink, shared))]
+    else:
+        paid, sides = _float_terminals(xp, source, sink, shared)
     nodes = xp.arange(count, dtype=np.int32)
     tails, heads, forward, backward = map(backend.array, network.edges.columns())
     arcs = [
         (tails, heads, forward),
         (heads, tails, backward),
-        (xp.full_like(nodes, count), nodes, _above(xp, source, shared)),
-        (nodes, xp.full_like(nodes, count + 1), _above(xp, sink, shared)),
+        *((xp.full_like(nodes, count), nodes, from_source) for from_source, _ in sides),
+        *((nodes, xp.full_like(nodes, count + 1), to_sink) for _, to_sink in sides),
     ]
     for offset, plane in network.planes.items():
         cells, near = nodes[: plane.size].reshape(plane.shape), tails_of(offset)
@@ -54,6 +55,18 @@ def general_graph(network: Network) -> tuple[Graph, Any]:
     tails, heads, capacities = map(xp.concatenate, zip(*arcs, strict=True))
     used = xp.flatnonzero(capacities > 0)
     return Graph(tails[used], heads[used], capacities[used], count + 2), paid
+
+
+def _float_terminals(xp: Any, source: Array, sink: Array, shared: Array) -> tuple[float, list[Any]]:
+    """What is paid on either side, and pairs of source and sink capacities of which the positive count."""
+    larger = xp.maximum(source, sink)
+    with np.errstate(invalid="ignore", over="ignore"):
+        net = larger - shared
+        # Where subtracting would round, as in 1e30 - 0.3, a node keeps both its arcs.
+        shared = xp.where((larger - net == shared) & (net + shared == larger), shared, 0)
+    source, sink = source - shared, sink - shared
+    paid = (shared + xp.minimum(source, 0) + xp.minimum(sink, 0)).sum()
+    return float(paid), [(source, sink), (-sink, -source)]
 
 
 def _above(xp: Any, side: Array, shared: Array) -> Array:

@@ -8,6 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from gpucore.flow.expansion._moves import Moves
+from gpucore.flow.expansion._precision import Quantization
 from gpucore.flow.expansion._problem import Problem
 from gpucore.graphs._grid import NEIGHBOURHOODS
 from gpucore.runtime import Array
@@ -16,24 +17,26 @@ _BYTES_FOR_FLOWS = 2**30  # more keeps more labels warm on large images
 
 
 class CpuMoves(Moves):
-    def __init__(self, problem: Problem, labels: Array) -> None:
-        super().__init__(problem, labels, _BYTES_FOR_FLOWS)
-        self._label_costs = problem.label_costs * problem.pricing.scale
+    def __init__(self, problem: Problem, labels: Array, rounding: Quantization) -> None:
+        super().__init__(problem, labels, rounding, _BYTES_FOR_FLOWS)
+        self._label_costs = problem.label_costs * rounding.scale
         strides = [math.prod(problem.tall_shape[axis + 1 :]) for axis in range(len(problem.tall_shape))]
         self._steps = np.array(NEIGHBOURHOODS[problem.neighbours][::2]) @ strides
 
     def _write_network(self, alpha: int, shares: Array | None, residuals: Array, terminals: Array) -> None:
-        problem, pricing, flat = self.problem, self.problem.pricing, terminals.ravel()
-        limit = float(pricing.terminal_limit)
-        _write_switching_costs(problem.costs, self.labels, alpha, pricing.scale, limit, pricing.margin, flat)
-        shares = np.empty((0, 0), pricing.dtype) if shares is None else shares
+        problem, rounding, flat = self.problem, self._rounding, terminals.ravel()
+        limit = float(rounding.terminal_limit)
+        _write_switching_costs(
+            problem.costs, self.labels, alpha, rounding.scale, limit, rounding.margin, flat
+        )
+        shares = np.empty((0, 0), rounding.dtype) if shares is None else shares
         arcs = residuals.reshape(len(residuals), -1)
-        _split_edges(problem.weights, self._label_costs, self._steps, self.labels, alpha, shares, arcs, flat)
+        _split_edges(self._weights, self._label_costs, self._steps, self.labels, alpha, shares, arcs, flat)
 
     def _apply_cut(self, alpha: int, shares: Array | None, residuals: Array, keeps: Array) -> bool:
         if shares is not None:
             arcs = residuals.reshape(len(residuals), -1)
-            _keep_shares(self.problem.weights, self._label_costs, self.labels, alpha, arcs, shares)
+            _keep_shares(self._weights, self._label_costs, self.labels, alpha, arcs, shares)
         self.labels[~keeps.ravel()] = alpha
         return not keeps.all()
 

@@ -5,32 +5,32 @@ from functools import partial
 import numpy as np
 
 from gpucore.flow.expansion._moves import Moves
+from gpucore.flow.expansion._precision import Quantization
 from gpucore.flow.expansion._problem import Problem
 from gpucore.flow.grid._cuda import working_bytes
 from gpucore.runtime import Array, Device, KernelSource, c_type
 
 
 class CudaMoves(Moves):
-    def __init__(self, device: Device, problem: Problem, labels: Array) -> None:
-        pricing = problem.pricing
-        engine_bytes = working_bytes(problem.tall_shape, problem.neighbours, pricing.dtype)
-        super().__init__(problem, labels, (device.free_bytes() - engine_bytes) // 2)
+    def __init__(self, device: Device, problem: Problem, labels: Array, rounding: Quantization) -> None:
+        engine_bytes = working_bytes(problem.tall_shape, problem.neighbours, rounding.dtype)
+        super().__init__(problem, labels, rounding, (device.free_bytes() - engine_bytes) // 2)
         source = KernelSource.at(
             "expansion/move.cu",
             NEIGHBOURS=problem.neighbours,
-            CAPACITY=c_type(pricing.dtype),
+            CAPACITY=c_type(rounding.dtype),
             COST=c_type(problem.costs.dtype),
-            WEIGHT=c_type(problem.weights.dtype),
+            WEIGHT=c_type(self._weights.dtype),
         )
         self._kernel = partial(device.kernel, source)
         self._changed = device.xp.empty(1, np.int32)
         self._problem = (
             problem.costs,
-            device.adopt(problem.label_costs * pricing.scale),
-            problem.weights,
+            device.adopt(problem.label_costs * rounding.scale),
+            self._weights,
             *map(np.int64, (problem.cells, *problem.tall_shape[-2:], len(problem.costs))),
-            *map(np.float64, (pricing.scale, pricing.terminal_limit)),
-            np.int64(pricing.margin),
+            *map(np.float64, (rounding.scale, rounding.terminal_limit)),
+            np.int64(rounding.margin),
         )
 
     def _write_network(self, alpha: int, shares: Array | None, residuals: Array, terminals: Array) -> None:

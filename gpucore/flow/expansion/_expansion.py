@@ -1,12 +1,15 @@
 """The public function."""
 
+import sys
 from dataclasses import dataclass
 from threading import Event
 from typing import Any, Literal
 
 import numpy as np
 
+from gpucore.flow.expansion._exact_moves import ExactMoves
 from gpucore.flow.expansion._moves import Moves
+from gpucore.flow.expansion._precision import Quantization, choose_quantization
 from gpucore.flow.expansion._problem import Problem
 from gpucore.runtime import Array, BackendName, InputError, Monitor, ProgressCallback, use_backend
 
@@ -63,7 +66,7 @@ def alpha_expansion(
     weights : number, or array whose first axis has a number or a grid of them for each direction
         In a plane the 2 or 4 directions are (0, 1), (1, 0), (1, 1), (1, -1), as (row, column). In a volume
         they are (0, 0, 1), (0, 1, 0), (1, 0, 0), or else all 13 steps that sort after (0, 0, 0), in that
-        order. Edges that would leave the grid are ignored.
+        order. inf ties two cells together. Edges that would leave the grid are ignored.
     connectivity : 4, 8, 6 or 26, optional
         6 and 26 make the grid a volume. By default twice the number of directions in `weights`, and 4 if
         that is one number.
@@ -83,23 +86,39 @@ def alpha_expansion(
         raise InputError(f"max_cycles is {max_cycles!r}. Give a whole number from 0, or None for no limit.")
     with use_backend(backend, unary, label_costs, weights, start) as chosen:
         problem = Problem(chosen, unary, label_costs, weights, connectivity)
-        moves = _moves_for(problem, problem.first_labels(start))
-        count, converged = _descend(moves, max_cycles, Monitor(progress, cancel))
+        monitor, rounding = Monitor(progress, cancel), choose_quantization(problem)
+        moves = _moves_for(problem, problem.first_labels(start), rounding)
+        count, converged = _descend(moves, max_cycles, monitor)
+        # A cap makes only other labellings cheaper, unless this one pays for a capped edge.
+        if rounding and rounding.weight_cap and problem.pays_weight_above(rounding.weight_cap, moves.labels):
+            moves = ExactMoves(problem, problem.first_labels(start))
+            count, converged = _descend(moves, max_cycles, monitor)
+        if (
+            converged
+            and problem.has_hard_edges
+            and problem.pays_weight_above(sys.float_info.max, moves.labels)
+        ):
+            raise InputError(
+                "The energy stays infinite: cells that infinite weights tie together have no allowed label "
+                "that a move can give them all. Allow them one, or make a weight finite."
+            )
         labels = chosen.deliver(moves.labels.reshape(problem.shape))
         return Labeling(labels, problem.energy(moves.labels), count, converged, chosen.name)
 
 
-def _moves_for(problem: Problem, labels: Array) -> Moves:
+def _moves_for(problem: Problem, labels: Array, rounding: Quantization | None) -> Moves | ExactMoves:
+    if rounding is None:
+        return ExactMoves(problem, labels)
     if problem.backend.device is None:
         from gpucore.flow.expansion._cpu import CpuMoves
 
-        return CpuMoves(problem, labels)
+        return CpuMoves(problem, labels, rounding)
     from gpucore.flow.expansion._cuda import CudaMoves
 
-    return CudaMoves(problem.backend.device, problem, labels)
+    return CudaMoves(problem.backend.device, problem, labels, rounding)
 
 
-def _descend(moves: Moves, max_cycles: int | None, monitor: Monitor) -> tuple[int, bool]:
+def _descend(moves: Moves | ExactMoves, max_cycles: int | None, monitor: Monitor) -> tuple[int, bool]:
     """Expand the labels in turn. Returns the number of moves, and whether all labels are spent."""
     label_count = len(moves.problem.costs)
     most = None if max_cycles is None else int(max_cycles) * label_count

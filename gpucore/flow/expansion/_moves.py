@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from gpucore.flow.expansion._precision import Quantization
 from gpucore.flow.expansion._problem import Problem
 from gpucore.flow.grid._backends import make_engine
 from gpucore.runtime import Array, Monitor
@@ -16,14 +17,17 @@ class Moves(ABC):
     It changes only the speed: the cut of a move is unique.
     """
 
-    def __init__(self, problem: Problem, labels: Array, spare_bytes: int) -> None:
-        self.problem, self.labels = problem, labels
-        self._warm_labels = spare_bytes // (problem.weights.size * np.dtype(problem.pricing.dtype).itemsize)
+    def __init__(self, problem: Problem, labels: Array, rounding: Quantization, spare_bytes: int) -> None:
+        self.problem, self.labels, self._rounding = problem, labels, rounding
+        self._weights = problem.weights
+        if rounding.weight_cap is not None:
+            self._weights = problem.backend.xp.minimum(self._weights.astype(np.float64), rounding.weight_cap)
+        self._warm_labels = spare_bytes // (problem.weights.size * np.dtype(rounding.dtype).itemsize)
         self._shares: dict[int, Array] = {}
 
     def expand(self, alpha: int, monitor: Monitor) -> bool:
         """Give `alpha` to the smallest set of cells that lowers the energy most. False if that is none."""
-        problem, xp, dtype = self.problem, self.problem.backend.xp, self.problem.pricing.dtype
+        problem, xp, dtype = self.problem, self.problem.backend.xp, self._rounding.dtype
         engine = make_engine(problem.backend, problem.tall_shape, problem.neighbours, dtype)
         terminals = xp.empty(problem.tall_shape, dtype)
         self._write_network(alpha, self._shares.get(alpha), engine.residuals, terminals)

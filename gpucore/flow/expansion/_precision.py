@@ -1,27 +1,29 @@
-"""How finely a problem's costs are rounded."""
+"""How finely a problem's costs are rounded, if one scale can hold them."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gpucore.flow.expansion._problem import Problem
 from gpucore.graphs._capacities import choose_scale
 from gpucore.runtime import Array, to_host
 
 _WIDE_BITS = 44  # of the dearest edge, so that all that a cell can gain stays exact in a float64
 _NARROW_BITS = 28  # of a cell's edges together, which the faster 32-bit engine can hold
-_LEAST_MARGINS = 2**12  # in a typical cost, for that engine to be fine enough
+_NARROW_MARGINS, _WIDE_MARGINS = 2**12, 2**20  # in a typical cost, for each engine to be fine enough
+_FAINTEST_MARGINS = 16  # in the costs of the cell that has the least at stake
 _SAMPLES = 1024
 
 
 @dataclass(frozen=True)
-class Pricing:
+class Quantization:
     """How costs become an engine's integers."""
 
     scale: float
     margin: int  # what a switch must gain, to be sure that rounding is not the cause
     terminal_limit: int  # more than a cell's edges can give or take, so a larger gain or loss changes nothing
+    weight_cap: float | None = None  # stands for all larger weights
 
     @property
     def dtype(self) -> type[np.integer]:
@@ -29,31 +31,52 @@ class Pricing:
         return np.int32 if 4 * self.terminal_limit < 2**31 else np.int64
 
 
-def choose_pricing(
-    costs: Array, weights: Array, label_costs: NDArray[np.float64], dearest_edge: float, whole: bool
-) -> Pricing:
-    """`costs` has a row of cells for each label, and `weights` one for each pair of directions."""
-    neighbours = 2 * len(weights)
-    # Rounding moves a cell's own gain, and that of each of its edges, by less than 2.
-    scale, margin = choose_scale(neighbours * dearest_edge, _NARROW_BITS), 2 * (1 + neighbours)
-    if whole and dearest_edge < 2**_WIDE_BITS:
-        scale, margin = 1.0, 0
-    elif dearest_edge == 0:  # Only the sign of a cell's gain counts, so any fine scale will do.
-        scale = 2.0**250
-    elif not _typical_cost(costs, weights, label_costs) * scale >= _LEAST_MARGINS * margin:
-        scale = choose_scale(dearest_edge, _WIDE_BITS)
-    return Pricing(scale, margin, neighbours * (math.ceil(dearest_edge * scale) + 1) + margin + 1)
+def choose_quantization(problem: Problem) -> Quantization | None:
+    """None if the smaller costs would be lost."""
+    neighbours, dearest_label = problem.neighbours, float(problem.label_costs.max())
+    dearest = math.inf if problem.has_hard_edges else problem.dearest_edge
+    margin = 2 * (1 + neighbours)  # Rounding moves a cell's own gain, and each of its edges', by less than 2.
+
+    def at(scale: float, margin: int, edge: float, cap: float | None = None) -> Quantization:
+        return Quantization(scale, margin, neighbours * (math.ceil(edge * scale) + 1) + margin + 1, cap)
+
+    if problem.is_whole and dearest < 2**_WIDE_BITS:
+        return at(1.0, 0, dearest)
+    if dearest == 0:  # Only the sign of a cell's gain counts, so any fine scale will do.
+        return at(2.0**1000, margin, 0)
+    typical, least = _small_costs(problem)
+    narrow = choose_scale(neighbours * dearest, _NARROW_BITS) if neighbours * dearest < math.inf else 0
+    if 0 < narrow * min(typical / _NARROW_MARGINS, least) >= margin:
+        return at(narrow, margin, dearest)
+    # The dearest edges are seldom cut, so they may be capped to leave room for the small costs.
+    cap = min(typical / _WIDE_MARGINS, least) / margin * 2 ** (_WIDE_BITS - 1)
+    if dearest <= cap and dearest < math.inf:
+        return at(choose_scale(dearest, _WIDE_BITS), margin, dearest)
+    if typical * 2**10 < cap < math.inf:
+        return at(choose_scale(cap, _WIDE_BITS), margin, cap, cap / dearest_label)
+    return None
 
 
-def _typical_cost(costs: Array, weights: Array, label_costs: NDArray[np.float64]) -> float:
-    """The smaller of a median edge, and the median lead of a cell's cheapest label, in a sample of cells."""
-    stride = costs.shape[1] // _SAMPLES | 1
-    costs, weights = to_host(costs[:, ::stride]), to_host(weights[:, ::stride])
-    cheapest = np.sort(costs.astype(np.float64), axis=0)[:2]
-    edges = weights * label_costs[label_costs > 0].min()
-    return min(_median_above_zero(edges), _median_above_zero(cheapest[1] - cheapest[0]))
+def _small_costs(problem: Problem) -> tuple[float, float]:
+    """A typical cost, and the least that must still be told from 0. A lead is that of a cheapest label."""
+    xp, least_label = problem.backend.xp, problem.label_costs[problem.label_costs > 0].min()
+    stride = problem.cells // _SAMPLES | 1
+    leads = _leads(to_host(problem.costs[:, ::stride]))
+    edges = to_host(problem.weights[:, ::stride]) * least_label
+    typical = min(_quantile(edges, 0.5), _quantile(leads, 0.5))
+    # A region whose costs are all tiny may escape the sample, so every cell is looked at.
+    faint = xp.flatnonzero(problem.weights.max(axis=0) < typical / _NARROW_MARGINS / least_label)
+    stakes = to_host(problem.weights[:, faint]).max(axis=0, initial=0) * least_label
+    stakes = np.maximum(stakes, _leads(to_host(problem.costs[:, faint])))
+    return typical, min(_quantile(leads, 0), _quantile(stakes, 0) / _FAINTEST_MARGINS)
 
 
-def _median_above_zero(values: NDArray[np.floating]) -> float:
+def _leads(costs: Array) -> Array:
+    cheapest = np.sort(costs.astype(np.float64), axis=0)
+    return cheapest[1] - cheapest[0]
+
+
+def _quantile(values: Array, share: float) -> float:
+    """Of the values above 0, or inf if there are none."""
     values = values[values > 0]
-    return float(np.quantile(values, 0.5, method="lower")) if values.size else 0.0
+    return float(np.quantile(values, share, method="lower")) if values.size else math.inf

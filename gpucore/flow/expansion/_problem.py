@@ -1,12 +1,12 @@
 """A labelling problem, checked and laid out on a backend."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from gpucore.flow.expansion._label_costs import checked_label_costs
-from gpucore.flow.expansion._precision import choose_pricing
 from gpucore.flow.grid._backends import check_size
 from gpucore.graphs._capacities import exact_sum, survey
 from gpucore.graphs._grid import NEIGHBOURHOODS, arc_ends
@@ -45,20 +45,33 @@ class Problem:
         check_size(backend, self.tall_shape, self.neighbours, np.int64, per_cell + _SPARE_BYTES)
         unary = backend.array(unary)
         found = survey(unary, "unary", signed=True)
+        self._base_costs: Array = 0.0  # of each cell, whatever its label
+        if unary.dtype.kind != "f" and found.largest >= _EXACT_INTEGERS:
+            # As floats, such integers would lose the differences between a cell's labels.
+            cheapest = unary.min(axis=-1, keepdims=True)
+            unary, self._base_costs = (
+                (unary - cheapest).astype(np.uint64),
+                cheapest.astype(np.float64).ravel(),
+            )
         planes = backend.xp.ascontiguousarray(backend.xp.moveaxis(unary, -1, 0), _kernel_dtype(unary.dtype))
         self.costs = planes.reshape(len(costs), self.cells)
         if found.has_infinite:
             self._refuse_cells_without_a_label()
         self.weights = self._spread(backend.array(weights))
         edges = survey(self.weights.reshape(-1, *self.shape), "weights")
-        dearest_edge = edges.largest * float(self.label_costs.max())
-        if edges.has_infinite or dearest_edge == math.inf:
-            raise InputError("weights must be finite. Use a large number to tie two cells together.")
+        self.largest_cost, self.largest_weight = float(found.largest), float(edges.largest)
+        self.dearest_edge = self.largest_weight * float(self.label_costs.max())  # of the finite ones
+        self.has_hard_edges = edges.has_infinite and bool(self.label_costs.any())
+        if self.dearest_edge == math.inf:
+            raise InputError(
+                "A weight times a label cost is too large for a float. Write inf for a hard edge."
+            )
+        if edges.has_infinite and not self.has_hard_edges:
+            self.weights.fill(0)
 
-        whole = found.whole and edges.whole and bool((self.label_costs % 1 == 0).all())
-        self.pricing = choose_pricing(self.costs, self.weights, self.label_costs, dearest_edge, whole)
+        self.is_whole = found.whole and edges.whole and bool((self.label_costs % 1 == 0).all())
         has_floats = any(array.dtype.kind == "f" for array in (unary, costs, weights))
-        self._sums_integers = not (self.pricing.margin or has_floats or found.largest >= _EXACT_INTEGERS)
+        self._sums_integers = not has_floats and max(found.largest, self.dearest_edge) < _EXACT_INTEGERS
 
     def first_labels(self, start: Array | None) -> Array:
         """A flat int32 array of its own: a copy of `start`, or else each cell's cheapest."""
@@ -70,16 +83,29 @@ class Problem:
     def energy(self, labels: Array) -> Any:
         """A number, or for a batch a NumPy array of them."""
         batch_shape = self.shape[: -len(self._grid_shape)]
-        paid = self.costs[labels, self.backend.xp.arange(self.cells)].reshape(self.tall_shape)
-        paid = paid.astype(np.int64 if self._sums_integers else np.float64)
-        label_costs, labels = self.backend.array(self.label_costs), labels.reshape(self.tall_shape)
-        for plane, weights in enumerate(self.weights.reshape(-1, *self.tall_shape)):
-            tails, heads = arc_ends(2 * plane, self.neighbours)
-            edge_costs = weights[tails] * label_costs[labels[tails], labels[heads]]
-            paid[tails] += edge_costs.astype(paid.dtype, copy=False)
+        paid = self.costs[labels, self.backend.xp.arange(self.cells)]
+        paid = paid.astype(np.int64) if self._sums_integers else paid.astype(np.float64) + self._base_costs
+        paid = paid.reshape(self.tall_shape)
+        for tails, weights, label_costs in self._edges(labels):
+            if self.has_hard_edges:  # inf times 0 is NaN.
+                weights = self.backend.xp.where(label_costs > 0, weights, 0)
+            paid[tails] += (weights * label_costs).astype(paid.dtype, copy=False)
         rows, axis = paid.reshape(math.prod(batch_shape), -1), 1 if batch_shape else None
         sums = exact_sum(rows, axis) if self._sums_integers else to_host(rows.sum(axis=axis)).tolist()
         return np.array(list(sums)).reshape(batch_shape) if batch_shape else sums
+
+    def pays_weight_above(self, cap: float, labels: Array) -> bool:
+        return any(
+            bool(((weights > np.float64(cap)) & (costs > 0)).any())
+            for _, weights, costs in self._edges(labels)
+        )
+
+    def _edges(self, labels: Array) -> Iterator[tuple[Any, Array, Array]]:
+        """For each direction: the index of the tails, their edges' weights, and those edges' label costs."""
+        label_costs, labels = self.backend.array(self.label_costs), labels.reshape(self.tall_shape)
+        for plane, weights in enumerate(self.weights.reshape(-1, *self.tall_shape)):
+            tails, heads = arc_ends(2 * plane, self.neighbours)
+            yield tails, weights[tails], label_costs[labels[tails], labels[heads]]
 
     def _spread(self, weights: Array) -> Array:
         """A plane for each pair of directions, with zeros for the edges that would leave a grid."""

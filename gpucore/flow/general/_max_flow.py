@@ -1,16 +1,15 @@
 """The public function."""
 
 import operator
+from functools import cache
 from threading import Event
 from typing import Literal
 
-import numpy as np
-
 from gpucore.flow.general._certificate import check_flow
-from gpucore.flow.general._network import FLOW_LIMIT, Network, Preflow, check_edge_count
+from gpucore.flow.general._network import FLOW_LIMIT, Network, Preflow
 from gpucore.flow.general._plan import ArcLayout, Overrides
 from gpucore.flow.general._result import Deferred, MaxFlow
-from gpucore.flow.general._scaling import Scaling
+from gpucore.flow.general._scaling import Solved, solve_scaled
 from gpucore.graphs import Edges, GraphLike, arrays_of, as_edges
 from gpucore.runtime import (
     Array,
@@ -44,8 +43,8 @@ def max_flow(
     Parameters
     ----------
     graph : Graph or square sparse matrix
-        Directed edges, whose weights are capacities: 0 or more, or inf. Integers are exact, for a flow
-        below 2**62. Floats are scaled and rounded, within the result's `error_bound`.
+        Directed edges, whose weights are capacities: 0 or more, or inf. The cut is exact for floats of
+        any size, and for integers whose flow is below 2**62.
     source, sink : int
     flows : bool
         Work out the flow on each edge now, under `progress` and `cancel`, and not when it is first read.
@@ -63,33 +62,33 @@ def max_flow(
     >>> result.value, result.source_side.tolist(), result.flows.tolist()
     (3, [True, True, False, False], [1, 2, 1, 2])
     """
-    overrides, monitor = Overrides(layout, lanes), Monitor(progress, cancel)
+    overrides, plans = Overrides(layout, lanes), []
+    monitor = Monitor(progress, cancel)
+
+    def solve(network: Network) -> Solved:
+        preflow = build_preflow(chosen, network, overrides)
+        plans.append(preflow.plan)
+        value, side = preflow.push_to_sink(monitor)
+        edge_flows = cache(lambda: preflow.return_excess(monitor))
+        if verify and value < FLOW_LIMIT:
+            check_flow(network, value, side, edge_flows())
+        return Solved(value, side, edge_flows)
+
+    def deliver_flows() -> Array:
+        with chosen.active():
+            return chosen.deliver(make_flows())
+
     with use_backend(backend, *arrays_of(graph)) as chosen:
         edges = as_edges(graph, chosen)
-        finer: Scaling | None = Scaling.choose(chosen.xp, edges, *_checked_terminals(edges, source, sink))
-        while finer is not None:
-            scaling = finer
-            network = scaling.network(chosen.xp)
-            preflow = build_preflow(chosen, network, overrides)
-            value, source_side = preflow.push_to_sink(monitor)
-            _refuse_unbounded(value)
-            finer = scaling.refined(value, source_side)
-        edge_flows = preflow.return_excess(monitor) if flows or verify else None
-        if verify:
-            check_flow(network, value, source_side, edge_flows)
-        return MaxFlow(
-            value=value / (scaling.scale or 1) if scaling.weights.dtype.kind == "f" else value,
-            source_side=chosen.deliver(source_side),
-            scale=scaling.scale or 1.0,
-            error_bound=scaling.error_bound,
-            plan=preflow.plan,
-            backend=chosen.name,
-            _flows=_callers_flows(chosen, scaling, preflow, edge_flows),
+        value, side, make_flows, scale, bound = solve_scaled(
+            chosen.xp, edges, *_checked_terminals(edges, source, sink), solve
         )
+        deferred = Deferred(None, deliver_flows()) if flows or verify else Deferred(deliver_flows)
+        monitor = Monitor()  # Flows that are read later are no part of this call.
+        return MaxFlow(value, chosen.deliver(side), scale, bound, plans[0], chosen.name, deferred)
 
 
 def build_preflow(backend: Backend, network: Network, overrides: Overrides) -> Preflow:
-    check_edge_count(len(network.tails))
     if backend.device is None:
         from gpucore.flow.general._cpu import HostPreflow
 
@@ -113,27 +112,3 @@ def _checked_terminals(edges: Edges, source: int, sink: int) -> tuple[int, int]:
     if source == sink:
         raise InputError(f"source and sink are both vertex {source}. Give two different vertices.")
     return source, sink
-
-
-def _refuse_unbounded(value: int) -> None:
-    if value >= FLOW_LIMIT:
-        raise InputError(
-            "The flow is infinite, or too large to count (2**62 or more): a path of infinite or huge "
-            "capacities joins the source to the sink. Lower one of them."
-        )
-
-
-def _callers_flows(backend: Backend, scaling: Scaling, preflow: Preflow, known: Array | None) -> Deferred:
-    """The edges' flows in the caller's units. Nothing that the caller may change meanwhile is kept."""
-    scale = scaling.scale
-    dtype = np.float64 if scaling.weights.dtype.kind == "f" else np.int64
-    capacities = None if scale is None else scaling.weights.copy()
-
-    def make() -> Array:
-        with backend.active():
-            flows = (preflow.return_excess(Monitor()) if known is None else known).astype(dtype)
-            if scale is not None:
-                flows = backend.xp.minimum(flows / scale, capacities)  # Some were rounded up.
-            return backend.deliver(flows)
-
-    return Deferred(make) if known is None else Deferred(None, make())

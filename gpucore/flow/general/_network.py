@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from gpucore.flow.general._plan import ScanPlan
+from gpucore.graphs._capacities import exact_sum
 from gpucore.runtime import Array, InputError, Monitor
 
 FLOW_LIMIT = 2**62  # stands for an infinite capacity; the sum of two smaller amounts still fits in 64 bits
@@ -26,6 +27,15 @@ class Network:
     source: int
     sink: int
     supply: int
+
+    @classmethod
+    def of(
+        cls, tails: Array, heads: Array, capacities: Array, count: int, source: int, sink: int
+    ) -> "Network":
+        check_edge_count(len(tails))
+        # One unit more than its arcs can take, so that the source fills them all and drops out.
+        supply = min(exact_sum(capacities[tails == source]) + 1, FLOW_LIMIT)
+        return cls(tails, heads, capacities, count, source, sink, supply)
 
 
 class Preflow(Protocol):

@@ -37,9 +37,9 @@ class MaxFlow:
     source_side : (vertices,) bool array
         Every vertex that cannot reach the sink in the residual network: the same on all backends.
     scale : float
-        The power of two that float capacities were multiplied by, before they were rounded to integers.
+        The power of two that float capacities were multiplied by in the last, finest round.
     error_bound : float
-        How far that rounding can have moved `value`. It is 0 for whole numbers.
+        How far `value` is from the exact sum, which a float may not hold. It is 0 for whole numbers.
     plan : ScanPlan
         The layout and the lanes a vertex, and the degrees that they were chosen from.
     backend : "cuda" or "cpu"

@@ -1,71 +1,114 @@
-"""Turns the caller's capacities into the integers that the solvers work on."""
+"""Solves the caller's capacities as integers: at once if they are whole, and otherwise by `_bit_scaling`."""
 
 import math
 import sys
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpucore.flow._bit_scaling import in_finer_units, take_digits, unit_exponent
 from gpucore.flow.general._network import FLOW_LIMIT, Network
 from gpucore.graphs import Edges
-from gpucore.graphs._capacities import choose_scale, exact_sum, quantize, rounding_bound, survey
-from gpucore.runtime import Array
+from gpucore.graphs._capacities import quantize, survey
+from gpucore.runtime import Array, InputError
 
-_VALUE_BITS = 61  # a bound on the flow is scaled to this many bits, which leaves room for rounding up
-_FEWEST_VALUE_BITS = 32  # a value with fewer was dwarfed by that bound, and is worked out again
+_FLOW_BITS = 60  # of the bound on a round's flow
+_CAP = 2 ** (_FLOW_BITS + 1)
+_LEAST_FLOW = 2**32  # A smaller one is dropped, as it may hold cycles that dwarf it. Finer units will fit it.
 
 
-@dataclass(frozen=True)
-class Scaling:
-    """The caller's capacities, and how they are rounded. `scale` is None for whole numbers."""
+class Solved(NamedTuple):
+    """An integer network's answer. `flows` works out the flow on each edge."""
 
-    edges: Edges
-    weights: Array
-    source: int
-    sink: int
-    scale: float | None
-    fits_32_bits: bool
+    value: int
+    source_side: Array
+    flows: Callable[[], Array]
 
-    @classmethod
-    def choose(cls, xp: Any, edges: Edges, source: int, sink: int) -> "Scaling":
-        weights = xp.ones(len(edges), np.int32) if edges.weights is None else edges.weights
-        found = survey(weights, "graph.weights")
-        if found.whole and (weights.dtype.kind != "f" or found.largest * len(edges) < FLOW_LIMIT):
-            return cls(edges, weights, source, sink, None, found.largest < 2**31 and not found.has_infinite)
-        # Bounds made of a maximum and a count are the same on every backend, as a sum of floats is not.
-        leaving = weights[edges.tails == source]
-        bound = float(found.largest) * len(edges)
-        if len(leaving):
-            bound = min(bound, float(leaving.max()) * len(leaving))
-        return cls(edges, weights, source, sink, _scale_for(bound), fits_32_bits=False)
 
-    @property
-    def error_bound(self) -> float:
-        return 0.0 if self.scale is None else rounding_bound(len(self.edges), self.scale)
+class Scaled(NamedTuple):
+    """The answer in the caller's units. `flows` holds nothing that the caller may change."""
 
-    def network(self, xp: Any) -> Network:
-        edges = self.edges
-        if self.fits_32_bits:
-            capacities = self.weights.astype(np.int32, copy=False)
-        else:
-            capacities = quantize(xp, self.weights, self.scale or 1, FLOW_LIMIT, np.int64)
-        # One unit more than its arcs can take, so that the source fills them all and drops out.
-        supply = min(exact_sum(capacities[edges.tails == self.source]) + 1, FLOW_LIMIT)
-        return Network(
-            edges.tails, edges.heads, capacities, edges.vertex_count, self.source, self.sink, supply
+    value: int | float
+    source_side: Array
+    flows: Callable[[], Array]
+    scale: float = 1.0
+    error_bound: float = 0.0
+
+
+def solve_scaled(xp: Any, edges: Edges, source: int, sink: int, solve: Callable[[Network], Solved]) -> Scaled:
+    weights = xp.ones(len(edges), np.int32) if edges.weights is None else edges.weights
+    found, is_float = survey(weights, "graph.weights"), weights.dtype.kind == "f"
+    if is_float and not (found.whole and found.largest * len(edges) < FLOW_LIMIT):
+        return _solve_by_digits(xp, edges, source, sink, solve, found.largest)
+    if found.largest < 2**31 and not found.has_infinite:
+        capacities = weights.astype(np.int32, copy=False)
+    else:
+        capacities = quantize(xp, weights, 1, FLOW_LIMIT, np.int64)
+    value, side, flows = solve(
+        Network.of(edges.tails, edges.heads, capacities, edges.vertex_count, source, sink)
+    )
+    _refuse_if(value >= FLOW_LIMIT)
+    dtype = np.float64 if is_float else np.int64
+    return Scaled(float(value) if is_float else value, side, lambda: flows().astype(dtype))
+
+
+def _solve_by_digits(
+    xp: Any, edges: Edges, source: int, sink: int, solve: Callable[[Network], Solved], largest: float
+) -> Scaled:
+    count, tails, heads = len(edges), edges.tails, edges.heads
+    weights = xp.array(edges.weights, np.float64)
+    remainders, total, flows = weights.copy(), Fraction(0), xp.zeros(count)
+    exponent = unit_exponent(largest, count, _FLOW_BITS)
+    residuals = take_digits(xp, remainders, exponent, _CAP)  # of each edge, and later of its reverse too
+    while True:
+        value, side, last_flows = solve(Network.of(tails, heads, residuals, edges.vertex_count, source, sink))
+        _refuse_if(value >= _CAP)
+        if not bool(remainders.any()):
+            break
+        # What the cut has left bounds the flow still to come.
+        uncounted = remainders[side[edges.tails] & ~side[edges.heads]]
+        finer = exponent - _FLOW_BITS  # With nothing left, only which edges have room still matters.
+        if most := float(uncounted.max()) if len(uncounted) else 0:
+            finer = unit_exponent(most, len(uncounted), _FLOW_BITS)
+        if 0 < value < _LEAST_FLOW:
+            finer = max(finer, exponent + value.bit_length() - _FLOW_BITS) + 1
+        elif value:
+            moved = _net(last_flows(), count)
+            total, flows = total + value * Fraction(2) ** exponent, flows + _in_units(xp, moved, exponent)
+            if len(residuals) == count:
+                tails, heads = xp.concatenate([tails, heads]), xp.concatenate([heads, tails])
+                residuals = xp.concatenate([residuals, xp.zeros_like(residuals)])
+            residuals += xp.concatenate([-moved, moved])
+        residuals, exponent = in_finer_units(xp, residuals, exponent - finer, _CAP), finer
+        digits = take_digits(xp, remainders, exponent, _CAP)
+        if not most:
+            digits += remainders > 0
+            remainders.fill(0)
+        residuals[:count] = xp.minimum(residuals[:count] + digits, _CAP)
+    total += value * Fraction(2) ** exponent
+    _refuse_if(total > sys.float_info.max)
+
+    def all_flows() -> Array:
+        return xp.clip(flows + _in_units(xp, _net(last_flows(), count), exponent), 0, weights)
+
+    scale = math.ldexp(1.0, min(-exponent, sys.float_info.max_exp - 1))
+    return Scaled(float(total), side, all_flows, scale, float(abs(total - Fraction(float(total)))))
+
+
+def _net(flows: Array, count: int) -> Array:
+    """On each of `count` edges, less that on its reverse if the network has those."""
+    return flows if len(flows) == count else flows[:count] - flows[count:]
+
+
+def _in_units(xp: Any, amounts: Array, exponent: int) -> Array:
+    return xp.ldexp(amounts.astype(np.float64), np.int32(exponent))
+
+
+def _refuse_if(is_unbounded: bool) -> None:
+    if is_unbounded:
+        raise InputError(
+            "The flow is infinite, or too large to count (for integers, 2**62 or more): a path of infinite "
+            "or huge capacities joins the source to the sink. Lower one of them."
         )
-
-    def refined(self, value: int, source_side: Array) -> "Scaling | None":
-        """A finer scale, if the answer shows that huge capacities (1e30 for "hard") drowned the rest."""
-        if self.scale is None or value >= 2**_FEWEST_VALUE_BITS:
-            return None
-        cut = source_side[self.edges.tails] & ~source_side[self.edges.heads]
-        scale = _scale_for((value + len(self.edges)) / self.scale)
-        if scale <= self.scale or not bool(self.weights[cut].any()):
-            return None
-        return Scaling(self.edges, self.weights, self.source, self.sink, scale, fits_32_bits=False)
-
-
-def _scale_for(bound: float) -> float:
-    return choose_scale(bound if math.isfinite(bound) else sys.float_info.max, _VALUE_BITS)

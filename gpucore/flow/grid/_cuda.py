@@ -55,7 +55,7 @@ class CudaEngine(GridEngine):
         dtype: type[np.integer],
         may_hand_over: bool = False,
     ) -> None:
-        xp = self._xp = device.xp
+        self._device, self._xp, xp = device, device.xp, device.xp
         source = KernelSource.at("grid/solve.cu", **network_defines(neighbours, dtype))
         self._kernel = partial(device.kernel, source)
         self._may_hand_over, layout = may_hand_over, _layout(shape, neighbours, np.dtype(dtype).itemsize)
@@ -99,6 +99,16 @@ class CudaEngine(GridEngine):
 
     def solve_for_flows(self, monitor: Monitor, images: int) -> tuple[Array, list[int]]:
         return self._solve(monitor, images, self.terminals)
+
+    def undecided(self, source_side: Array, margin: int) -> Array:
+        neighbours, dtype = len(self.residuals), self.excess.dtype.type
+        search = CudaEngine(self._device, self.excess.shape, neighbours, np.int32)
+        source = KernelSource.at("grid/undecided.cu", **network_defines(neighbours, dtype))
+        written = search.residuals, search.terminals, search.excess
+        self._device.kernel(source, "write_search").launch_over(
+            self.excess.size, self._network, source_side, np.int64(margin), *written
+        )
+        return search.solve(Monitor())
 
     def _solve(self, monitor: Monitor, images: int, terminals: Array | None) -> tuple[Array, list[int]]:
         """Without `terminals` the flows are not summed."""

@@ -2,8 +2,6 @@
 
 from threading import Event
 
-from gpucore.flow.grid._encoding import Encoding, finer_scale
-from gpucore.flow.grid._kernel_loader import make_loader
 from gpucore.flow.grid._loader import GridInputs
 from gpucore.flow.grid._network import GridCut, GridNetwork
 from gpucore.graphs._grid import Offsets
@@ -41,8 +39,8 @@ def grid_min_cut(
         (1, 0), (-1, 0), (1, 1), (-1, -1), (1, -1), (-1, 1). 6 or 26 planes, or (layer, row, column) steps,
         make a volume. Axes before those that the offsets span are a batch.
     scale
-        What capacities are multiplied by before rounding. By default integers are exact and floats keep
-        48 bits of the largest arc. A scale that keeps arcs below 2**27 takes the faster 32-bit path.
+        Multiply the capacities by this, round them, and cut that network instead. One that keeps arcs below
+        2**27 takes the faster 32-bit path. By default the cut is exact for the numbers as given.
     verify
         Check that the flow is feasible and equals the cut's capacity, or raise `CertificateError`.
 
@@ -53,17 +51,5 @@ def grid_min_cut(
     (2, [[True, True, False]])
     """
     with use_backend(backend, source, sink, capacities) as chosen:
-        inputs = GridInputs(source, sink, capacities, offsets)
-        loader, may_rescale = make_loader(chosen, inputs), scale is None
-        rounds = not (loader.arcs.whole and loader.terminals.whole)
-        while True:
-            encoding = Encoding.choose(inputs.grid, loader.arcs, loader.terminals, scale, rounds)
-            network = GridNetwork(loader, encoding, verify)
-            cut = network.solve(Monitor(progress, cancel))
-            if not (may_rescale and rounds):
-                return cut
-            given = [inputs.source, inputs.sink, *inputs.planes]
-            scale = finer_scale(encoding.scale, max(network.flows), inputs.grid.arcs_per_image, given)
-            if scale is None:
-                return cut
-            del network  # Two need not fit at once.
+        network = GridNetwork(chosen, GridInputs(source, sink, capacities, offsets), scale, verify)
+        return network.solve(Monitor(progress, cancel))

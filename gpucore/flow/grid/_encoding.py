@@ -8,13 +8,13 @@ import numpy as np
 
 from gpucore.graphs._capacities import Survey, checked_scale, choose_scale, quantize, survey
 from gpucore.graphs._grid import Grid
-from gpucore.runtime import Array, InputError, to_host
+from gpucore.runtime import Array, InputError
 
 _HARD_ARCS = {4: 2**58, 8: 2**58, 6: 2**58, 26: 2**56}  # stand for inf; all of a cell's still fit 64 bits
 _FLOAT_BITS = 48  # of the largest arc, so that a cell's arcs together stay exact in a float64
 _TOTAL_BITS = 56  # of all capacities together, where they must stay below one hard arc
 _GOOD_BITS = 20  # of the flow or of every capacity, below which a finer scale is worth another solve
-_SAMPLES, _LEAST_TYPICAL_ARC = 512, 256
+_BITS_BESIDE_HARD_ARCS = 42  # more leaves fewer cells undecided, but lets a hard arc fill up sooner
 _HARD_TERMINAL, _LARGEST_SHARED = 2**62, 2**60
 
 
@@ -113,21 +113,10 @@ def finer_scale(scale: float, flow: int, arcs: int, arrays: list[Array]) -> floa
     return finer if finer > scale else None
 
 
-def check_precision(planes: Array, scale: float) -> None:
-    """For a kept solver, which cannot solve again at a finer scale."""
-    sample = np.concatenate([to_host(plane.ravel()[:: plane.size // _SAMPLES | 1]) for plane in planes])
-    sample = sample[(sample > 0) & (sample < math.inf)]
-    if sample.size and np.quantile(sample, 0.5, method="lower") * scale < _LEAST_TYPICAL_ARC:
-        raise InputError(
-            "The capacities differ too much in size for one scale, and most arcs would be rounded away. "
-            "Write inf for a capacity that must not be cut, or pass scale=."
-        )
-
-
 def _scale_for(grid: Grid, arcs: Survey, terminals: Survey) -> float:
     # The arcs set the scale, so a seed of 1e30 costs no precision: `terminal_limit` caps it.
     scale = choose_scale(arcs.largest or terminals.largest or 1, _FLOAT_BITS)
     if not arcs.has_infinite:
         return scale
-    count_bits = ((grid.neighbours + 2) * grid.cells).bit_length()
-    return min(scale, choose_scale(max(arcs.largest, terminals.largest) or 1, _TOTAL_BITS - count_bits))
+    bits = max(_TOTAL_BITS - ((grid.neighbours + 2) * grid.cells).bit_length(), _BITS_BESIDE_HARD_ARCS)
+    return min(scale, choose_scale(max(arcs.largest, terminals.largest) or 1, bits))

@@ -41,6 +41,13 @@ class GridEngine(ABC):
     def solve_for_flows(self, monitor: Monitor, images: int) -> tuple[Array, list[int]]:
         """`solve`, with the flow of each of `images` equal parts of the first axis."""
 
+    @abstractmethod
+    def undecided(self, source_side: Array, margin: int) -> Array:
+        """After a solve: the cells that some cut within `margin` of the least might put on the other side.
+
+        The rest are tied to a terminal by a path of residuals above `margin`.
+        """
+
 
 def check_cell_count(cells: int) -> None:
     if cells > MOST_CELLS:

@@ -14,7 +14,7 @@ from gpucore.graphs._capacities import Survey
 from gpucore.runtime import Array, Backend, Device, KernelSource, c_type
 
 # These mirror kernels/grid/survey.cu.
-_HAS_INFINITE, _HAS_FRACTION, _IS_UNUSUAL = 1, 2, 4
+_HAS_INFINITE, _HAS_FRACTION, _IS_UNUSUAL, _HAS_NEGATIVE = 1, 2, 4, 8
 _SURVEY = [("largest", np.float64), ("findings", np.int64)]
 _PART = np.dtype(
     [("arcs", _SURVEY), ("terminals", _SURVEY), ("shared", np.float64), ("whole_shared", np.int64, 2)]
@@ -44,7 +44,7 @@ class KernelLoader(Loader):
             grid.cells,
             (*self.inputs.arrays, *map(np.int8, plane_of)),
             tuple(map(np.float64, (encoding.scale, encoding.arc_limit, encoding.terminal_limit))),
-            xyz([grid.tall_shape[0] // grid.images, *grid.tall_shape[1:]]),
+            xyz(grid.image_shape),
             np.int64(grid.cells),
             engine.residuals,
             engine.terminals,
@@ -92,4 +92,6 @@ def _types(inputs: GridInputs) -> dict[str, str]:
 def _merged(surveys: NDArray[Any]) -> Survey:
     findings = int(np.bitwise_or.reduce(surveys["findings"]))
     largest = float(surveys["largest"].max())
-    return Survey(largest, has_infinite=bool(findings & _HAS_INFINITE), whole=not findings & _HAS_FRACTION)
+    return Survey(
+        largest, bool(findings & _HAS_INFINITE), not findings & _HAS_FRACTION, bool(findings & _HAS_NEGATIVE)
+    )

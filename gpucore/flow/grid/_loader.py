@@ -1,5 +1,7 @@
 """Checks a caller's grid and loads it into an engine, with array operations that suit any input."""
 
+import copy
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ from gpucore.flow.grid._backends import check_size, make_engine
 from gpucore.flow.grid._encoding import Encoding
 from gpucore.flow.grid._engine import GridEngine, check_cell_count
 from gpucore.graphs._capacities import Survey, exact_sum
-from gpucore.graphs._grid import Grid, Offsets, as_planes
+from gpucore.graphs._grid import Grid, Offsets, arc_ends, as_planes
 from gpucore.runtime import Array, Backend, as_array, to_host
 
 _CONVERSION_BYTES = 8  # a cell, for the copies that loading makes
@@ -32,6 +34,29 @@ class GridInputs:
     def has_floats(self) -> bool:
         return any(array.dtype.kind == "f" for array in self.arrays)
 
+    def editable_copy(self, backend: Backend) -> "GridInputs":
+        """On the backend, with terminals that can hold any float."""
+        twin, planes = copy.copy(self), self.planes
+        twin.source, twin.sink = (
+            backend.array(side).astype(np.float64, order="C") if side.dtype.kind in "biuf" else side
+            for side in (self.source, self.sink)
+        )
+        is_list = isinstance(planes, list)
+        twin.planes = (
+            [backend.array(plane).copy() for plane in planes] if is_list else backend.array(planes).copy()
+        )
+        return twin
+
+    def cut_arcs(self, backend: Backend, source_side: Array) -> Iterator[Array]:
+        """For each plane, by image: the capacities of the arcs that are cut, and 0 elsewhere."""
+        grid = self.grid
+        side = source_side.reshape(grid.images, *grid.image_shape)
+        for plane, direction in zip(self.planes, grid.directions, strict=True):
+            tails, heads = arc_ends(direction, grid.neighbours)
+            is_cut = backend.xp.zeros_like(side)
+            is_cut[tails] = side[tails] & ~side[heads]
+            yield backend.xp.where(is_cut, backend.array(plane).reshape(side.shape), 0).astype(np.float64)
+
 
 class Loader:
     """`arcs` and `terminals` are the surveys of the inputs."""
@@ -39,10 +64,11 @@ class Loader:
     def __init__(self, backend: Backend, inputs: GridInputs, arcs: Survey, terminals: Survey) -> None:
         self.backend, self.inputs, self.arcs, self.terminals = backend, inputs, arcs, terminals
 
-    def check_memory(self, encoding: Encoding, verify: bool, keep_shared: bool) -> None:
+    def check_memory(self, encoding: Encoding, verify: bool, keep_shared: bool, refines: bool) -> None:
         grid = self.inputs.grid
         for_verifying = verify * (grid.neighbours + 5) * np.dtype(encoding.dtype).itemsize
         extra = _CONVERSION_BYTES + keep_shared * np.dtype(encoding.shared_dtype).itemsize + for_verifying
+        extra += refines * 4 * (grid.neighbours + 4)  # the search for undecided cells
         check_size(self.backend, grid.tall_shape, grid.neighbours, encoding.dtype, extra)
 
     def load(self, encoding: Encoding, keep_shared: bool) -> tuple[GridEngine, list[Any], Array | None]:

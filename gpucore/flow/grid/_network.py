@@ -4,14 +4,18 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpucore.flow.grid._certificate import check_certificate
-from gpucore.flow.grid._encoding import Encoding
-from gpucore.flow.grid._loader import Loader, sum_per_image
-from gpucore.graphs._capacities import rounding_bound
-from gpucore.runtime import Array, InputError, Monitor
+from gpucore.flow.grid._encoding import Encoding, finer_scale
+from gpucore.flow.grid._exact import INFINITE_CUT, Subgrid, exact_cut
+from gpucore.flow.grid._kernel_loader import make_loader
+from gpucore.flow.grid._loader import GridInputs, sum_per_image
+from gpucore.graphs._capacities import Survey, rounding_bound
+from gpucore.runtime import Array, Backend, InputError, Monitor, to_host
 
 _SUM_ERROR = 2.0**-46  # relative, of adding up the value in float64
+_VALUE_BITS = 24  # by which a flow must exceed the bound on its rounding, to serve as the value
 
 
 @dataclass(frozen=True)
@@ -26,9 +30,10 @@ class GridCut:
     source_side
         True for the cells that cannot reach the sink in the residual network.
     scale
-        What capacities were multiplied by before they were rounded. 1 for integers.
+        What capacities were multiplied by for the integer solver. 1 for integers.
     error_bound
-        How far that rounding can have moved `value`, and this cut's true capacity, from the optimum.
+        How far `value` can be from the optimum. If a `scale` was given, the cut's true capacity is as
+        close. Otherwise the cut itself is exact.
     backend
         "cuda" or "cpu".
     """
@@ -41,54 +46,112 @@ class GridCut:
 
 
 class GridNetwork:
-    """Turns an engine's flows into the caller's values.
+    """Solves in integers, and then settles exactly the cells whose side that rounding leaves in doubt."""
 
-    Attributes:
-        flows: Of each image in the last solve, as the engine counts.
-    """
+    def __init__(
+        self, backend: Backend, inputs: GridInputs, scale: float | None, verify: bool, editable: bool = False
+    ) -> None:
+        self.backend, self.grid, self._verify, self._editable = backend, inputs.grid, verify, editable
+        self._has_floats = inputs.has_floats
+        self._refines = scale is None and inputs.has_floats
+        # Only refining reads the inputs again, and the caller may change them between a solver's calls.
+        self._inputs = inputs.editable_copy(backend) if editable and self._refines else inputs
+        self._load(scale)
+        if not self._refines:
+            del self._inputs
 
-    def __init__(self, loader: Loader, encoding: Encoding, verify: bool, editable: bool = False) -> None:
-        loader.check_memory(encoding, verify, keep_shared=editable)
-        self.backend, self.grid, self.encoding = loader.backend, loader.inputs.grid, encoding
-        self._has_floats = loader.inputs.has_floats
-        self.engine, self._shared_sums, self._shared = loader.load(encoding, keep_shared=editable)
-        self._is_edited = False  # since `_shared` was summed
-        self.flows: list[int] = []
-        self._capacities = self.engine.residuals.copy() if verify else None
-
-    def set_terminals(self, cells: Array, net: Array, shared: Array) -> None:
-        """Edit an editable network at distinct flat indices, with what `Encoding.terminals` gave."""
+    def set_terminals(self, cells: Array, source: Array, sink: Array, found: Survey) -> None:
+        """Edit an editable network at distinct flat indices. `found` is the survey of the new values."""
         assert self._shared is not None
-        self._is_edited = True
-        self.engine.set_terminals(cells, net)
+        net, shared = self.encoding.terminals(self.backend.xp, source, sink, found)
+        self._is_edited, self._is_whole = True, self._is_whole and found.whole
+        self._has_negative |= found.has_negative
+        self._engine.set_terminals(cells, net)
         self._shared.ravel()[cells] = shared
+        if self._refines:
+            self._inputs.source.ravel()[cells], self._inputs.sink.ravel()[cells] = source, sink
 
     def solve(self, monitor: Monitor) -> GridCut:
-        grid, scale, hard_arc = self.grid, self.encoding.scale, self.encoding.hard_arc
-        monitor.report("starting", 0)
-        source_side, self.flows = self.engine.solve_for_flows(monitor, grid.images)
-        if self.encoding.largest_arc == hard_arc and max(self.flows) >= hard_arc:
-            raise InputError(
-                "The cut is infinite: a path of infinite capacities joins the source to the sink "
-                f"(beside them, a cut of {hard_arc / scale:.3g} or more counts as infinite). "
-                "If it is only that large, pass a smaller scale=."
-            )
-        if self._capacities is not None:
-            check_certificate(self.backend.xp, self.engine, self._capacities, source_side, sum(self.flows))
-        value, bound = self._values(), 0.0
-        if self.encoding.rounds:
-            bound = rounding_bound(grid.arcs_per_image, scale) + _SUM_ERROR * float(np.abs(value).max())
-        side = self.backend.deliver(source_side.reshape(grid.shape))
-        return GridCut(value, side, scale, bound, "cpu" if self.engine.handed_over else self.backend.name)
+        side, flows = self._solve_integers(monitor)
+        while self._refines and not self._is_whole and (finer := self._finer_scale(flows)):
+            self._load(finer)
+            side, flows = self._solve_integers(monitor)
+        name = "cpu" if self._engine.handed_over else self.backend.name
+        # Each capacity is off by half a unit at most, and by its own rounding as a float.
+        margin = self.grid.arcs_per_image + (max(flows) >> 50)
+        if is_capped := self._cuts_a_capped_arc(side, flows):
+            side = self._refined(side, self.backend.xp.ones_like(side), monitor)
+        elif self._refines and not self._is_whole:
+            side = self._refined(side, self._engine.undecided(side, margin), monitor)
+        # Negative terminals can cancel, and so leave a value that is small beside its rounding.
+        is_coarse = self._has_negative or min(flows) < margin << _VALUE_BITS
+        is_coarse = is_coarse and self._refines and not self._is_whole
+        values, bound = self._cut_values(side) if is_capped or is_coarse else self._flow_values(flows)
+        value = values.reshape(self.grid.batch_shape) if self.grid.batch_shape else values.tolist()[0]
+        side = self.backend.deliver(side.reshape(self.grid.shape))
+        return GridCut(value, side, self.encoding.scale, bound, name)
 
-    def _values(self) -> Any:
+    def _load(self, scale: float | None) -> None:
+        loader = make_loader(self.backend, self._inputs)
+        whole = loader.arcs.whole and loader.terminals.whole
+        # An editable network scales even whole floats, as an edit may bring fractions.
+        rounds = self._has_floats if self._editable else not whole
+        encoding = Encoding.choose(self.grid, loader.arcs, loader.terminals, scale, rounds)
+        loader.check_memory(encoding, self._verify, self._editable, self._refines)
+        self._engine, self._shared_sums, self._shared = loader.load(encoding, keep_shared=self._editable)
+        self._capacities = self._engine.residuals.copy() if self._verify else None
+        self.encoding, self._is_whole = encoding, whole and encoding.scale >= 1  # so nothing is rounded
+        self._has_negative = loader.terminals.has_negative
+        self._is_edited = False  # since `_shared` was summed
+
+    def _solve_integers(self, monitor: Monitor) -> tuple[Array, list[int]]:
+        monitor.report("starting", 0)
+        side, flows = self._engine.solve_for_flows(monitor, self.grid.images)
+        if self._capacities is not None:
+            check_certificate(self.backend.xp, self._engine, self._capacities, side, sum(flows))
+        return side, flows
+
+    def _finer_scale(self, flows: list[int]) -> float | None:
+        return finer_scale(self.encoding.scale, max(flows), self.grid.arcs_per_image, self._inputs.arrays)
+
+    def _cuts_a_capped_arc(self, side: Array, flows: list[int]) -> bool:
+        """If not, capping changed nothing: it makes only other cuts cheaper."""
+        hard_arc, scale = self.encoding.hard_arc, self.encoding.scale
+        if self.encoding.largest_arc < hard_arc or max(flows) < hard_arc:
+            return False
+        if not self._refines:
+            raise InputError(
+                f"{INFINITE_CUT} (beside them, a cut of {hard_arc / scale:.3g} or more counts as infinite). "
+                "If it is only that large, give floats and no scale=."
+            )
+        return any(float(cut.max()) * scale >= hard_arc for cut in self._inputs.cut_arcs(self.backend, side))
+
+    def _refined(self, side: Array, undecided: Array, monitor: Monitor) -> Array:
+        cells = to_host(self.backend.xp.flatnonzero(undecided))  # The host waits here.
+        if not len(cells):
+            return side
+        refined = to_host(side).ravel().copy()
+        subgrid = Subgrid.of(self._inputs, cells, refined)
+        refined[cells] = exact_cut(self.backend, subgrid, monitor, self._verify)
+        return self.backend.array(refined.reshape(side.shape))
+
+    def _flow_values(self, flows: list[int]) -> tuple[NDArray[Any], float]:
+        """Each image's value, and their error bound."""
         if self._is_edited:
             self._shared_sums, self._is_edited = sum_per_image(self._shared, self.grid.images), False
-        parts = zip(self.flows, self._shared_sums, strict=True)
-        if self.encoding.rounds or self._has_floats:
-            values = [flow / self.encoding.scale + paid for flow, paid in parts]
-            dtype: type = float
-        else:
-            values = [flow + paid for flow, paid in parts]
-            dtype = np.int64 if max(map(abs, values)) < 2**63 else object
-        return np.array(values, dtype).reshape(self.grid.batch_shape) if self.grid.batch_shape else values[0]
+        parts, scale = zip(flows, self._shared_sums, strict=True), self.encoding.scale
+        if not (self.encoding.rounds or self._has_floats):
+            sums = [flow + paid for flow, paid in parts]
+            return np.array(sums, np.int64 if max(map(abs, sums)) < 2**63 else object), 0.0
+        values = np.array([flow / scale + paid for flow, paid in parts], float)
+        bound = rounding_bound(self.grid.arcs_per_image, scale) + _SUM_ERROR * float(np.abs(values).max())
+        return values, bound if self.encoding.rounds else 0.0
+
+    def _cut_values(self, side: Array) -> tuple[NDArray[Any], float]:
+        """As `_flow_values`, but summed from the caller's own capacities."""
+        backend, inputs, images = self.backend, self._inputs, self.grid.images
+        source, sink = (backend.array(array).reshape(side.shape) for array in (inputs.source, inputs.sink))
+        paid = backend.xp.where(side, sink, source).astype(np.float64)
+        arcs = sum(np.array(sum_per_image(cut, images)) for cut in inputs.cut_arcs(backend, side))
+        sizes = np.array(sum_per_image(abs(paid), images)) + arcs
+        return np.array(sum_per_image(paid, images)) + arcs, _SUM_ERROR * float(sizes.max())

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpucore.flow.grid._encoding import Encoding, check_precision, survey_terminals
-from gpucore.flow.grid._kernel_loader import make_loader
+from gpucore.flow.grid._encoding import survey_terminals
 from gpucore.flow.grid._loader import GridInputs
 from gpucore.flow.grid._network import GridCut, GridNetwork
 from gpucore.graphs._grid import Offsets
@@ -24,8 +23,8 @@ from gpucore.runtime import (
 class GridSolver:
     """The network of `grid_min_cut`, kept where it is solved, so that a solve goes on from the last flow.
 
-    The arguments are those of `grid_min_cut`. The scale is fixed here: after any edits, `solve` returns
-    what `grid_min_cut` would at that `scale`. To change the arcs between cells, make a new solver.
+    The arguments are those of `grid_min_cut`. After any edits, `solve` returns the cut that
+    `grid_min_cut` would. To change the arcs between cells, make a new solver.
     One thread at a time may use it. After Kohli and Torr, "Dynamic graph cuts" (2007).
 
     Examples
@@ -53,12 +52,7 @@ class GridSolver:
         self._backend = choose_backend(backend, source, sink, capacities)
         with self._backend.active():
             inputs = GridInputs(source, sink, capacities, offsets)
-            loader = make_loader(self._backend, inputs)
-            # Floats are scaled even if they happen to be whole, as an edit may bring fractions.
-            encoding = Encoding.choose(inputs.grid, loader.arcs, loader.terminals, scale, inputs.has_floats)
-            if encoding.rounds and scale is None:
-                check_precision(inputs.planes, encoding.scale)
-            self._network = GridNetwork(loader, encoding, verify, editable=True)
+            self._network = GridNetwork(self._backend, inputs, scale, verify, editable=True)
 
     @property
     def scale(self) -> float:
@@ -81,7 +75,7 @@ class GridSolver:
             # Of a cell that is named twice, the last value counts.
             cells, last = backend.xp.unique(cells.ravel()[::-1], return_index=True)
             source, sink = (side.ravel()[::-1][last] for side in sides)
-            network.set_terminals(cells, *network.encoding.terminals(backend.xp, source, sink, found))
+            network.set_terminals(cells, source, sink, found)
 
     def solve(self, *, progress: ProgressCallback | None = None, cancel: Event | None = None) -> GridCut:
         """The minimum cut as the network now stands. A cancelled solve keeps the flow that it found."""

@@ -150,7 +150,7 @@ def test_distances_that_rounding_bent_count_as_a_metric():
         ({"unary": np.full((2, 5, 3), np.inf)}, "inf for every label"),
         ({"unary": [["a"]]}, "dtype"),
         ({"weights": -1}, "negative"),
-        ({"weights": np.inf}, "finite"),
+        ({"weights": np.nan}, "NaN"),
         ({"weights": np.ones((2, 5))}, "shape"),
         ({"weights": [1, 1], "connectivity": 8}, "shape"),
         ({"connectivity": 5}, "4 or 8"),

@@ -55,7 +55,7 @@ def test_after_any_edits_the_answer_equals_a_fresh_solve(backend):
         @rule()
         def solve(self):
             warm = self.solver.solve()
-            fresh = grid_min_cut(*self.terminals, self.capacities, scale=self.solver.scale, backend="cpu")
+            fresh = grid_min_cut(*self.terminals, self.capacities, backend="cpu")
             assert warm.value == pytest.approx(fresh.value, rel=1e-12, abs=1e-9)
             np.testing.assert_array_equal(warm.source_side, fresh.source_side)
 
@@ -143,29 +143,22 @@ def test_a_refused_edit_changes_nothing(backend, edit, message):
 
 
 @pytest.mark.parametrize(("seed", "arc"), [(9, 1e30), (1e30, np.inf)])
-def test_a_default_scale_that_would_lose_the_arcs_is_refused(seed, arc):
+def test_a_huge_capacity_does_not_round_the_others_away(seed, arc):
     network = ([[seed, 0, 0, 0]], [[0, 0, 0, seed]], [[[2, arc, 5, 0]]], [(0, 1)])
-    with pytest.raises(gpucore.InputError, match="pass scale="):
-        GridSolver(*network, backend="cpu")
+    assert GridSolver(*network, backend="cpu").solve().value == 2
     assert GridSolver(*network, scale=1000, backend="cpu").solve().value == 2
 
 
 @pytest.mark.parametrize("damage", ["residuals", "excess"])
 def test_verify_catches_a_damaged_flow(backend, damage):
     solver = GridSolver(*random_network(np.random.default_rng(3), (6, 6)), verify=True, backend=backend)
-    getattr(solver._network.engine, damage)[..., 2, 2] += 1
+    getattr(solver._network._engine, damage)[..., 2, 2] += 1
     with pytest.raises(gpucore.CertificateError):
         solver.solve()
 
 
-def test_edits_that_outgrow_the_scale_beside_infinite_arcs_name_the_way_out():
-    def edited(**options):
-        solver = GridSolver(
-            [[1.0, 0, 0]], [[0, 0, 1.0]], [[[np.inf] * 3]], [(0, 1)], backend="cpu", **options
-        )
-        solver.set_terminals(np.s_[0, ::2], [1e4, 0], [0, 5e3])
-        return solver.solve().value
-
-    with pytest.raises(gpucore.InputError, match="smaller scale="):
-        edited()
-    assert edited(scale=1e6) == 5000
+@pytest.mark.parametrize("factor", [1, 1e3, 1e20])
+def test_edits_may_outgrow_the_scale_beside_infinite_arcs(factor):
+    solver = GridSolver([[1.0, 0, 0]], [[0, 0, 1.0]], [[[np.inf] * 3]], [(0, 1)], backend="cpu")
+    solver.set_terminals(np.s_[0, ::2], [1e4 * factor, 0], [0, 5e3 * factor])
+    assert solver.solve().value == 5e3 * factor

@@ -12,6 +12,7 @@ from gpucore.flow.grid._cpu._arrays import Arrays, drained
 from gpucore.flow.grid._cpu._forests import VISIT_STEPS, Forests
 from gpucore.flow.grid._cpu._push_relabel import push_relabel
 from gpucore.flow.grid._cpu._threads import available_threads
+from gpucore.flow.grid._cpu._undecided import undecided
 from gpucore.flow.grid._engine import GridEngine, Window
 from gpucore.graphs._grid import NEIGHBOURHOODS
 from gpucore.runtime import Array, Monitor
@@ -61,6 +62,9 @@ class CpuEngine(GridEngine):
     def solve_for_flows(self, monitor: Monitor, images: int) -> tuple[Array, list[int]]:
         source_side = self.solve(monitor)
         return source_side, drained(self.terminals.reshape(images, -1), self.excess.reshape(images, -1))
+
+    def undecided(self, source_side: Array, margin: int) -> Array:
+        return undecided(self._arrays, margin)
 
     def _patience(self) -> int:
         """The steps that the forests may take."""

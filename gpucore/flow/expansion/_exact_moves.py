@@ -1,0 +1,67 @@
+"""Expansion moves for costs that no single scale can hold. kernels/expansion/move.cu explains the network."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpucore.flow.expansion._problem import Problem
+from gpucore.flow.grid._exact import Subgrid, exact_cut
+from gpucore.graphs._grid import arc_ends
+from gpucore.runtime import Array, Monitor, to_host
+
+_HEADROOM_BITS = 200  # above the finite costs, for the numbers that stand for inf
+
+
+class ExactMoves:
+    """Builds each move on the host, and leaves its terminals as sums that are never rounded."""
+
+    def __init__(self, problem: Problem, labels: Array) -> None:
+        self.problem, self.labels = problem, labels
+        costs, weights = (to_host(array).astype(np.float64) for array in (problem.costs, problem.weights))
+        largest = max(problem.largest_cost, problem.dearest_edge, problem.largest_weight)
+        shrink = math.ldexp(1.0, min(0, 1023 - _HEADROOM_BITS - math.frexp(largest)[1]))
+        # An infinite edge outweighs all finite costs together, and a forbidden label all edges.
+        count = 4 * (len(weights) + 1) * problem.cells
+        self._hard_edge = math.ldexp(count, math.frexp(largest * shrink)[1])
+        self._costs = np.minimum(costs * shrink, self._hard_edge * count)
+        self._weights = (weights * shrink).reshape(-1, *problem.tall_shape)
+
+    def expand(self, alpha: int, monitor: Monitor) -> bool:
+        """As `Moves.expand`."""
+        problem, cells, labels = self.problem, np.arange(self.problem.cells), to_host(self.labels)
+        grid = labels.reshape(problem.tall_shape)
+        arcs = np.zeros((problem.neighbours, *grid.shape))
+        terms = np.zeros((2 + 3 * len(self._weights), *grid.shape))
+        terms[-1].flat, terms[-2].flat = self._costs[alpha], -self._costs[labels, cells]
+        for plane, weights in enumerate(self._weights):
+            tails, heads = arc_ends(2 * plane, problem.neighbours)
+            both_keep, head_switches, tail_switches = (
+                self._edge_costs(weights[tails], *pair)
+                for pair in ((grid[tails], grid[heads]), (grid[tails], alpha), (alpha, grid[heads]))
+            )
+            share = np.minimum(both_keep, head_switches)
+            terms[3 * plane][tails], terms[3 * plane + 1][heads] = -share, share
+            terms[3 * plane + 2][heads] = -both_keep
+            # Arcs that are rounded up never promise a gain that is not there, so the energy cannot rise.
+            arcs[2 * plane][tails] = _difference_rounded_up(head_switches, share)
+            heads_share = -_difference_rounded_up(share, both_keep)
+            arcs[2 * plane + 1][heads] = np.maximum(_difference_rounded_up(tail_switches, heads_share), 0)
+        flat = (array.reshape(len(array), -1) for array in (arcs, terms))
+        subgrid = Subgrid(np.unravel_index(cells, grid.shape), *flat)
+        keeps = exact_cut(problem.backend, subgrid, monitor, verify=False)
+        self.labels = problem.backend.array(np.where(keeps, labels, np.int32(alpha)))
+        return not keeps.all()
+
+    def _edge_costs(self, weights: NDArray[Any], first: Any, second: Any) -> NDArray[np.float64]:
+        label_costs = self.problem.label_costs[first, second]
+        costs: NDArray[np.float64] = np.where(label_costs > 0, weights, 0) * label_costs
+        return np.minimum(costs, self._hard_edge)
+
+
+def _difference_rounded_up(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """Of numbers from 0. Subtracting the result from the larger is exact, and so shows the rounding."""
+    difference = first - second
+    is_low = np.where(first >= second, first - difference > second, second + difference < first)
+    return np.where(is_low, np.nextafter(difference, np.inf), difference)
