@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from gpucore.runtime import Array, InputError, as_array
 
@@ -82,7 +83,7 @@ class Grid:
         return self.tall_shape[0] // self.images, *self.tall_shape[1:]
 
 
-def arc_ends(direction: int, neighbours: int = 8) -> tuple[tuple[object, ...], tuple[object, ...]]:
+def arc_ends(direction: int, neighbours: int = 8) -> tuple[Any, Any]:
     """Indices of the tails, and of the heads, of the arcs that stay inside the grid."""
     tail_of = {1: slice(None, -1), 0: slice(None), -1: slice(1, None)}
     step = NEIGHBOURHOODS[neighbours][direction]

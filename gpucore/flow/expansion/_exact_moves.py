@@ -60,7 +60,7 @@ class ExactMoves:
         return np.minimum(costs, self._hard_edge)
 
 
-def _difference_rounded_up(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+def _difference_rounded_up(first: NDArray[Any], second: NDArray[Any]) -> Array:
     """Of numbers from 0. Subtracting the result from the larger is exact, and so shows the rounding."""
     difference = first - second
     is_low = np.where(first >= second, first - difference > second, second + difference < first)

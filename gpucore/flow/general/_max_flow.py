@@ -7,7 +7,7 @@ from typing import Literal
 
 from gpucore.flow.general._certificate import check_flow
 from gpucore.flow.general._network import FLOW_LIMIT, Network, Preflow
-from gpucore.flow.general._plan import ArcLayout, Overrides
+from gpucore.flow.general._plan import ArcLayout, Overrides, ScanPlan
 from gpucore.flow.general._result import Deferred, MaxFlow
 from gpucore.flow.general._scaling import Solved, solve_scaled
 from gpucore.graphs import Edges, GraphLike, arrays_of, as_edges
@@ -62,8 +62,8 @@ def max_flow(
     >>> result.value, result.source_side.tolist(), result.flows.tolist()
     (3, [True, True, False, False], [1, 2, 1, 2])
     """
-    overrides, plans = Overrides(layout, lanes), []
-    monitor = Monitor(progress, cancel)
+    overrides, monitor = Overrides(layout, lanes), Monitor(progress, cancel)
+    plans: list[ScanPlan] = []
 
     def solve(network: Network) -> Solved:
         preflow = build_preflow(chosen, network, overrides)

@@ -48,6 +48,9 @@ class GridCut:
 class GridNetwork:
     """Solves in integers, and then settles exactly the cells whose side that rounding leaves in doubt."""
 
+    _is_whole: bool  # Every capacity is a whole number of the encoding's units.
+    _has_negative: bool
+
     def __init__(
         self, backend: Backend, inputs: GridInputs, scale: float | None, verify: bool, editable: bool = False
     ) -> None:
@@ -100,7 +103,7 @@ class GridNetwork:
         loader.check_memory(encoding, self._verify, self._editable, self._refines)
         self._engine, self._shared_sums, self._shared = loader.load(encoding, keep_shared=self._editable)
         self._capacities = self._engine.residuals.copy() if self._verify else None
-        self.encoding, self._is_whole = encoding, whole and encoding.scale >= 1  # so nothing is rounded
+        self.encoding, self._is_whole = encoding, whole and encoding.scale >= 1
         self._has_negative = loader.terminals.has_negative
         self._is_edited = False  # since `_shared` was summed
 
