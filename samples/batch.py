@@ -5,10 +5,9 @@ from pathlib import Path
 
 from kerf.batch import run_batch
 
-if __name__ == "__main__":  # Workers import this file, and must not start batches of their own.
-    output = sys.argv[1] if len(sys.argv) > 1 else "masks"
-    result = run_batch(Path(__file__).with_name("boxes.csv"), output, kinds=["mask", "coco"])
-    for row in result.rows:
-        print(f"{row.image}: {row.status}, {row.area} pixels. {row.note}")
-    print(f"Open {result.sheet} to look them over.")
-    sys.exit(1 if result.failed else 0)
+output = sys.argv[1] if len(sys.argv) > 1 else "masks"
+result = run_batch(Path(__file__).with_name("boxes.csv"), output, kinds=["mask", "coco"])
+for row in result.rows:
+    print(f"{row.image}: {row.status}, {row.area} pixels. {row.note}")
+print(f"Open {result.sheet} to look them over.")
+sys.exit(1 if result.failed else 0)

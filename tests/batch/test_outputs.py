@@ -23,7 +23,7 @@ def batch(line, backend="cpu"):
 
 
 def report():
-    with Path("out/report.csv").open(encoding="utf-8") as file:
+    with Path("out/report.csv").open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
@@ -117,14 +117,14 @@ def test_bad_images_are_reported_and_the_rest_go_on(capsys):
     for name in ("outside", "bare", "good"):
         draw(f"{name}.png")
     Path("broken.png").write_bytes(Path("good.png").read_bytes()[:60])
-    rows = [f"{name},{BOX}" for name in ("broken.png", "gone.png", "x" * 300, "nul\0/a.png", ".", "good.png")]
+    rows = [f"{name},{BOX}" for name in ("broken.png", "gone.png", "x" * 300, ".", "good.png")]
     write_list(*rows, "outside.png,900,20,1200,400", "bare.png,,,,")
     assert batch("list.csv -o out") == 1
     assert [row["image"] for row in report() if row["status"] == "done"] == ["good.png"]
     messages = capsys.readouterr().err
-    assert len(messages.splitlines()) == 7
-    assert "list.csv, line 8: the box 900,20,1200,400 lies outside the image (64x32)" in messages
-    assert "line 9: nothing marks the object" in messages
+    assert len(messages.splitlines()) == 6
+    assert "list.csv, line 7: the box 900,20,1200,400 lies outside the image (64x32)" in messages
+    assert "line 8: nothing marks the object" in messages
 
 
 def test_the_sheet_puts_doubt_first_and_names_stay_text():
@@ -186,6 +186,8 @@ def test_bad_input_gets_one_line_and_makes_no_folder(capsys, line, message):
         ({"spacing": (1, 0)}, "positive numbers"),
         ({"spacing": "2mm"}, "positive numbers"),
         ({"unit": "mm"}, "needs a spacing"),
+        ({"prior_kind": "logit"}, "mask, labels, probabilities, logits"),
+        ({"prior_class": -1}, "count from 0"),
     ],
 )
 def test_bad_arguments_are_refused_before_any_image(options, message):

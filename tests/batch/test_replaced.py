@@ -35,7 +35,7 @@ def test_a_first_run_keeps_the_files_that_were_there(caplog):
     draw("a.png")
     write_list(f"a.png,{BOX}")
     Path("out").mkdir()
-    names = ["a.png", "a.txt", "report.csv", "report.html", "annotations.json", "classes.txt"]
+    names = ["a.png", "a.txt", "report.csv", "report.html", "annotations.json"]
     for name in names:
         Path("out", name).write_text(f"my {name}")
     batch(kinds=["mask", "coco", "yolo"])

@@ -1,7 +1,9 @@
 import errno
+import hashlib
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -15,6 +17,7 @@ import pytest
 
 import gpucore
 from kerf.batch import run_batch
+from kerf.batch.store._record import read_record
 from tests.batch.scenes import BOX, contents, disc, draw, many, pixels, write_list
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -83,17 +86,62 @@ def test_another_prior_of_the_same_name_size_and_time_is_news_and_a_move_of_ever
     assert batch().kept == 1
 
 
-def test_a_folder_in_format_1_is_still_up_to_date_and_a_newer_one_is_refused():
-    shutil.copytree(Path(__file__).with_name("format-1"), ".", dirs_exist_ok=True)
-    os.utime("a.png", (1e9, 1e9))
-    result = batch(kinds=["mask", "coco"])
-    assert (result.kept, result.rows[0].area) == (1, disc().sum())
-    assert json.loads(Path("out/annotations.json").read_text())["annotations"][0]["bbox"] == [11, 7, 19, 19]
+@pytest.mark.parametrize("column", ["image", "foreground", "background", "prior"])
+def test_new_content_under_the_same_name_size_and_time_is_news_and_a_new_time_is_not(column):
+    files = {
+        "image": disc() * np.uint8(200),
+        "foreground": disc(radius=2),
+        "background": disc(50),
+        "prior": disc(),
+    }
+    for name, array in files.items():
+        np.save(name, array)
+    write_list(",".join(f"{name}.npy" for name in files), header=",".join(files))
+    assert batch().made == 1
+    os.utime(f"{column}.npy", (1e9, 1e9))
+    assert batch().kept == 1
+    np.save(column, np.roll(files[column], 1, axis=1))
+    os.utime(f"{column}.npy", (1e9, 1e9))
+    assert batch().made == 1
+    assert contents("out") == undisturbed()
 
-    [record] = Path("out/.kerf-batch").glob("*.json")
-    record.write_text('{"format": "kerf-batch", "version": 2}')
+
+def test_results_of_another_method_are_made_again(monkeypatch):
+    many(2)
+    batch()
+    for module in ("store._record", "execution._work"):
+        monkeypatch.setattr(f"kerf.batch.{module}.METHOD", "another")
+    assert (batch().made, batch().kept) == (2, 2)
+    assert not Path("out/.kerf-batch/replaced").exists()
+
+
+def test_a_folder_in_format_1_is_done_again_once_and_its_files_count_as_kerfs():
+    shutil.copytree(Path(__file__).with_name("format-1"), ".", dirs_exist_ok=True)
+    draw("a.png", disc(radius=7))  # so that the old mask is known by its record alone
+    assert (batch(kinds=["mask", "coco"]).made, batch(kinds=["mask", "coco"]).kept) == (1, 1)
+    np.testing.assert_array_equal(pixels("out/a.png"), 255 * disc(radius=7))
+    assert not Path("out/.kerf-batch/replaced").exists()
+
+
+def test_a_folder_in_format_2_is_read_whole_and_a_newer_one_is_refused():
+    shutil.copytree(Path(__file__).with_name("format-2"), ".", dirs_exist_ok=True)
+    [path] = Path("out/.kerf-batch").glob("*.json")
+    record = read_record(path)
+    assert (record.row.area, record.source, record.coco[0]["bbox"]) == (253, "../list.csv", [11, 7, 19, 19])
+    assert record.images == {"a.png": hashlib.sha256(Path("a.png").read_bytes()).hexdigest()}
+    assert json.loads(record.encode()) == json.loads(path.read_bytes())
+
+    path.write_text('{"format": "kerf-batch", "version": 3}')
     with pytest.raises(gpucore.InputError, match="newer Kerf"):
         batch()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_an_image_whose_name_is_not_unicode_is_remembered():
+    name = os.fsdecode(b"in/caf\xe9")
+    draw(f"{name}.png")
+    Path(f"{name}.txt").write_text("0 0.3125 0.5 0.47 0.75")
+    assert [run_batch("in", "out", kinds=KINDS, backend="cpu").kept for _ in range(2)] == [0, 1]
 
 
 def test_a_full_disk_stops_the_run_and_the_next_goes_on(monkeypatch):
@@ -136,11 +184,53 @@ def test_kills_at_random_moments_lead_to_the_outputs_of_an_undisturbed_run():
         run.kill()
         run.communicate(timeout=30)  # The workers hold this pipe too, so they have ended with their parent.
         assert run.returncode == -signal.SIGKILL
-        visible = {name: data for name, data in contents("out").items() if "unfinished" not in name}
+        visible = {
+            name: data for name, data in contents("out").items() if not re.search("unfinished|locks", name)
+        }
         assert visible.items() <= expected.items()
     finished = records()
     assert batch().made == count - finished
     assert contents("out") == expected
+
+
+@posix
+def test_another_process_is_refused_while_one_runs_and_not_once_it_is_killed():
+    many(30)
+    run = start(workers=1)
+    run.send_signal(signal.SIGSTOP)
+    try:
+        with pytest.raises(gpucore.InputError, match="Another batch is writing"):
+            batch()
+    finally:
+        run.kill()
+        run.communicate(timeout=30)
+    assert not batch().failed
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_allowed"),
+    [
+        ({}, {}, False),
+        ({}, {"shard": (1, 2)}, False),
+        ({"shard": (1, 2)}, {}, False),
+        ({"shard": (2, 2)}, {"shard": (0, 2)}, False),
+        ({"shard": (1, 2)}, {"shard": (2, 3)}, False),
+        ({"shard": (1, 2)}, {"shard": (2, 2), "kinds": "overlay"}, False),
+        ({"shard": (1, 2)}, {"shard": (2, 2)}, True),
+    ],
+)
+def test_only_different_shards_of_one_split_run_together(first, second, is_allowed):
+    def run_second(report):
+        if (report.stage, report.done) == ("segmenting", 1):
+            try:
+                outcomes.append(batch(**second).made)
+            except gpucore.InputError as error:
+                outcomes.append(str(error).partition(" is writing")[0])
+
+    many(4)
+    outcomes = []
+    assert not batch(**first, progress=run_second).failed
+    assert outcomes == [2 if is_allowed else "Another batch"]
 
 
 @posix

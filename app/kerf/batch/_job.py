@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 import gpucore
 from kerf.messages import with_flags
-from kerf.pipeline import COCO_KINDS, EXPORTS, Kind
+from kerf.pipeline import COCO_KINDS, EXPORTS, ImageOptions, Kind
 
 STATE_FOLDER = ".kerf-batch"
 REGION_LABEL = "region"
-_READING_OPTIONS = ("axes", "decimal")
+_READING_OPTIONS = ("axes", "decimal", "encoding", "prior_kind", "prior_class")
 
 
 @dataclass(frozen=True)
@@ -22,30 +22,11 @@ class Recipe:
 
     kinds: tuple[Kind, ...]
     settings: gpucore.SegmentSettings
-    superpixels: int | None = None
-    axes: str | None = None
-    spacing: tuple[float, ...] | None = None
-    unit: str | None = None
-    time: int | None = None
-    hard_edges: bool = False
-    prior_kind: str | None = None
-    prior_class: int | None = None
-
-    def __post_init__(self) -> None:
-        if set(COCO_KINDS) <= set(self.kinds):
-            raise gpucore.InputError("coco and coco-polygons would share annotations.json. Choose one.")
-        if self.superpixels is not None and self.superpixels < 1:
-            raise gpucore.InputError(
-                f"The number of superpixels is {self.superpixels}; it must be 1 or more."
-            )
-        if self.superpixels and Kind.CUTOUT in self.kinds:
-            raise gpucore.InputError("Superpixels have no background to cut away. Choose mask or overlay.")
-        if self.superpixels and self.settings != gpucore.SegmentSettings():
-            raise gpucore.InputError("Superpixels are not cut, so they take none of a cut's settings.")
-        if self.time is not None and self.time < 0:
-            raise gpucore.InputError(f"There is no time point {self.time}: they count from 0.")
-        if self.spacing is None and self.unit is not None:
-            raise gpucore.InputError(f"The unit {self.unit!r} needs a spacing.")
+    superpixels: int | None
+    reading: ImageOptions
+    hard_edges: bool
+    prior_kind: str | None
+    prior_class: int | None
 
     @property
     def has_coco(self) -> bool:
@@ -57,11 +38,6 @@ class Recipe:
         own = (kind for kind in self.kinds if kind not in COCO_KINDS)
         return {kind: "" if kind == Kind.MASK else EXPORTS[kind].ending for kind in own}
 
-    @property
-    def endings(self) -> list[str]:
-        stems = self.stem_endings.items()
-        return [ending + suffix for kind, ending in stems for suffix in EXPORTS[kind].suffixes]
-
 
 @dataclass(frozen=True, slots=True)
 class Job:
@@ -70,13 +46,17 @@ class Job:
     Attributes:
         name: The image's path below the input folder, as reports show it.
         stem: Its outputs' path below the output folder, without their endings.
-        classes: For each label that it uses, the class's number in COCO and in YOLO.
+        yolo_classes: The number of each label that it uses, if YOLO files are wanted.
     """
 
     image: gpucore.io.PromptedImage
     name: str
     stem: str
-    classes: dict[str, tuple[int, int]]
+    yolo_classes: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(prompt.label for prompt in self.image.prompts or () if prompt.label))
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,14 +64,15 @@ class Row:
     """An image's line in the report.
 
     Attributes:
+        status: "skipped" is for a file in a folder that could be an image, and was not used.
         objects: How many objects have any pixels.
         area: How many pixels they have in all.
         doubt: From 0 to 1: how much the worst of them deserves a look.
-        note: The reason for the doubt or for the failure, and which files were moved out of the way.
+        note: The reason for the doubt or the failure, the annotations left out, and the files moved aside.
     """
 
     image: str
-    status: Literal["done", "failed", "no prompts"]
+    status: Literal["done", "failed", "no prompts", "skipped"]
     output: str | None = None
     width: int | None = None
     height: int | None = None
@@ -102,8 +83,7 @@ class Row:
     note: str = ""
 
 
-def input_files(image: gpucore.io.PromptedImage) -> Iterator[Path]:
-    yield image.path
+def prompt_files(image: gpucore.io.PromptedImage) -> Iterator[Path]:
     for prompt in image.prompts or ():
         yield from filter(None, (prompt.foreground, prompt.background, prompt.prior))
 
@@ -111,3 +91,7 @@ def input_files(image: gpucore.io.PromptedImage) -> Iterator[Path]:
 def failure(job: Job, problem: object) -> Row:
     """The report is the same from Python and from the command, so it names the command's flags."""
     return Row(job.name, "failed", note=with_flags(problem, _READING_OPTIONS))
+
+
+def with_notes(row: Row, notes: Sequence[str]) -> Row:
+    return replace(row, note=" ".join([row.note, *notes]).strip()) if notes else row

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-import logging
-import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import Literal, get_args
+from typing import Literal
 
 import gpucore
-from kerf.batch._job import Job, Recipe, Row, failure
+from kerf.batch._job import Recipe, Row
 from kerf.batch.execution._dispatch import Dispatcher
-from kerf.batch.plan._plan import make_plan
+from kerf.batch.plan import _arguments
+from kerf.batch.plan._plan import make_plan, with_yolo_classes
 from kerf.batch.plan._sources import read_source
 from kerf.batch.report._summaries import write_summaries
+from kerf.batch.report._tally import Tally
 from kerf.batch.store._folder import OutputFolder
-from kerf.batch.store._replaced import REPLACED_FOLDER
-from kerf.pipeline import Kind, add_yolo_classes
+from kerf.pipeline import ImageOptions, Kind, relative_path
 
 
 @dataclass(frozen=True)
 class BatchResult:
-    """`rows` has one an image, in the list's order. `made` were done now, and `kept` were up to date."""
+    """`rows` has the images in order, then skipped files. `made` were done now; `kept` were up to date."""
 
     rows: tuple[Row, ...]
     made: int
@@ -77,6 +76,10 @@ def run_batch(
         The folder of the images, where they are not with `source`.
     decimal
         The decimal mark of a list whose numbers can be read in two ways.
+    encoding
+        That of the text files that have no byte order mark, if it is not UTF-8.
+    prior_kind, prior_class
+        What every prior holds, and which of its classes is the object, as in `gpucore.io.read_prior`.
     superpixels
         Divide each image into this many regions, and ignore its prompts.
     axes
@@ -94,131 +97,36 @@ def run_batch(
     scheduler
         The address of a dask.distributed scheduler, whose workers see the files under the same paths.
     """
-    cut, sizes = settings or gpucore.SegmentSettings(), _checked_spacing(spacing)
-    recipe = Recipe(
-        _checked_kinds(kinds), cut, superpixels, axes, sizes, unit, time, hard_edges, prior_kind, prior_class
-    )
-    _check_workers(backend, workers, scheduler)
-    part, suffix = _shard(shard)
-    folder = _output_folder(Path(output), suffix)
-    listed = read_source(Path(source), None if images is None else Path(images), folder.path, decimal)
-    plan = make_plan(listed, recipe, folder)
-    if all(job.image.prompts is None for job in plan.jobs):
-        passed_over = next((f" {job.image.problem}" for job in plan.jobs if job.image.problem), "")
+    reading = ImageOptions(axes, time, _arguments.checked_spacing(spacing), unit)
+    kinds, settings = _arguments.checked_kinds(kinds), settings or gpucore.SegmentSettings()
+    recipe = Recipe(kinds, settings, superpixels, reading, hard_edges, prior_kind, prior_class)
+    _arguments.check_recipe(recipe)
+    _arguments.check_workers(backend, workers, scheduler)
+    part, suffix = _arguments.shard_part(shard)
+    if (path := Path(output).resolve()).exists() and not path.is_dir():
+        raise gpucore.InputError(f"{output} is a file. Name a folder for the outputs.")
+    folder = OutputFolder(path, relative_path(path, Path(source).resolve()), suffix)
+    listed, skipped = read_source(Path(source), images, path, decimal, encoding)
+    if not superpixels and all(image.prompts is None for image in listed.images):
+        passed_over = next((f" {image.problem}" for image in listed.images if image.problem), "")
         raise gpucore.InputError(
             f"No image in {source} has prompts. For cat.jpg they are cat.kerf, cat.json, cat.xml, cat.txt, "
             "cat-foreground.png or cat-prior.png. If they are in one CSV or COCO file, name that file."
             + passed_over
         )
+    plan = make_plan(listed, recipe, folder)
 
-    jobs, tally = plan.jobs[part], _Tally(progress, cancel)
-    pending = tally.sort_out(jobs, recipe, folder)
-    with folder.opened():
-        if Kind.YOLO in recipe.kinds:  # Before any label file, so that none is left without its names.
-            add_yolo_classes(folder.path, plan.classes.values())
+    with folder.opened(batch=(recipe, part.step, [job.name for job in plan.jobs])):
+        jobs, tally = plan.jobs[part], Tally(folder, plan.guard, progress, cancel)
+        if Kind.YOLO in kinds:
+            jobs = with_yolo_classes(jobs, plan.classes.values(), path, encoding)
+        pending = tally.sort_out(jobs, recipe)
         dispatcher = Dispatcher(recipe, folder, backend, tally.finished, tally.check_cancel)
         if pending and scheduler:
             dispatcher.run_on_cluster(pending, scheduler)
         elif pending:
             dispatcher.run_here(pending, workers)
-        results = [(job, tally.rows[job.stem]) for job in jobs]
-        written = write_summaries(folder, recipe, results, plan.classes)
-    rows = tuple(row for _, row in results)
+        rows = (*(tally.rows[job.stem] for job in jobs), *skipped[part])
+        report, sheet = write_summaries(folder, recipe, jobs, rows, plan.classes, tally)
     made = sum(tally.rows[job.stem].status == "done" for job in pending)
-    kept = sum(row.status == "done" for row in rows) - made
-    return BatchResult(rows, made, kept, written["report"], written["sheet"])
-
-
-def _output_folder(output: Path, shard: str) -> OutputFolder:
-    if (path := output.resolve()).exists() and not path.is_dir():
-        raise gpucore.InputError(f"{output} is a file. Name a folder for the outputs.")
-    return OutputFolder(path, shard, was_empty=not (path.exists() and any(path.iterdir())))
-
-
-def _checked_kinds(kinds: str | Sequence[str]) -> tuple[Kind, ...]:
-    """In a fixed order, with the mask or else the labels first: the report names the first."""
-    chosen = [kinds] if isinstance(kinds, str) else list(kinds)
-    if not chosen or not set(chosen) <= set(Kind):
-        raise gpucore.InputError(f"The outputs are {chosen}. Choose from {', '.join(Kind)}.")
-    return tuple(
-        sorted(map(Kind, set(chosen)), key=lambda kind: (kind != Kind.MASK, kind != Kind.LABELS, kind))
-    )
-
-
-def _checked_spacing(spacing: float | Sequence[float] | None) -> tuple[float, ...] | None:
-    if spacing is None:
-        return None
-    try:
-        sizes = tuple(map(float, spacing if isinstance(spacing, Iterable) else [spacing]))
-    except (TypeError, ValueError):
-        sizes = ()
-    if not 1 <= len(sizes) <= 3 or not all(0 < size < math.inf for size in sizes):
-        raise gpucore.InputError(f"spacing is {spacing!r}. Give 1 to 3 positive numbers.")
-    return sizes
-
-
-def _check_workers(backend: str, workers: int | None, scheduler: str | None) -> None:
-    if backend not in get_args(gpucore.BackendName):
-        raise gpucore.InputError(f"backend is {backend!r}; it must be 'auto', 'cuda' or 'cpu'.")
-    if workers is not None and workers < 1:
-        raise gpucore.InputError(f"The number of workers is {workers}; it must be 1 or more.")
-    if workers and scheduler:
-        raise gpucore.InputError("A scheduler brings its own workers. Give one or the other.")
-
-
-def _shard(shard: tuple[int, int] | None) -> tuple[slice, str]:
-    """Which images, and what to add to the names of its reports. Job arrays count from 0 or from 1."""
-    if shard is None:
-        return slice(None), ""
-    index, count = shard
-    if count < 1 or not 0 <= index <= count:
-        raise gpucore.InputError(f"There is no shard {index}/{count}. The four of four are 1/4 to 4/4.")
-    return slice((index or count) - 1, None, count), f"-{index or count}-of-{count}"
-
-
-class _Tally:
-    """Gathers the rows, by their jobs' stems, and tells the caller of progress, failures and moved files."""
-
-    def __init__(self, progress: Callable[[gpucore.Progress], object] | None, cancel: Event | None) -> None:
-        self.rows: dict[str, Row] = {}
-        self._progress, self._cancel = progress, cancel
-        self._done = self._total = 0
-
-    def sort_out(self, jobs: Sequence[Job], recipe: Recipe, folder: OutputFolder) -> list[Job]:
-        """Settle the jobs that need no work, and return the others."""
-        pending = []
-        for checked, job in enumerate(jobs):
-            self.check_cancel()
-            self._report("checking", checked, len(jobs))
-            if job.image.prompts is None:
-                self._keep(job, Row(job.name, "no prompts", note=job.image.problem or ""))
-            elif job.image.problem:
-                self._keep(job, failure(job, job.image.problem))
-            elif row := folder.finished_row(job, recipe):
-                self._keep(job, row)
-            else:
-                pending.append(job)
-        self._total = len(pending)
-        self._report("segmenting", 0, self._total)
-        return pending
-
-    def finished(self, job: Job, row: Row) -> None:
-        self._keep(job, row)
-        if row.status == "done" and REPLACED_FOLDER in row.note:
-            logging.getLogger("kerf").warning(f"{row.image}: {row.note}")
-        self._done += 1
-        self._report("segmenting", self._done, self._total)
-
-    def check_cancel(self) -> None:
-        if self._cancel is not None and self._cancel.is_set():
-            raise gpucore.Cancelled("The batch was cancelled. Run it again to go on.")
-
-    def _keep(self, job: Job, row: Row) -> None:
-        self.rows[job.stem] = row
-        if row.status == "failed":
-            is_named = row.note.startswith(str(job.image.path))
-            logging.getLogger("kerf").warning(row.note if is_named else f"{row.image}: {row.note}")
-
-    def _report(self, stage: str, done: int, total: int) -> None:
-        if self._progress is not None:
-            self._progress(gpucore.Progress(stage, done, total))
+    return BatchResult(rows, made, sum(row.status == "done" for row in rows) - made, report, sheet)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 import gpucore
 from kerf import pipeline
-from kerf.batch._job import REGION_LABEL, Job, Recipe
+from kerf.batch._job import REGION_LABEL, Job, Recipe, Row
 from kerf.batch.execution._cpu_server import solve_small
 from kerf.batch.execution._gpu_server import solve
 from kerf.batch.report._doubt import assess
@@ -23,24 +23,15 @@ _SMALL_PIXELS = 2**20  # One core cuts so many in well under a second.
 _THUMBNAIL_SIDE = 400  # at most, and over half that: the sheet then shrinks it, which smooths it
 
 
-@dataclass(frozen=True)
-class Found:
-    """`doubt` and `note` are for the image's row of the report."""
-
-    result: Result
-    doubt: float
-    note: str
-
-
-def find_objects(job: Job, recipe: Recipe, backend: gpucore.BackendName) -> Found:
+def find_objects(job: Job, recipe: Recipe, backend: gpucore.BackendName) -> tuple[Result, Row]:
+    """The row does not name an output yet."""
     notes: list[str] = []
     prompts, is_saved = job.image.prompts or (), False
     if is_project(job.image.path):
         is_saved = not recipe.superpixels and not any(map(pipeline.has_marks, prompts))
         result = _open_project(job, recipe, backend, is_saved, notes)
     else:
-        options = pipeline.ImageOptions(recipe.axes, recipe.time, recipe.spacing, recipe.unit)
-        image = pipeline.load_image(job.image.path, options, notes.append, among_many=True)
+        image = pipeline.load_image(job.image.path, recipe.reading, notes.append, among_many=True)
         result = Result(image, job.image.path, np.zeros(image.shape, np.uint8), [])
     for kind in recipe.kinds:
         pipeline.EXPORTS[kind].check_describes(result.image, "it")
@@ -55,7 +46,10 @@ def find_objects(job: Job, recipe: Recipe, backend: gpucore.BackendName) -> Foun
         if prompts:
             result, boxes = _cut(result, job, recipe, backend, notes)
     doubt, reason = assess(result.image.colors, result.labels, boxes) if boxes else (0.0, "")
-    return Found(result, doubt, " ".join([*notes, reason]).rstrip())
+    width, height, slices = (*result.labels.shape[::-1], 1)[:3]
+    numbers, note = result.labels[result.labels != 0], " ".join([*notes, reason]).rstrip()
+    objects = len(np.unique(numbers)) if len(result.names) > 1 else min(numbers.size, 1)
+    return result, Row(job.name, "done", None, width, height, slices, objects, numbers.size, doubt, note)
 
 
 def thumbnail(result: Result) -> gpucore.io.Image:
@@ -76,7 +70,7 @@ def _open_project(
 ) -> Result:
     """With its own mask if `is_saved`. Otherwise only its image is wanted."""
     path, project = job.image.path, load_project(job.image.path)
-    unused = [name for name in ("axes", "time") if getattr(recipe, name) is not None]
+    unused = [name for name in ("axes", "time") if getattr(recipe.reading, name) is not None]
     if is_saved:
         defaults = asdict(gpucore.SegmentSettings())
         unused += [name for name, value in asdict(recipe.settings).items() if value != defaults[name]]
@@ -84,7 +78,7 @@ def _open_project(
         notes.append(f"a project is taken as it was saved, without {flags}.")
     is_unfinished = is_saved and not project.metadata.solved
     labels = solve(_finish_project, path, backend) if is_unfinished else project.labels
-    image = pipeline.with_spacing(project.image, path.name, recipe.spacing, recipe.unit)
+    image = pipeline.with_spacing(project.image, path.name, recipe.reading.spacing, recipe.reading.unit)
     names = [prompt.label for prompt in job.image.prompts or ()]  # A list may name unnamed objects.
     return replace(result_of(project, path, labels), image=image, names=names)
 

@@ -7,16 +7,14 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-import numpy as np
-
 import gpucore
 from kerf import pipeline
-from kerf.batch._job import Job, Recipe, Row, failure
-from kerf.batch.execution._image import Found, find_objects, thumbnail
-from kerf.batch.store._fingerprint import fingerprint
-from kerf.batch.store._folder import OutputFolder, Record, state_name
-from kerf.batch.store._replaced import digest, set_aside
+from kerf.batch._job import Job, Recipe, Row, failure, with_notes
+from kerf.batch.execution._image import find_objects, thumbnail
+from kerf.batch.store._folder import OutputFolder, state_name
+from kerf.batch.store._record import METHOD, Record, digest, fingerprint
 from kerf.messages import os_error_text
+from kerf.pipeline import EXPORTS, Kind
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # Every other image would meet them too.
 
@@ -25,9 +23,7 @@ def process(job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.Bac
     """A fault of this image is a failed row. One of the machine (memory, the GPU, a full disk) is raised."""
     moved: list[str] = []  # A failed row, too, must tell of the files that were set aside.
     try:
-        # Taken first, so that a file that changes while it is read is out of date next time.
-        inputs = fingerprint(job, recipe, folder.path)
-        return _write(job, recipe, folder, find_objects(job, recipe, backend), inputs, moved)
+        return _write(job, recipe, folder, backend, moved)
     except (MemoryError, gpucore.DeviceError):
         raise
     except OSError as error:
@@ -40,69 +36,51 @@ def process(job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.Bac
         return failure(job, error)
     except Exception as error:  # One odd file must not cost a night's run.
         problem = f"{type(error).__name__}: {error}"
-    return _noting(failure(job, problem), moved)
+    return with_notes(failure(job, problem), moved)
 
 
 def _write(
-    job: Job, recipe: Recipe, folder: OutputFolder, found: Found, inputs: str, moved: list[str]
+    job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.BackendName, moved: list[str]
 ) -> Row:
     """Nothing is published until everything is drafted, and the record comes last."""
-    result, yolo = found.result, {name: number for name, (_, number) in job.classes.items()}
+    # Taken first, so that a file that changes while it is read is out of date next time.
+    inputs, images = fingerprint(job, recipe, folder.path), {job.image.path.name: digest(job.image.path)}
+    result, row = find_objects(job, recipe, backend)
+    file_name = job.name
+    if result.image_path != job.image.path and any(EXPORTS[kind].is_annotation for kind in recipe.kinds):
+        beside = result.image_file()  # Annotations are about a project's image, and never the project.
+        images[beside.name], file_name = digest(beside), str(PurePosixPath(job.name).with_name(beside.name))
+
     options = pipeline.ExportOptions(
-        not recipe.hard_edges, yolo_classes=yolo, folder=(folder.path / job.stem).parent
+        not recipe.hard_edges, yolo_classes=job.yolo_classes, folder=(folder.path / job.stem).parent
     )
     with folder.drafting() as drafts:
         files = {}
         for kind, stem_ending in recipe.stem_endings.items():
-            ending = stem_ending + pipeline.EXPORTS[kind].suffixes_for(result.image)[0]
+            ending = stem_ending + EXPORTS[kind].suffixes_for(result.image)[0]
             files[job.stem + ending] = drafts / f"output{ending}"
             pipeline.export(drafts / f"output{ending}", kind, result, options)
-        row, preview = _row(job, found, next(iter(files), None)), state_name(job, ".jpg")
+        row, preview = replace(row, output=next(iter(files), None)), state_name(job, ".jpg")
         files[preview] = drafts / "thumbnail.jpg"
-        gpucore.io.write_image(drafts / "thumbnail.jpg", thumbnail(result))
+        gpucore.io.write_image(files[preview], thumbnail(result))
+        outputs, coco = {name: digest(draft) for name, draft in files.items()}, _coco(recipe, result)
 
-        digests, coco = {name: digest(draft) for name, draft in files.items()}, _coco(job, recipe, result)
-        earlier = {} if folder.was_empty else _on_record(job, folder)
+        earlier = old.earlier | old.outputs if (old := folder.read_record(job)) else {}
         for name, draft in files.items():
             # A file that equals its draft is from a run that was killed before it wrote the record.
-            own = digests[name], earlier.pop(name, None)
-            if not folder.was_empty and name != preview and (note := set_aside(folder.path, name, own)):
-                moved.append(note)
+            own = outputs[name], earlier.pop(name, None)
+            if name != preview:
+                moved += folder.make_way(name, own)
             folder.publish(draft, name)
-        row = _noting(row, moved)
-        folder.write_record(
-            job, Record(inputs, digests, earlier, row, _file_name(job, recipe, result), coco), drafts
-        )
+        row = with_notes(row, moved)
+        record = Record(inputs, outputs, earlier, row, file_name, coco, METHOD, folder.source, images)
+        folder.write_record(job, record, drafts)
     return row
 
 
-def _on_record(job: Job, folder: OutputFolder) -> dict[str, str]:
-    record = folder.read_record(job)
-    return record.earlier | record.outputs if record else {}
-
-
-def _noting(row: Row, notes: list[str]) -> Row:
-    return replace(row, note=" ".join([*notes, row.note]).rstrip()) if notes else row
-
-
-def _coco(job: Job, recipe: Recipe, result: pipeline.Result) -> list[dict[str, Any]]:
-    categories, polygons = (
-        {name: ids[0] for name, ids in job.classes.items()},
-        "coco-polygons" in recipe.kinds,
-    )
-    return pipeline.coco_objects(result, categories, polygons) if recipe.has_coco else []
-
-
-def _file_name(job: Job, recipe: Recipe, result: pipeline.Result) -> str:
-    """COCO names a project's image, and never the project."""
-    is_named = recipe.has_coco and result.image_path != job.image.path
-    return str(PurePosixPath(job.name).with_name(result.image_file().name)) if is_named else job.name
-
-
-def _row(job: Job, found: Found, output: str | None) -> Row:
-    width, height, slices = (*found.result.labels.shape[::-1], 1)[:3]
-    numbers = found.result.labels[found.result.labels != 0]
-    objects = len(np.unique(numbers)) if len(found.result.names) > 1 else min(numbers.size, 1)
-    return Row(
-        job.name, "done", output, width, height, slices, objects, numbers.size, found.doubt, found.note
-    )
+def _coco(recipe: Recipe, result: pipeline.Result) -> list[dict[str, Any]]:
+    if not recipe.has_coco:
+        return []
+    places = {name: place for place, name in enumerate(result.names)}
+    objects = pipeline.coco_objects(result, places, Kind.COCO_POLYGONS in recipe.kinds)
+    return [{**one, "category_id": result.names[one["category_id"]]} for one in objects]

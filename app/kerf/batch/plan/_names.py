@@ -13,6 +13,10 @@ from kerf.batch._job import STATE_FOLDER
 from kerf.document import stem_of
 
 
+def summary_names(shard: str) -> tuple[str, str, str]:
+    return f"report{shard}.csv", f"report{shard}.html", f"annotations{shard}.json"
+
+
 def relative_names(images: Sequence[Path], folder: Path) -> list[str]:
     """Each image's path below `folder`. Those outside it start from the folder that holds them all."""
     below = [image.parts[len(folder.parts) :] if folder in image.parents else None for image in images]

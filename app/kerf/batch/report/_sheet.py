@@ -11,7 +11,6 @@ import gpucore
 from kerf.batch._job import Job, Row
 from kerf.batch.store._folder import state_name
 
-_STATUS_WORDS = {"done": "done", "failed": "failed", "no prompts": "without prompts"}
 _HEAD = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -31,35 +30,34 @@ ul { margin: 0 0 16px; padding: 4px 12px; border-left: 4px solid #d5301e; list-s
 """
 
 
-def write_sheet(path: Path, results: Sequence[tuple[Job, Row]], notes: Sequence[str] = ()) -> None:
+def write_sheet(
+    path: Path, rows: Sequence[Row], done: Sequence[tuple[Job, Row]], notes: Sequence[str]
+) -> None:
     """`notes` are about the run as a whole."""
-    counts = Counter(row.status for _, row in results)
-    summary = ", ".join(f"{count:,} {_STATUS_WORDS[status]}" for status, count in sorted(counts.items()))
-    failures = [_failure(row) for _, row in results if row.status == "failed"]
-    done = sorted(
-        (pair for pair in results if pair[1].status == "done"), key=lambda pair: -(pair[1].doubt or 0)
-    )
+    counts = Counter(row.status.replace("no prompts", "without prompts") for row in rows)
+    summary = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
+    problems = [
+        f"<li>{_name(row)} {row.status}: {escape(row.note)}</li>\n"
+        for row in rows
+        if row.status in ("failed", "skipped")
+    ]
     parts = chain(
         [_HEAD, f"<p>{summary}. The most doubtful masks come first.</p>\n"],
         (f"<p>{escape(note)}</p>\n" for note in notes),
-        ["<ul>\n", *failures, "</ul>\n"] if failures else [],
+        ["<ul>\n", *problems, "</ul>\n"] if problems else [],
         ["<main>\n"],
-        starmap(_figure, done),
+        starmap(_figure, sorted(done, key=lambda pair: -(pair[1].doubt or 0))),
         ["</main>\n</html>\n"],
     )
     with gpucore.io.atomic_write(path) as file:
         file.writelines(part.encode(errors="backslashreplace") for part in parts)
 
 
-def _failure(row: Row) -> str:
-    return f"<li>{_name(row)} failed: {escape(row.note)}</li>\n"
-
-
 def _figure(job: Job, row: Row) -> str:
     picture = f'<img src="{state_name(job, ".jpg")}" loading="lazy" alt="">'
     if row.output:
         picture = f'<a href="./{quote(row.output, errors="surrogateescape")}">{picture}</a>'
-    labels = ", ".join(dict.fromkeys(prompt.label for prompt in job.image.prompts or () if prompt.label))
+    labels = ", ".join(job.labels)
     facts = escape(f"{labels}{'; ' if labels else ''}doubt {row.doubt:.2f}")
     caption = f"{_name(row)}<small>{facts}</small><small>{escape(row.note)}</small>"
     style = ' class="doubtful"' if row.note else ""

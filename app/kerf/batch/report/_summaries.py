@@ -1,4 +1,4 @@
-"""The files that describe a whole run: the report, the contact sheet, and a data set's own."""
+"""The files that describe a whole run: the report, the contact sheet and the COCO data set."""
 
 from __future__ import annotations
 
@@ -10,48 +10,77 @@ from typing import Any
 
 import gpucore
 from kerf.batch._job import Job, Recipe, Row
-from kerf.batch.plan._plan import summary_names
+from kerf.batch.plan._names import summary_names
 from kerf.batch.report._sheet import write_sheet
+from kerf.batch.report._tally import Tally
 from kerf.batch.store._folder import OutputFolder
-from kerf.batch.store._replaced import digest, set_aside
+from kerf.batch.store._record import digest
+
+_Done = Sequence[tuple[Job, Row]]
 
 
 def write_summaries(
-    folder: OutputFolder, recipe: Recipe, results: Sequence[tuple[Job, Row]], classes: Mapping[int, str]
-) -> dict[str, Path]:
-    """They hold no times and no order of completion, so an interrupted run leads to the same bytes."""
-    names = summary_names(recipe, folder.shard)
+    folder: OutputFolder,
+    recipe: Recipe,
+    jobs: Sequence[Job],
+    rows: Sequence[Row],
+    classes: Mapping[int, str],
+    tally: Tally,
+) -> tuple[Path, Path]:
+    """Returns the paths of the report and the sheet. `rows` are those of `jobs`, and then of skipped files.
+
+    The files hold no times and no order of completion, so an interrupted run leads to the same bytes.
+    """
+    report, sheet, coco = summary_names(folder.shard)
+    done = [(job, row) for job, row in zip(jobs, rows, strict=False) if row.status == "done"]
     with folder.drafting() as drafts:
-        header = [column.name for column in fields(Row)]
-        gpucore.io.write_csv(drafts / "report", header, (astuple(row) for _, row in results))
-        write_sheet(drafts / "sheet", results)
-        if "coco" in names:
-            gpucore.io.write_coco(drafts / "coco", _coco_images(folder, results), classes)
-        if notes := [
-            note for draft, name in names.items() if (note := _make_way(folder, drafts / draft, name))
-        ]:
-            write_sheet(drafts / "sheet", results, notes)
-        for draft, name in names.items():
-            folder.publish_summary(drafts / draft, name)
-    return {draft: folder.path / name for draft, name in names.items()}
-
-
-def _make_way(folder: OutputFolder, draft: Path, name: str) -> str | None:
-    if note := set_aside(folder.path, name, {digest(draft), *folder.summary_digests(name)}):
+        gpucore.io.write_csv(drafts / report, [column.name for column in fields(Row)], map(astuple, rows))
+        write_sheet(drafts / sheet, rows, done, [])
+        if recipe.has_coco:
+            _write_coco(drafts / coco, folder, done, classes, tally.dropped)
+        elif tally.dropped and digest(folder.path / coco) in folder.summary_digests(coco):
+            _write_coco(drafts / coco, folder, [], {}, tally.dropped)
+        names, notes = [name for name in (report, sheet, coco) if (drafts / name).exists()], []
+        if tally.displaces_others and coco in names:
+            notes += folder.set_aside(coco, "had another list's images under the same names")
+        for name in names:
+            notes += folder.make_way(name, {digest(drafts / name), *folder.summary_digests(name)})
+        if notes:
+            write_sheet(drafts / sheet, rows, done, notes)
+        for name in names:
+            folder.publish_summary(drafts / name, name)
+    noted = [f"{job.name}: {' '.join(job.image.notes)}" for job in jobs if job.image.notes]
+    skipped = [f"{row.image} is skipped: {row.note}" for row in rows[len(jobs) :]]
+    for note in (*notes, *_first_few(noted, report), *_first_few(skipped, report)):
         logging.getLogger("kerf").warning(note)
-    return note
+    return folder.path / report, folder.path / sheet
+
+
+def _first_few(notes: list[str], report: str, most: int = 5) -> list[str]:
+    return (
+        notes if len(notes) <= most else [*notes[:most], f"{report} has {len(notes) - most:,} more of these."]
+    )
+
+
+def _write_coco(
+    draft: Path, folder: OutputFolder, done: _Done, classes: Mapping[int, str], dropped: set[str]
+) -> None:
+    """Adds to the folder's file of the draft's name, unless that is not COCO: then it will be set aside."""
+    try:
+        images = _coco_images(folder, done, classes)
+        gpucore.io.write_coco(draft, images, classes, add_to=folder.path / draft.name, drop=dropped)
+    except gpucore.InputError:
+        gpucore.io.write_coco(draft, _coco_images(folder, done, classes), classes)
 
 
 def _coco_images(
-    folder: OutputFolder, results: Sequence[tuple[Job, Row]]
+    folder: OutputFolder, done: _Done, classes: Mapping[int, str]
 ) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
-    for job, row in results:
-        if row.status != "done":
-            continue
-        record = folder.read_record(job)
-        if record is None:
+    ids = {name: number for number, name in classes.items()}
+    for job, row in done:
+        if (record := folder.read_record(job)) is None:
             raise gpucore.InputError(f"The record of {job.name} is gone from {folder.path}. Run again.")
         yield (
             {"id": job.image.id, "file_name": record.file_name, "width": row.width, "height": row.height},
-            record.coco,
+            [{**one, "category_id": ids[one["category_id"]]} for one in record.coco],
         )
