@@ -17,9 +17,9 @@ from .graphs import TwoSides as TwoSides
 from .graphs import read_graph as read_graph
 from .images._axes import AmbiguousAxesError as AmbiguousAxesError
 from .images._image import Image as Image
-from .images._read_image import IMAGE_SUFFIXES as IMAGE_SUFFIXES
-from .images._read_image import image_suffix as image_suffix
 from .images._read_image import read_image as read_image
+from .images._registry import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from .images._registry import image_suffix as image_suffix
 from .images._render import cutout as cutout
 from .images._render import overlay as overlay
 from .images._write_image import write_image as write_image
@@ -28,6 +28,9 @@ from .masks._labels import read_labels as read_labels
 from .masks._labels import write_labels as write_labels
 from .masks._masks import read_mask as read_mask
 from .masks._masks import read_strokes as read_strokes
+from .masks._priors import PRIOR_KINDS as PRIOR_KINDS
+from .masks._priors import AmbiguousPriorError as AmbiguousPriorError
+from .masks._priors import PriorKind as PriorKind
 from .masks._priors import read_prior as read_prior
 from .tables._write_csv import write_csv as write_csv
 from .tours import Cities as Cities

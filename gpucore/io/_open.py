@@ -14,8 +14,8 @@ from typing import IO, Any, TypeAlias
 
 import webencodings
 
+from gpucore.io._limits import check_text_size, check_unpacked
 from gpucore.io._message import Message
-from gpucore.io.images._limits import check_text_size, check_unpacked
 from gpucore.runtime import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpucore.greys import as_prior
 from gpucore.pixels import Region
+from gpucore.prior_kinds import as_prior
 from gpucore.runtime import Array, Backend, InputError, as_array
 from gpucore.segmentation._grid import PixelGrid
 from gpucore.segmentation._numbers import highest_number

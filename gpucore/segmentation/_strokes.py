@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpucore.greys import as_strokes
 from gpucore.pixels import Region
+from gpucore.prior_kinds import as_strokes
 from gpucore.runtime import Array, Backend, InputError, as_array
 from gpucore.segmentation._grid import PixelGrid
 from gpucore.segmentation._numbers import BACKGROUND, MOST_OBJECTS, highest_number

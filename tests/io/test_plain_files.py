@@ -140,14 +140,14 @@ def test_a_gzip_file_cut_short_is_refused(tmp_path):
 
 
 def test_a_gzip_file_that_unpacks_without_end_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("gpucore.io.images._limits.MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("gpucore.io._limits.MAX_UNPACKED_BYTES", 2**20)
     (tmp_path / "a.gz").write_bytes(gzip.compress(b" " * 2**20) * 3)
     with pytest.raises(InputError, match="past the limit"):
         read_text(tmp_path / "a.gz")
 
 
 def test_a_text_past_the_limit_is_refused_before_it_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr("gpucore.io.images._limits.MAX_TEXT_BYTES", 4)
+    monkeypatch.setattr("gpucore.io._limits.MAX_TEXT_BYTES", 4)
     (tmp_path / "a.csv").write_text("12345")
     with pytest.raises(InputError, match="past the limit"):
         read_text(tmp_path / "a.csv")

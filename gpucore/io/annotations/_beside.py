@@ -15,7 +15,7 @@ from gpucore.io.annotations._parsing import distinct_names, read_json
 from gpucore.io.annotations._prompts import Prompt, PromptedImage, PromptList, numbered_classes
 from gpucore.io.annotations._voc import read_voc
 from gpucore.io.annotations._yolo import YoloFolder, read_class_names
-from gpucore.io.images._read_image import image_suffix
+from gpucore.io.images._registry import image_suffix
 from gpucore.runtime import InputError
 
 _STROKE_NAME = re.compile(r"(.+)[-_.](foreground|background|prior)", re.IGNORECASE)

@@ -11,7 +11,7 @@ from gpucore.io.annotations._paths import locate_images
 from gpucore.io.annotations._prompts import PromptedImage, PromptList, numbered_classes
 from gpucore.io.annotations._table import read_table_list
 from gpucore.io.annotations._voc import read_voc
-from gpucore.io.images._read_image import image_suffix
+from gpucore.io.images._registry import image_suffix
 from gpucore.io.tables._spreadsheet import DecimalMark
 from gpucore.runtime import InputError
 

@@ -50,10 +50,7 @@ def name_axes(shape: tuple[int, ...], named: str, given: str | None, *, may_have
 
 
 def arrange_axes(pixels: NDArray[Any], axes: str) -> tuple[NDArray[Any], str]:
-    """Put time, depth, the plane and channels in that order, and drop other axes of length 1.
-
-    The result is contiguous, and in this machine's byte order.
-    """
+    """Put time, depth, the plane and channels in that order, and drop other axes of length 1."""
     plane = [axes.index("Y"), axes.index("X")]
     channels = [place for place, letter in enumerate(axes) if letter in "CS"]
     others = [place for place in range(pixels.ndim) if place not in plane + channels]
@@ -61,8 +58,7 @@ def arrange_axes(pixels: NDArray[Any], axes: str) -> tuple[NDArray[Any], str]:
     kept = [place for place in leading if pixels.shape[place] > 1]
     names = "".join(axes[place] for place in kept)
     shape = [pixels.shape[place] for place in kept + plane]
-    ordered, native = np.transpose(pixels, leading + plane + channels), pixels.dtype.newbyteorder("=")
-    arranged = np.ascontiguousarray(ordered, native).reshape(*shape, -1)
+    arranged = np.transpose(pixels, leading + plane + channels).reshape(*shape, -1)
     return (arranged[..., 0], names + "YX") if arranged.shape[-1] == 1 else (arranged, names + "YXC")
 
 
@@ -101,7 +97,9 @@ def _bare_readings(shape: tuple[int, ...], may_have_channels: bool) -> tuple[str
     *sides, last = shape
     if count <= 4 and last <= _MOST_COLOR_CHANNELS < min(sides):
         return ("ZYXC"[-count:],)
-    channels_last = ("TZYXC"[-count:],) * ends_in_channels(shape)
+    # A spectral image has many channels, after two sides that are equal or much longer.
+    is_spectral = count == 3 and (2 * last <= min(sides) or last < sides[0] == sides[1])
+    channels_last = ("TZYXC"[-count:],) * (is_spectral or ends_in_channels(shape))
     if count == 3:
         return (*channels_last, "ZYX", *("CYX",) * (shape[0] <= _MOST_COLOR_CHANNELS))
     if count > 5:

@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from gpucore.io.images._axes import ends_in_channels
 from gpucore.runtime import InputError, to_host
 
-_COLOR_RIPPLE = 4  # how far lossy compression moves the channels of a grey apart
-
 
 @dataclass(frozen=True, eq=False)
 class Image:
@@ -72,7 +70,7 @@ class Image:
             raise InputError(f"There is no time point {index}: {known}.")
         if "T" not in self.axes:
             return self
-        pixels = self.pixels.take(index, self.axes.index("T"))
+        pixels = np.array(self.pixels[(slice(None),) * self.axes.index("T") + (index,)])
         return replace(self, pixels=pixels, axes=self.axes.replace("T", ""), time_point=(index, count))
 
 
@@ -93,6 +91,14 @@ def as_image(image: Image | ArrayLike, labels_shape: tuple[int, ...] | None = No
     return Image(pixels, "YXC", has_alpha=pixels.shape[2] == 4)
 
 
+def picture_image(pixels: NDArray[Any], axes: str | None, icc_profile: bytes | None) -> Image:
+    """Grey or RGB with or without alpha, from a format that holds nothing else. `axes` are the caller's."""
+    own = "YXC"[: pixels.ndim]
+    if axes is not None and axes.upper() not in ("YX", "YXC"):
+        raise InputError(f"it is a single picture, whose axes are {own} and cannot be {axes}.")
+    return Image(pixels, own, has_alpha=pixels.shape[2:] in ((2,), (4,)), icc_profile=icc_profile)
+
+
 def stored_order(image: Image) -> str:
     """The axes of `image.shape`, in the order that its file had them."""
     own = image.axes[: len(image.shape)]
@@ -104,24 +110,6 @@ def as_samples(image: Image) -> NDArray[Any]:
     """The pixels as picture formats take them: no lone channel axis, and Booleans as black and white."""
     pixels = image.pixels[..., 0] if image.pixels.shape[len(image.shape) :] == (1,) else image.pixels
     return pixels.astype(np.uint8) * np.uint8(255) if pixels.dtype == bool else np.ascontiguousarray(pixels)
-
-
-def grey_levels(colors: NDArray[Any], *, lossy: bool = False) -> NDArray[Any] | None:
-    """The one channel that all of `colors` repeat, if they do."""
-    first, others = colors[..., :1], colors[..., 1:]
-    is_same = abs(others.astype(np.int16) - first) <= _COLOR_RIPPLE if lossy else others == first
-    return colors[..., 0] if is_same.all() else None
-
-
-def packed_colors(colors: NDArray[Any]) -> NDArray[np.uint32]:
-    """8-bit RGB as R + 256 G + 65536 B."""
-    red, green, blue = np.moveaxis(colors, -1, 0).astype(np.uint32)
-    return np.asarray(red | green << 8 | blue << 16)
-
-
-def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
-    """Whole numbers from 0, in the smallest type that holds them."""
-    return numbers.astype(np.min_scalar_type(int(numbers.max())), copy=False)
 
 
 def full_scale(dtype: np.dtype[Any]) -> int:

@@ -1,23 +1,15 @@
 """Writes an image in the format that its name asks for, and never with less than it holds."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import IO
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from gpucore.io._atomic import atomic_write
 from gpucore.io._open import FilePath
+from gpucore.io.images._decoding import StatedKind
 from gpucore.io.images._image import Image, as_image
-from gpucore.io.images.formats._encode_nifti import encode_nifti, encode_packed_nifti
-from gpucore.io.images.formats._encode_picture import encode_bmp, encode_jpeg, encode_png, encode_webp
+from gpucore.io.images._registry import writers
 from gpucore.runtime import InputError
-
-_LONGEST_SIDE = {".jpg": 65_500, ".jpeg": 65_500, ".webp": 16_383}
-_TIFF_SUFFIXES = (".tif", ".tiff", ".ome.tif", ".ome.tiff")
-_NIFTI_SUFFIXES = (".nii", ".nii.gz")
 
 
 def write_image(path: FilePath, image: Image | ArrayLike) -> None:
@@ -31,60 +23,21 @@ def write_image(path: FilePath, image: Image | ArrayLike) -> None:
     hold is an `InputError`. `read_image` has an example.
     """
     image = as_image(image)
-    suffix = max(filter(Path(path).name.lower().endswith, _ENCODERS), key=len, default=None)
+    encode(path, image, "mask" if image.has_alpha or image.pixels.dtype == bool else None)
+
+
+def encode(path: FilePath, image: Image, kind: StatedKind | None) -> None:
+    suffix = max(filter(Path(path).name.lower().endswith, writers()), key=len, default=None)
     if suffix is None:
-        raise InputError(f"{path}: the name must end in one of {', '.join(_ENCODERS)}.")
-    lost = _what_is_lost(image, suffix)
-    if lost is not None:
+        raise InputError(f"{path}: the name must end in one of {', '.join(writers())}.")
+    if lost := _what_is_lost(image, suffix):
         usual = (".tif", ".nii.gz") if image.is_stack else (".png", ".tif")
         others = " or ".join(other for other in usual if not _what_is_lost(image, other))
         raise InputError(f"{path}: a {suffix} file cannot hold {lost}. Use {others}.")
     with atomic_write(path) as file:
-        _ENCODERS[suffix](file, image)
+        writers()[suffix].module.write(file, image, suffix, kind)
 
 
 def _what_is_lost(image: Image, suffix: str) -> str | None:
-    if suffix in (*_TIFF_SUFFIXES, ".npy"):
-        return None
-    if suffix in _NIFTI_SUFFIXES:
-        if image.has_alpha:
-            return "transparency"
-        return None if set(image.axes) <= set("TZYXC") else f"the axes {image.axes}"
-    channels = image.colors.shape[-1]
-    if image.is_stack:
-        return "a stack"
-    if channels not in (1, 3):
-        return f"{channels} channels"
-    if image.pixels.dtype.name not in ("bool", "uint8", *(["uint16"] if suffix == ".png" else [])):
-        return f"{image.pixels.dtype} pixels"
-    if image.has_alpha and suffix not in (".png", ".webp"):
-        return "transparency"
-    if max(image.shape) > _LONGEST_SIDE.get(suffix, 2**31):
-        return f"a side of more than {_LONGEST_SIDE[suffix]:,} pixels"
-    return None
-
-
-def _encode_tiff(file: IO[bytes], image: Image, *, ome: bool = False) -> None:
-    from gpucore.io.images.formats._encode_tiff import encode_tiff  # tifffile is slow to import.
-
-    encode_tiff(file, image, ome=ome)
-
-
-def _encode_npy(file: IO[bytes], image: Image) -> None:
-    np.save(file, image.pixels, allow_pickle=False)
-
-
-_ENCODERS: dict[str, Callable[[IO[bytes], Image], None]] = {
-    ".png": encode_png,
-    ".tif": _encode_tiff,
-    ".tiff": _encode_tiff,
-    ".ome.tif": partial(_encode_tiff, ome=True),
-    ".ome.tiff": partial(_encode_tiff, ome=True),
-    ".jpg": encode_jpeg,
-    ".jpeg": encode_jpeg,
-    ".webp": encode_webp,
-    ".bmp": encode_bmp,
-    ".npy": _encode_npy,
-    ".nii": encode_nifti,
-    ".nii.gz": encode_packed_nifti,
-}
+    check = getattr(writers()[suffix].module, "what_is_lost", None)
+    return check(image, suffix) if check else None

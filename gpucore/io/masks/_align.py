@@ -3,6 +3,7 @@
 import itertools
 import logging
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,7 +26,7 @@ _warn = logging.getLogger("gpucore").warning
 
 def decode_layer(path: FilePath, like: Like, axes: str | None = None) -> Decoded:
     """A file's raw values, at the time point of the image `like` and in its orientation."""
-    decoded = decode(path, Request(str(path), axes, raw_values=True))
+    decoded = decode(Request(Path(path), axes, raw_values=True))
     layer = decoded.image
     if not isinstance(like, Image):
         return decoded
@@ -58,10 +59,9 @@ def check_same_size(path: FilePath, found: tuple[int, ...], like: Like) -> None:
     raise InputError(f"{path} is {size_text(found)}, and the image is {size_text(shape)}. {hint}")
 
 
-def class_axis(layer: Image, shape: tuple[int, ...]) -> int | None:
-    """Which axis holds the classes, if `layer` is a network's softmax for an image of this shape."""
-    scores = layer.pixels
-    if scores.dtype.kind != "f" or scores.ndim != len(shape) + 1 or not scores.min() >= 0:
+def softmax_axis(scores: NDArray[Any]) -> int | None:
+    """The first or the last axis, if the scores add up to 1 along it."""
+    if scores.dtype.kind != "f" or scores.ndim < 3 or not scores.min() >= 0:
         return None
     return next((at for at in (0, -1) if abs(scores.sum(at, np.float32) - 1).max() < _SOFTMAX_ERROR), None)
 
@@ -93,7 +93,7 @@ def _at_time_of(image: Image, decoded: Decoded, path: FilePath, axes: str | None
     Few tools name the time axis of labels, so any one further axis of the series' length is taken for it.
     """
     layer = decoded.image
-    if image.time_point is None or class_axis(layer, image.shape) is not None:
+    if image.time_point is None or softmax_axis(layer.pixels) is not None:
         return None
     index, count = image.time_point
     is_named = "T" in layer.axes and not decoded.is_bare
@@ -138,19 +138,10 @@ def _oriented_like(layer: Image, image: Image, path: FilePath) -> Image:
 
 def _turned_like(layer: Image, image: Image) -> Image:
     """Tools store one volume in any of 48 orientations, and say which in the affine."""
-    steps = voxel_map(image, layer)[:3, :3]
-    order = abs(steps).argmax(axis=0)  # the layer's axis that runs along the image's x, y and z
-    if len(set(order)) < 3:
-        return layer
-    pixels: NDArray[Any] = layer.pixels.transpose(*(2 - order[::-1]), *range(3, layer.pixels.ndim))
-    to_stored = np.eye(4)[:, [*order, 3]]
-    for axis in np.flatnonzero(steps[order, range(3)] < 0).tolist():
-        pixels = np.flip(pixels, 2 - axis)
-        to_stored[order[axis], [axis, 3]] = -1, pixels.shape[2 - axis] - 1
-    spacing = layer.spacing and tuple(layer.spacing[2 - axis] for axis in order[::-1])
-    return replace(
-        layer,
-        pixels=np.ascontiguousarray(pixels),
-        affine=np.asarray(layer.affine) @ to_stored,
-        spacing=spacing,
-    )
+    from nibabel import orientations
+
+    turn = orientations.io_orientation(voxel_map(layer, image))
+    voxels = orientations.apply_orientation(layer.pixels.swapaxes(0, 2), turn)
+    affine = np.asarray(layer.affine) @ orientations.inv_ornt_aff(turn, layer.shape[::-1])
+    spacing = layer.spacing and tuple(layer.spacing[2 - axis] for axis in turn[:, 0].argsort()[::-1])
+    return replace(layer, pixels=np.ascontiguousarray(voxels.swapaxes(0, 2)), affine=affine, spacing=spacing)

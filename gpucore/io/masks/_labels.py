@@ -9,18 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from gpucore.io._message import Message
 from gpucore.io._open import FilePath
 from gpucore.io.images._axes import UNNAMED, transposed
-from gpucore.io.images._image import (
-    Image,
-    describe,
-    grey_levels,
-    narrowed,
-    packed_colors,
-    size_text,
-    stored_order,
-)
-from gpucore.io.images._read_image import image_suffix, warn_of_guessed_depth
-from gpucore.io.images._write_image import write_image
+from gpucore.io.images._decoding import StatedKind
+from gpucore.io.images._image import Image, describe, size_text, stored_order
+from gpucore.io.images._registry import image_suffix
+from gpucore.io.images._write_image import encode
 from gpucore.io.masks._align import Like, check_same_size, decode_layer
+from gpucore.io.masks._marks import find_marks
 from gpucore.runtime import InputError, to_host
 
 _LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".nii", ".nii.gz")
@@ -29,25 +23,24 @@ _LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".nii", ".nii.gz")
 def read_labels(path: FilePath, like: Like = None, *, axes: str | None = None) -> Image:
     """Read a label image or a stack of them. Its `pixels` hold each object's number as the file has it.
 
-    A palette image gives its indices. In a colour image the number is R + 256 G + 65536 B, as in COCO's
-    panoptic files, unless every pixel is grey. Transparent pixels are 0. `like` is as in `read_mask`, and
-    `axes` as in `read_image`. `write_labels` has an example.
+    It finds the background as `read_mask` does, and that is 0. A palette image gives its indices, and a
+    colour image R + 256 G + 65536 B, as in COCO's panoptic files. A mask with soft edges is object 1. `like`
+    is as in `read_mask`, and `axes` as in `read_image`. `write_labels` has an example.
     """
     decoded = decode_layer(path, like, axes)
     image = decoded.image
-    if like is None:  # Otherwise it is the image's spacing that counts.
-        warn_of_guessed_depth(path, decoded)
     if decoded.lossy:
         raise InputError(f"{path}: lossy compression has changed its labels. Save them as PNG or TIFF.")
-    labels = grey_levels(image.colors)
-    if labels is None and image.colors.shape[-1] == 3 and image.colors.dtype == np.uint8:
-        labels = packed_colors(image.colors)
-    if labels is None:
-        problem = f"{path} has {image.colors.shape[-1]} channels, and a label image has one. Save just that."
+    if (count := image.colors.shape[-1]) not in (1, 3):
+        problem = f"{path} has {count} channels, and a label image has one. Save just that."
         raise InputError(Message(problem, "If they are slices, say so ({}).", axes="ZYX"))
-    check_same_size(path, labels.shape, like)
-    if image.has_alpha:
-        labels = labels * (image.pixels[..., -1] > 0)
+    check_same_size(path, image.shape, like)
+    marks = find_marks(decoded, path)
+    labels = marks.values
+    if marks.kind == "probabilities" and (image.has_alpha or decoded.palette is not None or _is_soft(labels)):
+        labels = marks.painted()
+    elif not labels.any() and np.isnan(image.pixels).any():  # Then NaN may be the mark, not the background.
+        labels = image.colors[..., 0]
     return _labels_of(image, np.ascontiguousarray(_as_labels(labels, path)))
 
 
@@ -55,7 +48,9 @@ def write_labels(path: FilePath, labels: ArrayLike, *, like: Image | None = None
     """Write a label image (H, W) or a stack of them, atomically, in the fewest bits that hold it.
 
     PNG is 8-bit or 16-bit grey, and past 65,535 the colours that `read_labels` describes. A stack needs
-    TIFF, NIfTI or .npy. A Boolean array is a mask: 0 and 255 in PNG and TIFF, 0 and 1 in NIfTI.
+    TIFF, NIfTI or .npy. A Boolean array is a mask: 0 and 255 in PNG and TIFF, 0 and 1 in NIfTI. The file
+    states which it is, so it reads back as written. A .npy file does so by its type, uint32 for labels.
+
     `like` is the image that the labels belong to. The file gets its axes, spacing and affine, as far as the
     format has room for them, so that other programs lay the two over each other.
 
@@ -73,8 +68,9 @@ def write_labels(path: FilePath, labels: ArrayLike, *, like: Image | None = None
         raise InputError(
             f"{path}: labels are an array of numbers with two axes or more, not {describe(array)}."
         )
-    if array.dtype != bool:
-        array = narrowed(_as_labels(array, path))
+    kind: StatedKind = "mask" if array.dtype == bool else "labels"
+    if kind == "labels":
+        array = _narrowed(_as_labels(array, path))
     if like is None:
         like = Image(array, "TZYX"[-array.ndim :].rjust(array.ndim, UNNAMED))
     elif like.shape != array.shape:
@@ -84,10 +80,10 @@ def write_labels(path: FilePath, labels: ArrayLike, *, like: Image | None = None
     image = _labels_of(like, array)
     if suffix == ".png" and 2**16 <= int(array.max()) < 2**24:
         colors = np.stack([(array >> shift).astype(np.uint8) for shift in (0, 8, 16)], axis=-1)
-        image = replace(image, pixels=colors, axes=image.axes + "C")
+        image, kind = replace(image, pixels=colors, axes=image.axes + "C"), "labels in RGB"
     elif suffix in (".npy", ".tif", ".tiff") and (order := stored_order(like)) != image.axes:
         image = replace(image, pixels=transposed(array, image.axes, order), axes=order)
-    write_image(path, image)
+    encode(path, image, kind)
 
 
 def _labels_of(image: Image, labels: NDArray[Any]) -> Image:
@@ -101,4 +97,17 @@ def _as_labels(array: NDArray[Any], path: FilePath) -> NDArray[Any]:
         raise InputError(
             f"{path}: labels start at 0 for the background, and the least here is {array.min()}."
         )
-    return array if array.dtype.kind in "ui" else narrowed(array)
+    return array if array.dtype.kind in "ui" else _narrowed(array)
+
+
+def _is_soft(shades: NDArray[Any]) -> bool:
+    """Whether they are plainly a mask with soft edges. The caller expects labels, so all else is that."""
+    most = int(shades.max())
+    if shades.dtype.kind == "f" or not (127 < most <= 255 or most >= 2**15):
+        return False
+    between = shades[(shades > most // 8) & (shades < most - most // 8)]
+    return 2 * between.size < shades.size and len(np.unique(between)) != 1
+
+
+def _narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    return numbers.astype(np.min_scalar_type(int(numbers.max())), copy=False)

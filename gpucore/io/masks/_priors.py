@@ -1,32 +1,41 @@
-"""Reads another tool's answer: a mask, a label image or a probability map."""
+"""Reads another tool's answer: a mask, a label image, probabilities or logits."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.greys import are_shades, as_labels, as_prior, as_probabilities
+from gpucore.io._message import Message
 from gpucore.io._open import FilePath
-from gpucore.io.images._decoding import Decoded
-from gpucore.io.images._image import Image, grey_levels, packed_colors, size_text
-from gpucore.io.masks._align import (
-    Like,
-    class_axis,
-    covers_the_same,
-    decode_layer,
-    has_place,
-    shape_of,
-    voxel_map,
-)
-from gpucore.io.masks._masks import counted_colors, find_marks, object_numbers
+from gpucore.io.images._image import Image, size_text
+from gpucore.io.masks._align import Like, covers_the_same, decode_layer, has_place, shape_of, softmax_axis
+from gpucore.io.masks._marks import Marks, find_marks
+from gpucore.io.masks._paper import SURROUNDS, border_of
+from gpucore.prior_kinds import PRIOR_KINDS, PriorKind, as_prior, guess_kind, unclear_kind
 from gpucore.runtime import InputError
 
+__all__ = ["PRIOR_KINDS", "AmbiguousPriorError", "PriorKind", "read_prior"]
 
-def read_prior(path: FilePath, like: Like = None) -> NDArray[Any]:
+_LEAST_BORDER = 2 / 3  # that the first of two classes must hold, to be plainly the background
+
+
+class AmbiguousPriorError(InputError):
+    """A prior can be read in several ways. `choices` are values for the keyword that the message names."""
+
+    def __init__(self, message: str, choices: tuple[str | int, ...] = ()) -> None:
+        super().__init__(message)
+        self.choices = choices
+
+
+def read_prior(
+    path: FilePath, like: Like = None, *, prior_kind: PriorKind | None = None, prior_class: int | None = None
+) -> NDArray[Any]:
     """Read a file for `segment(prior=...)`, at its own resolution. `like` is the image that it is about.
 
-    A mask comes as Booleans, a probability map or an alpha channel as float32 from 0 to 1, and a label image
-    as unsigned integers. An array with a probability for each class gives the likeliest.
+    The result's type is its kind: Booleans for a mask, uint32 for labels, and float32 from 0 to 1 for
+    probabilities, logits or an alpha channel. `prior_kind` says what the file holds. `prior_class` picks the
+    object among a network's classes, from 0, or among labels. A file that needs either and has no plain
+    reading is an `AmbiguousPriorError`.
 
     >>> import gpucore, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -35,67 +44,85 @@ def read_prior(path: FilePath, like: Like = None) -> NDArray[Any]:
     [[0.0, 0.2, 0.8, 1.0]]
     """
     decoded = decode_layer(path, like)
-    prior = _from_classes(decoded.image, like)
-    if prior is None:
-        prior = _from_levels(decoded, path)
+    layer = decoded.image
+    if (scores := _class_scores(layer, like, prior_class)) is not None:
+        prior = _from_classes(scores, path, prior_kind, prior_class)
+    else:
+        prior = _typed(find_marks(decoded, path, prior_kind), path, prior_kind)
+        if prior_class is not None:
+            prior = _one_class(prior, path, prior_class)
     if like is None:
         return prior
     _check_axes(path, prior.shape, shape_of(like))
-    layer = decoded.image
     if isinstance(like, Image) and has_place(like) and has_place(layer) and layer.shape != like.shape:
         return prior if covers_the_same(layer, like) else _placed(prior, layer, like, path)
     return prior
 
 
-def _from_classes(layer: Image, like: Like) -> NDArray[Any] | None:
-    """A network's output after softmax, with the background as its first class."""
-    scores, axis = layer.pixels, None if like is None else class_axis(layer, shape_of(like))
-    if axis is None:
+def _typed(marks: Marks, path: FilePath, kind: PriorKind | None) -> NDArray[Any]:
+    kind = kind or marks.kind
+    if kind is None:
+        raise _kind_error(marks.values, path)
+    if kind == "mask":
+        return marks.painted()
+    prior: NDArray[Any] = as_prior(marks.values, path, kind=kind)
+    if kind != "labels":
+        return prior
+    return prior > 0 if prior.max() <= 1 else Marks(prior, kind, marks.are_colors).numbers(path)
+
+
+def _kind_error(values: NDArray[Any], path: FilePath) -> AmbiguousPriorError:
+    doubt = Message(unclear_kind(values, path), "Say which ({}).", prior_kind=...)
+    return AmbiguousPriorError(doubt, PRIOR_KINDS)
+
+
+def _class_scores(layer: Image, like: Like, wanted: int | None) -> NDArray[Any] | None:
+    """With the classes first, if the file has an axis for them: its channels, or one more than the image."""
+    scores = layer.pixels
+    if scores.ndim < 3 or layer.has_alpha or (like is not None and scores.ndim != len(shape_of(like)) + 1):
         return None
-    if scores.shape[axis] == 2:
-        return np.asarray(scores.take(1, axis).clip(0, 1), np.float32)
-    return _as_objects(scores.argmax(axis))
+    if (axis := softmax_axis(scores)) is not None:
+        return np.moveaxis(scores, axis, 0)
+    if layer.axes.endswith("C"):
+        if scores.dtype.kind == "u" and scores.shape[-1] == 3:  # RGB, unless it is an 8-bit softmax
+            are_classes = wanted is not None and abs(scores.sum(-1, np.int32) - 255).max() <= 3
+        else:
+            are_classes = (scores[..., :1] != scores).any()
+        return np.moveaxis(scores, -1, 0) if are_classes else None
+    scores = scores if len(scores) <= scores.shape[-1] else np.moveaxis(scores, -1, 0)
+    could_be_classes = like is not None and scores.dtype.kind == "f" and 2 * len(scores) <= scores.shape[-1]
+    return scores if could_be_classes or (wanted is not None and like is not None) else None
 
 
-def _from_levels(decoded: Decoded, path: FilePath) -> NDArray[Any]:
-    image = decoded.in_color()
-    if decoded.palette is not None:
-        # An optimiser gives a palette to any picture of few colours, a probability map too.
-        is_grey_ramp = (levels := grey_levels(image.colors)) is not None and are_shades(levels)
-        if not is_grey_ramp and not (image.has_alpha and are_shades(image.pixels[..., -1])):
-            return _as_objects(object_numbers(decoded, find_marks(decoded, path)))
-    if image.has_alpha and (alpha := image.pixels[..., -1]).min() < alpha.max():
-        return np.asarray(as_probabilities(alpha, path))
-    levels = grey_levels(image.colors, lossy=decoded.lossy)
-    if levels is None:
-        return _from_colors(decoded, path)
-    prior: NDArray[Any] = as_probabilities(levels, path) if decoded.lossy else as_prior(levels, path)
-    is_labels = prior.dtype.kind in "iu" or prior.max() > 1
-    return _as_objects(prior) if is_labels else prior
+def _from_classes(
+    scores: NDArray[Any], path: FilePath, kind: PriorKind | None, wanted: int | None
+) -> NDArray[Any]:
+    """The first class is the background, if the border of the picture bears that out."""
+    count = len(scores)
+    if kind == "logits":
+        from scipy.special import softmax
+
+        scores, kind = softmax(scores.astype(np.float32), axis=0), None
+    if kind is None and scores.min() < 0 and guess_kind(scores) is None:
+        raise _kind_error(scores, path)
+    if wanted is None and (softmax_axis(scores) == 0 or kind == "labels"):
+        likeliest = scores.argmax(axis=0)
+        shares = np.bincount(border_of(likeliest).ravel(), minlength=count) / border_of(likeliest).size
+        if kind == "labels" or (count > 2 and shares[1:].max() < SURROUNDS):
+            return _typed(Marks(likeliest, "labels"), path, None)
+        wanted = 1 if shares[0] >= _LEAST_BORDER else None
+    if wanted is None or not 0 <= wanted < count:
+        fact = f"{path} has scores for {count} classes, from 0 to {count - 1}."
+        doubt = Message(fact, "Say which is the object ({}).", prior_class=...)
+        raise AmbiguousPriorError(doubt, tuple(range(count)))
+    return _typed(Marks(scores[wanted], kind or "probabilities"), path, None)
 
 
-def _from_colors(decoded: Decoded, path: FilePath) -> NDArray[Any]:
-    """Each flat colour is an object."""
-    colors = decoded.in_color().colors
-    if colors.shape[-1] != 3 or colors.dtype != np.uint8:
-        raise InputError(f"{path} has {colors.shape[-1]} channels that differ. Save just the object's one.")
-    if (numbers := counted_colors(decoded)) is not None:
-        return numbers
-    codes = packed_colors(colors)
-    if not decoded.lossy and not are_shades(codes):
-        paper = 0xFFFFFF if codes.min() > 0 else 0
-        _, ranks = np.unique(np.append(np.where(codes == paper, 0, codes), 0), return_inverse=True)
-        if ranks[:-1].min() == 0:
-            return _as_objects(ranks[:-1].reshape(codes.shape))
-    else:
-        marked = find_marks(decoded, path)
-        if not marked.all():
-            return marked
-    raise InputError(f"{path} is in colours, and none is black or white. Save a mask, or a map in grey.")
-
-
-def _as_objects(numbers: NDArray[Any]) -> NDArray[Any]:
-    return numbers != 0 if numbers.max() <= 1 else np.asarray(as_labels(numbers))
+def _one_class(prior: NDArray[Any], path: FilePath, wanted: int) -> NDArray[Any]:
+    """A mask or a probability map has two classes: 0 is what it does not mark."""
+    if prior.dtype.kind != "u" and wanted not in (0, 1):
+        raise InputError(f"{path} has no class {wanted}: it marks one object, which is class 1.")
+    return np.asarray((prior if wanted else 1 - prior) if prior.dtype.kind == "f" else prior == wanted)
 
 
 def _check_axes(path: FilePath, found: tuple[int, ...], shape: tuple[int, ...]) -> None:
@@ -108,14 +135,12 @@ def _check_axes(path: FilePath, found: tuple[int, ...], shape: tuple[int, ...]) 
 
 def _placed(prior: NDArray[Any], layer: Image, image: Image, path: FilePath) -> NDArray[Any]:
     """A prior that covers another part of space, such as a crop, resampled onto the image's voxels."""
-    from scipy import ndimage
+    from nibabel import Nifti1Image, processing
 
-    from_x_first = [2, 1, 0, 3]
-    matrix = voxel_map(image, layer)[np.ix_(from_x_first, from_x_first)]
-    is_soft = prior.dtype.kind == "f"
-    placed: NDArray[Any] = ndimage.affine_transform(
-        prior, matrix, output_shape=image.shape, order=int(is_soft), mode="grid-constant"
-    )
+    source = Nifti1Image(prior.T, layer.affine, dtype=np.float32)
+    target = image.shape[::-1], image.affine
+    resampled = processing.resample_from_to(source, target, int(prior.dtype.kind == "f"), "grid-constant")
+    placed = np.ascontiguousarray(resampled.dataobj.T)
     if prior.any() and not placed.any():
         raise InputError(f"by its affine, what {path} marks lies outside the image. Register it first.")
     return placed

@@ -3,7 +3,7 @@
 import logging
 
 from gpucore.io._open import FilePath, read_text
-from gpucore.io.images._read_image import image_suffix
+from gpucore.io.images._registry import image_suffix
 from gpucore.io.masks._labels import read_labels
 from gpucore.io.tables._header import read_table
 from gpucore.io.tables._spreadsheet import DecimalMark, Numbers, Row, is_failed_value, looks_numeric

@@ -70,7 +70,7 @@ def test_a_file_cut_short_is_refused_or_still_whole(tmp_path, content):
 
 def test_changed_bytes_never_raise_anything_else(tmp_path, content, monkeypatch):
     # A changed header may claim gigabytes that are within the real limit.
-    monkeypatch.setattr("gpucore.io.images._limits.MAX_DECODED_BYTES", 2**22)
+    monkeypatch.setattr("gpucore.io._limits.MAX_DECODED_BYTES", 2**22)
     random = np.random.default_rng(2)
     for _ in range(40):
         damaged = np.frombuffer(content, np.uint8).copy()

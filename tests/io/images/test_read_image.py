@@ -230,7 +230,8 @@ def test_a_header_past_the_limits_is_refused_before_decoding(tmp_path):
     [
         (b"", "is empty"),
         (b"<!DOCTYPE html>", "not an image"),
-        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "damaged"),
+        (b"\0\0\0\x18ftypisom\0\0\0\0isommp41", "videos"),
         (b"II*\0\0\0\0\0", "holds no image"),
         (b"\x89PNG\n\x1a\n\0\0\0\rIHDR", "damaged"),
     ],

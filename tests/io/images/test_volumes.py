@@ -131,7 +131,7 @@ def test_a_mask_with_a_careless_affine_is_taken_voxel_for_voxel(tmp_path, caplog
     ("damage", "cause"),
     [
         (lambda data: data[:-1], "fewer voxels"),
-        (lambda data: gzip.compress(data[:-1]), "fewer voxels"),
+        (lambda data: gzip.compress(data[:-1]), "cut short"),
         (lambda data: gzip.compress(data)[:-8] + bytes(8), "damaged"),
         (lambda data: gzip.compress(b"a list" * 99), "not NIfTI"),
         (lambda data: data[:70] + b"\x63\0" + data[72:], "no type of voxel has the code 99"),
@@ -155,6 +155,9 @@ def test_a_bad_nifti_file_is_named(tmp_path, damage, cause):
         ((2, 30, 40), ("ZYX", "CYX")),
         ((4, 30, 40), ("ZYX", "CYX")),
         ((30, 40, 7), ("YXC", "ZYX")),
+        ((64, 64, 31), ("YXC", "ZYX")),
+        ((64, 64, 50), ("YXC", "ZYX")),
+        ((90, 70, 31), ("YXC", "ZYX")),
         ((7, 2, 30, 40), ("TZYX", "ZCYX", "CZYX", "TCYX")),
     ],
 )
@@ -246,21 +249,40 @@ def test_the_strokes_of_a_stack_may_call_their_slices_channels(tmp_path):
     np.testing.assert_array_equal(read_strokes(tmp_path / "b.tif", Image(VOXELS, "ZYX")), VOXELS % 3)
 
 
+def imagej_description(version):
+    return {"description": f"ImageJ={version}\nimages=5\nslices=5\nunit=um\n", "metadata": None}
+
+
 @pytest.mark.parametrize(
-    ("settings", "is_guessed"),
+    ("settings", "spacing"),
     [
-        ({"ome": True, "metadata": {"axes": "ZYX", "PhysicalSizeX": 0.1, "PhysicalSizeY": 0.1}}, True),
-        ({"resolution": (10, 10), "resolutionunit": "CENTIMETER"}, True),
-        ({"ome": True, "metadata": {"axes": "ZYX", "PhysicalSizeX": 0.1, "PhysicalSizeZ": 0.1}}, False),
-        ({"ome": True, "metadata": {"axes": "TYX", "PhysicalSizeX": 0.1}}, False),
-        ({"ome": True, "metadata": {"axes": "ZYX"}}, False),
-        ({"imagej": True, "resolution": (10, 10), "metadata": {"axes": "ZYX", "unit": "um"}}, False),
+        ({"ome": True, "metadata": {"axes": "ZYX", "PhysicalSizeX": 0.1, "PhysicalSizeY": 0.1}}, None),
+        ({"resolutionunit": "CENTIMETER"}, None),
+        ({"imagej": True, "metadata": {"axes": "ZYX", "unit": "um"}}, None),
+        (imagej_description("1.54f"), (1, 0.1, 0.1)),
+        ({"ome": True, "metadata": {"axes": "ZYX", "PhysicalSizeX": 0.1, "PhysicalSizeZ": 3}}, (3, 0.1, 0.1)),
+        ({"ome": True, "metadata": {"axes": "TYX", "PhysicalSizeX": 0.1}}, (0.1, 0.1)),
     ],
 )
-@pytest.mark.parametrize("read", [read_image, read_labels])
-def test_a_slice_spacing_that_the_file_lacks_is_not_invented_in_silence(
-    tmp_path, caplog, read, settings, is_guessed
-):
-    tifffile.imwrite(tmp_path / "s.tif", np.zeros((5, 6, 7), np.uint8), **settings)
-    read(tmp_path / "s.tif")
-    assert ("s.tif names no spacing for its slices. Taking a pixel's width, 0.1" in caplog.text) == is_guessed
+def test_a_stack_with_no_slice_distance_is_measured_in_voxels(tmp_path, caplog, settings, spacing):
+    tifffile.imwrite(tmp_path / "s.tif", np.zeros((5, 6, 7), np.uint8), resolution=(10, 10), **settings)
+    for image in (read_image(tmp_path / "s.tif"), read_labels(tmp_path / "s.tif")):
+        assert (image.spacing, image.unit) == (spacing, spacing and "µm")
+    assert ("Sizes are in voxels" in caplog.text) == (spacing is None)
+
+
+def test_a_nifti_file_with_no_slice_distance_is_measured_in_voxels(tmp_path):
+    data = nibabel.Nifti1Image(VOXELS, None).to_bytes()
+    (tmp_path / "a.nii").write_bytes(data[:80] + np.float32([0.5, 0.5, 0]).tobytes() + data[92:])
+    assert read_image(tmp_path / "a.nii").spacing is None
+
+
+@pytest.mark.parametrize("unit", [rb"\u00C5", rb"\u212B", rb"\xc5", b"\xc5", "Å".encode(), b"Angstrom"])
+@pytest.mark.parametrize("name", ["b.tif", "b.ome.tif"])
+def test_angstroms_are_read_and_written(tmp_path, unit, name):
+    description = b"ImageJ=1.54f\nunit=" + unit + b"\n"
+    tifffile.imwrite(tmp_path / "a.tif", VOXELS[0], resolution=(2, 2), description=description, metadata=None)
+    write_labels(tmp_path / name, VOXELS[0], like=read_image(tmp_path / "a.tif"))
+    image = read_image(tmp_path / name)
+    assert (image.spacing, image.unit) == ((0.5, 0.5), "Å")
+    assert (rb"unit=\u00C5" in (tmp_path / name).read_bytes()) == (name == "b.tif")

@@ -64,11 +64,6 @@ def test_a_blank_file_marks_nothing(tmp_path, paper):
     assert not read_mask(tmp_path / "a.png").any()
 
 
-def test_a_mask_that_is_mostly_white_is_not_inverted(tmp_path):
-    painted(WHITE, BLACK).save(tmp_path / "a.png")
-    np.testing.assert_array_equal(read_mask(tmp_path / "a.png"), ~STROKE)
-
-
 def test_a_photo_is_not_taken_for_strokes():
     with pytest.raises(InputError, match="looks like a photo"):
         read_mask(SAMPLES[0].image)

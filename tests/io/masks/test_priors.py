@@ -68,7 +68,7 @@ def test_a_probability_map_is_not_hundreds_of_objects(tmp_path, name, dtype, sca
 @pytest.mark.parametrize("read", [read_prior, read_strokes])
 def test_a_label_image_is_not_probabilities(tmp_path, name, dtype, file, read):
     found = read(saved(tmp_path, LABELS[name].astype(dtype), file))
-    np.testing.assert_array_equal(found, LABELS[name].astype(np.uint8), strict=True)
+    np.testing.assert_array_equal(found, LABELS[name].astype(np.uint32), strict=True)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""A decoder and an encoder for each family of image files."""
+"""A module for each image format. `gpucore.io.images._registry` lists them, and says what each offers."""

@@ -1,4 +1,4 @@
-"""Converts the colour spaces of print and video to sRGB."""
+"""Converts the colour spaces of print and video to sRGB, and undoes premultiplied alpha."""
 
 import contextlib
 import io
@@ -31,6 +31,14 @@ def lab_to_rgb(samples: NDArray[np.uint8]) -> NDArray[Any]:
 
 def ycbcr_to_rgb(samples: NDArray[np.uint8]) -> NDArray[Any]:
     return np.array(_as_picture(samples, "YCbCr").convert("RGB")).reshape(samples.shape)
+
+
+def divide_by_alpha(pixels: NDArray[Any]) -> NDArray[Any]:
+    opaque = full_scale(pixels.dtype)
+    alpha = pixels[..., -1:].astype(np.result_type(pixels, np.float32)) / opaque
+    colors = pixels[..., :-1] / np.where(alpha > 0, alpha, 1)
+    pixels[..., :-1] = colors if pixels.dtype.kind == "f" else np.minimum(np.rint(colors), opaque)
+    return pixels
 
 
 def _through_profile(samples: NDArray[Any], mode: str, profile: ImageCms.ImageCmsProfile) -> NDArray[Any]:

@@ -8,8 +8,8 @@ import pytest
 from scipy import ndimage
 from skimage.segmentation import expand_labels
 
-from gpucore.greys import as_labels, as_prior, as_strokes
 from gpucore.io import read_prior, read_strokes
+from gpucore.prior_kinds import as_prior, as_strokes
 from gpucore.runtime import choose_backend, to_host
 
 RANDOM = np.random.default_rng(0)
@@ -108,10 +108,6 @@ def test_values_on_a_device_are_read_alike(backend):
     for values in (*MASKS.values(), *LABELS.values(), *(values for values, _ in SHADES.values())):
         found = as_prior(chosen.array(values), "prior", chosen.xp)
         np.testing.assert_array_equal(to_host(found), as_prior(values, "prior"), strict=True)
-
-
-def test_labels_stay_narrow_unless_that_would_change_their_meaning():
-    assert [as_labels(numbers).dtype for numbers in (7 * DISC, 255 * DISC, X // 2)] == ["u1", "u4", "u4"]
 
 
 def test_a_map_that_never_nears_white_is_warned_of(caplog):

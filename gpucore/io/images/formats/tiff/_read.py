@@ -1,4 +1,4 @@
-"""Decodes TIFF, with the axes and spacing of ImageJ and OME files."""
+"""Reads TIFF."""
 
 import logging
 from dataclasses import replace
@@ -9,22 +9,21 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from gpucore.io._limits import check_size
 from gpucore.io.images._axes import UNNAMED, arrange_axes
-from gpucore.io.images._decoding import Decoded, Request
-from gpucore.io.images._image import Image, full_scale
-from gpucore.io.images._limits import check_size
-from gpucore.io.images.formats._color_spaces import cmyk_to_rgb, lab_to_rgb, ycbcr_to_rgb
-from gpucore.io.images.formats._orientation import ORIENTATION_TAG, upright
-from gpucore.io.images.formats._tiff_spacing import read_spacing, states_depth
+from gpucore.io.images._decoding import KIND_BY_SOFTWARE, ORIENTATION_TAG, Decoded, Request, upright
+from gpucore.io.images._image import Image
+from gpucore.io.images.formats._color_spaces import cmyk_to_rgb, divide_by_alpha, lab_to_rgb, ycbcr_to_rgb
+from gpucore.io.images.formats.tiff._spacing import read_spacing
 from gpucore.runtime import InputError
 
-_PHOTOMETRIC_TAG, _ICC_TAG = 262, 34675
+_PHOTOMETRIC_TAG, _ICC_TAG, _GDAL_NODATA_TAG = 262, 34675, 42113
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 _AS_STORED = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
 _INCOMPLETE = "some of its slices are missing. It was cut short, or is one of a set of files."
 
 
-def decode_tiff(file: IO[bytes], request: Request) -> Decoded:
+def read(file: IO[bytes], request: Request) -> Decoded:
     with tifffile.TiffFile(file) as tiff:
         if not tiff.pages:
             raise InputError("the TIFF file holds no image. It may have been cut short.")
@@ -36,15 +35,18 @@ def decode_tiff(file: IO[bytes], request: Request) -> Decoded:
         pixels, axes = arrange_axes(values, stored)
         is_bare = _is_bare(images[0], request.raw_values)
         spacing, unit = read_spacing(tiff, page, has_depth="Z" in axes)
+        if lacks_depth := "Z" in axes and len(spacing or ()) == 2:
+            spacing, unit = None, None
         profile, orientation = page.tags.valueof(_ICC_TAG), page.tags.valueof(ORIENTATION_TAG)
         has_alpha = axes[-1] == "C" and page.extrasamples[-1:] in [(1,), (2,)] and not is_bare
         image = Image(
             pixels, axes, spacing, unit, has_alpha=has_alpha, icc_profile=profile, stored_axes=stored
         )
-        image = upright(image, orientation)
-        has_guessed_depth = "Z" in axes and spacing is not None and not states_depth(tiff)
-        decoded = _interpret(image, page, request.raw_values)
-        return replace(decoded, is_bare=is_bare, has_guessed_depth=has_guessed_depth)
+        decoded = _interpret(upright(image, orientation), page, request.raw_values)
+        if _GDAL_NODATA_TAG in page.tags:
+            decoded = _without_nodata(decoded, page.tags.valueof(_GDAL_NODATA_TAG), request.raw_values)
+        kind = KIND_BY_SOFTWARE.get(page.software)
+        return replace(decoded, is_bare=is_bare, lacks_depth=lacks_depth, kind=kind)
 
 
 def _page_list_ends(tiff: Any) -> bool:
@@ -67,7 +69,7 @@ def _read_first(images: list[Any], request: Request) -> tuple[NDArray[Any], str]
     check_size(page.imagelength, page.imagewidth, first.nbytes)
     if others:
         logging.getLogger("gpucore").warning(
-            "%s holds several separate images. Using the first.", request.name
+            "%s holds several separate images. Using the first.", request.path
         )
         if first.kind == "generic":
             return page.asarray(), request.name_axes(page.shape, page.axes)
@@ -119,11 +121,34 @@ def _interpret(image: Image, page: Any, raw_values: bool) -> Decoded:
     elif kind not in _AS_STORED and not (kind == PHOTOMETRIC.YCBCR and lossy):  # JPEG decodes to RGB
         pixels = _to_rgb(image, kind)
         image = replace(image, icc_profile=None)
-    if pixels.dtype == bool:
-        pixels = pixels.astype(np.uint8) * np.uint8(1 if raw_values else 255)
+    if pixels.dtype == bool and not raw_values:
+        pixels = pixels * np.uint8(255)
     if image.has_alpha and page.extrasamples[-1] == EXTRASAMPLE.ASSOCALPHA:
-        pixels = _divide_by_alpha(pixels)
+        pixels = divide_by_alpha(pixels)
     return Decoded(replace(image, pixels=pixels), lossy=lossy)
+
+
+def _without_nodata(decoded: Decoded, stated: str, raw_values: bool) -> Decoded:
+    """GDAL's no-data value becomes NaN; in a mask or labels, background; in an RGB photo, transparency."""
+    image, pixels = decoded.image, decoded.image.pixels
+    try:
+        nodata = float(stated.replace(",", "."))
+    except ValueError:
+        return decoded
+    # The tag often gives float32's extreme with too few digits.
+    is_missing = np.isclose(pixels, nodata, rtol=1e-5, atol=0) if abs(nodata) > 1e38 else pixels == nodata
+    is_photo = image.colors.shape[-1] == 3 and pixels.dtype == np.uint8
+    if is_photo:
+        is_missing = is_missing.all(axis=-1, keepdims=True)
+    if image.has_alpha or not is_missing.any() or (decoded.palette is not None and not raw_values):
+        return decoded
+    if raw_values and pixels.dtype.kind != "f":
+        pixels = pixels * ~is_missing
+    elif is_photo:
+        pixels = np.concatenate([pixels, ~is_missing * np.uint8(255)], axis=-1)
+    else:
+        pixels = np.where(is_missing, np.float32("nan"), pixels)
+    return replace(decoded, image=replace(image, pixels=pixels, has_alpha=is_photo and not raw_values))
 
 
 def _is_white_at_zero(page: Any) -> bool:
@@ -162,11 +187,3 @@ def _palette(colormap: NDArray[Any]) -> NDArray[Any]:
     palette = np.zeros((256, 3), np.uint8)
     palette[: colormap.shape[1]] = colormap.T >> (8 if colormap.max() > 255 else 0)
     return palette
-
-
-def _divide_by_alpha(pixels: NDArray[Any]) -> NDArray[Any]:
-    opaque = full_scale(pixels.dtype)
-    alpha = pixels[..., -1:].astype(np.result_type(pixels, np.float32)) / opaque
-    colors = pixels[..., :-1] / np.where(alpha > 0, alpha, 1)
-    pixels[..., :-1] = colors if pixels.dtype.kind == "f" else np.minimum(np.rint(colors), opaque)
-    return pixels

@@ -1,4 +1,4 @@
-"""Encodes TIFF in the dialect in which other programs will find its axes and spacing."""
+"""Writes TIFF in the dialect in which other programs will find its axes and spacing."""
 
 from typing import IO, Any
 
@@ -6,6 +6,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
+from gpucore.io.images._decoding import SOFTWARE, StatedKind
 from gpucore.io.images._image import Image, as_samples
 from gpucore.io.images.formats._units import METRES
 
@@ -15,7 +16,7 @@ _TYPES_BEYOND_OME = ("float16", "int64", "uint64")
 _USUAL_AXES = ("YX", "ZYX", "TYX", "TZYX")
 
 
-def encode_tiff(file: IO[bytes], image: Image, *, ome: bool = False) -> None:
+def write(file: IO[bytes], image: Image, suffix: str, kind: StatedKind | None) -> None:
     samples = as_samples(image)
     has_channels = samples.ndim > len(image.shape)
     channels, is_big = image.colors.shape[-1], samples.nbytes > _BIG_TIFF_BYTES
@@ -29,7 +30,8 @@ def encode_tiff(file: IO[bytes], image: Image, *, ome: bool = False) -> None:
         extrasamples=extras or None,
         compression="zlib",
         iccprofile=image.icc_profile,
-        **_dialect(image, samples, ome=ome, is_big=is_big),
+        software=SOFTWARE[kind] if kind else None,
+        **_dialect(image, samples, ome=suffix.startswith(".ome"), is_big=is_big),
     )
 
 
@@ -50,7 +52,7 @@ def _imagej_settings(image: Image, axes: str) -> dict[str, Any]:
         return {"imagej": True, "metadata": metadata}
     *depth, height, width = image.spacing
     unit = {"µm": "um", "in": "inch", None: "pixel"}.get(image.unit, image.unit)
-    metadata["unit"] = str(unit).encode("ascii", "backslashreplace").decode()
+    metadata["unit"] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in str(unit))  # as ImageJ does
     if depth:
         metadata["spacing"] = float(depth[0])
     return {"imagej": True, "metadata": metadata, "resolution": (1 / width, 1 / height)}

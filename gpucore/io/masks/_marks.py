@@ -1,0 +1,170 @@
+"""Finds what a file marks, in the same way whether it is used as strokes, as a prior or as a truth."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpucore.io._open import FilePath
+from gpucore.io.images._decoding import Decoded
+from gpucore.io.images._image import Image, full_scale
+from gpucore.io.masks._paper import is_on_white, looks_like_photo, paper_color
+from gpucore.prior_kinds import LEAST_PAINT, PriorKind, are_blended, cleaned, guess_kind
+from gpucore.runtime import InputError
+
+_FAINTEST_PAINT = 0.1  # of a layer's greatest opacity: keeps light strokes, drops a soft brush's halo
+_COLOR_RIPPLE = 4  # how far lossy compression moves the channels of a grey apart
+_MOST_PICKED_COLORS = 255  # more than this are not picked by hand, but are numbers
+_VOID_INDEX = 255  # Pascal VOC draws a border in it round each object
+_WHITE = 0xFFFFFF
+
+
+@dataclass(frozen=True)
+class Marks:
+    """`values` are 0 where nothing is marked. `kind` is None if the file leaves it open.
+
+    Labels that `are_colors` are R + 256 G + 65536 B. Probabilities count as painted above the share
+    `least_paint` of their greatest.
+    """
+
+    values: NDArray[Any]
+    kind: PriorKind | None
+    are_colors: bool = False
+    least_paint: float = LEAST_PAINT
+
+    def painted(self) -> NDArray[np.bool_]:
+        least = self.least_paint * float(self.values.max()) if self.kind == "probabilities" else 0
+        return self.values > least
+
+    def numbers(self, path: FilePath) -> NDArray[Any]:
+        """Labels as objects' numbers, in a type that says so. Colours picked by hand are counted from 1."""
+        values = self.values
+        if self.are_colors and values.all():
+            raise InputError(f"{path} is in colours, and none is plainly the background. Make that black.")
+        if self.are_colors and len(colors := np.unique(values[values != 0])) <= _MOST_PICKED_COLORS:
+            values = np.searchsorted(colors, values, "right")
+        return values.astype(np.uint32 if int(values.max()) < 2**32 else np.uint64, copy=False)
+
+
+def find_marks(
+    decoded: Decoded, path: FilePath, kind: PriorKind | None = None, *, background: bool = False
+) -> Marks:
+    """`kind` is the caller's word, which a grey file obeys. `background` is as in `read_mask`."""
+    if decoded.palette is not None:
+        return _from_palette(decoded, decoded.palette, path, kind, background)
+    image = decoded.image
+    if image.has_alpha and 2 * float((alpha := image.pixels[..., -1]).min()) <= alpha.max():
+        return _from_layer(image, may_be_labels=decoded.kind is None and not decoded.lossy)
+    if decoded.kind == "labels in RGB" and image.colors.shape[-1] == 3:
+        return Marks(_packed(image.colors), "labels")
+    if (levels := _grey_levels(image.colors, decoded.lossy)) is None:
+        return _from_colors(image.colors, path, decoded.lossy)
+    if kind is not None:
+        return Marks(levels, "probabilities" if decoded.lossy else kind)
+    levels = cleaned(levels, path)
+    if (
+        decoded.kind == "labels"
+        and levels.min() >= 0
+        and (levels.dtype.kind != "f" or not (levels % 1).any())
+    ):
+        return Marks(levels, "labels")
+    is_picture = levels.ndim == 2 and not decoded.is_bare and image.nifti_header is None
+    if is_picture and decoded.kind is None and is_on_white(levels, background):
+        inverse = ~levels if levels.dtype == bool else levels.max() - levels
+        keeps_numbers = not decoded.lossy and guess_kind(inverse) == "labels"
+        levels = _swapped(levels, levels.max()) if keeps_numbers else inverse
+    return Marks(levels, "probabilities" if decoded.lossy else guess_kind(levels))
+
+
+def _from_palette(
+    decoded: Decoded, palette: NDArray[Any], path: FilePath, kind: PriorKind | None, background: bool
+) -> Marks:
+    """Annotation tools keep index 0 for nothing. Editors and optimisers order a palette as they like."""
+    indices = decoded.image.pixels
+    if (palette[::-1, :3] == np.arange(256)[:, None]).all():  # ImageJ shows masks through this inverted ramp.
+        return find_marks(Decoded(decoded.image, kind="mask"), path, kind)
+    is_used = np.bincount(indices.ravel(), minlength=256) > 0
+    used = palette[is_used]
+    could_be_paper = (palette[:, :3] == 0).all(axis=1) | (palette[:, :3] == 255).all(axis=1)
+    if palette.shape[1] == 4 and not used[:, 3].all():
+        could_be_paper = palette[:, 3] == 0
+    elif not palette[0, :3].any():
+        could_be_paper[1:] = False
+    zero_is_paper = could_be_paper[0] or not (could_be_paper & is_used).any()
+    if not zero_is_paper or (used[:, :3] == used[:, :1]).all() or are_blended(indices):
+        shown = find_marks(Decoded(decoded.in_color(), kind=decoded.kind), path, kind, background=background)
+        if kind or decoded.kind or shown.kind not in ("mask", "labels") or shown.values[indices == 0].any():
+            return shown
+    if is_used[1:].sum() == 1:
+        return Marks(indices, guess_kind(indices))
+    has_void = is_used[1:100].any() and not is_used[_VOID_INDEX - 1]
+    return Marks(np.where(indices == _VOID_INDEX, 0, indices) if has_void else indices, "labels")
+
+
+def _from_layer(image: Image, may_be_labels: bool) -> Marks:
+    """Opacity marks one object, unless a hard-edged layer holds several flat colours."""
+    alpha, colors = image.pixels[..., -1], image.colors
+    is_painted = alpha > alpha.min()
+    if may_be_labels and colors.dtype.kind == "u" and (alpha[is_painted] == alpha.max()).all():
+        levels = _grey_levels(colors, lossy=False)
+        codes = (_packed(colors) if levels is None and colors.shape[-1] == 3 else colors[..., 0]) * is_painted
+        is_black = is_painted & (codes == 0)
+        if not codes.any() or is_black.sum() < (~is_painted).sum():  # It is paint, and not the background.
+            codes[is_black] = _WHITE if codes.dtype == np.uint32 else full_scale(codes.dtype)
+        if not are_blended(codes):
+            return _flat(codes, are_colors=levels is None)
+    opacity = alpha / np.float32(alpha.max() or 1)
+    return Marks(opacity, "probabilities", least_paint=max(_FAINTEST_PAINT, float(opacity.min())))
+
+
+def _from_colors(colors: NDArray[Any], path: FilePath, lossy: bool) -> Marks:
+    """Each flat colour is an object. Soft or compressed paint is one: whatever differs from the paper."""
+    if colors.shape[-1] != 3 or colors.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"{path} has {colors.shape[-1]} channels that differ. Save just the object's one.")
+    if colors.dtype == np.uint16:
+        colors = (colors // 257 + (colors % 257 > 0)).astype(np.uint8)
+    paper, codes = paper_color(colors, lossy), _packed(colors)
+    if paper is not None and paper.any():
+        codes = _swapped(codes, _packed(paper))
+    if not lossy and not are_blended(codes):
+        return _flat(codes, are_colors=True)
+    if looks_like_photo(colors):
+        raise InputError(
+            f"{path} looks like a photo. Save the strokes or the mask alone, without the picture."
+        )
+    if paper is not None:
+        is_plain = not paper.any() or paper.min() == 255
+        if is_plain and not lossy:
+            return Marks(codes != 0, "mask")
+        ink = np.maximum.reduce([abs(colors[..., at] - np.int16(paper[at])) for at in range(3)])
+        # Compression leaves faint ripples round each stroke. A heat map has much between paper and paint.
+        is_marked = ink > max(ink.max() / 2, 32)
+        if is_plain or 2 * (ink > 0.75 * ink.max()).sum() > (ink > 0.25 * ink.max()).sum():
+            return Marks(is_marked, "mask")
+    raise InputError(f"{path} is in shades of colour, as a heat map is. Save a mask, or a map in grey.")
+
+
+def _flat(codes: NDArray[Any], are_colors: bool) -> Marks:
+    is_lone = ((codes == 0) | (codes == codes.max())).all()
+    return Marks(codes, "mask" if is_lone else "labels", are_colors)
+
+
+def _swapped(values: NDArray[Any], paper: Any) -> NDArray[Any]:
+    """The paper becomes 0, and black paint takes the paper's number."""
+    return np.where(values == paper, 0, np.where(values == 0, paper, values))
+
+
+def _grey_levels(colors: NDArray[Any], lossy: bool) -> NDArray[Any] | None:
+    """The one channel that all of `colors` repeat, if they do."""
+    first = colors[..., 0]
+    for channel in np.moveaxis(colors, -1, 0)[1:]:
+        if not (abs(channel.astype(np.int32) - first) <= _COLOR_RIPPLE if lossy else channel == first).all():
+            return None
+    return first
+
+
+def _packed(colors: NDArray[Any]) -> NDArray[np.uint32]:
+    """8-bit RGB as R + 256 G + 65536 B."""
+    red, green, blue = np.moveaxis(colors, -1, 0).astype(np.uint32)
+    return np.asarray(red | green << 8 | blue << 16)

@@ -1,0 +1,229 @@
+"""A file reads the same as strokes, as a prior and as a truth; where it cannot tell, the user is asked."""
+
+import pickle
+
+import nibabel
+import numpy as np
+import PIL.Image
+import pytest
+import tifffile
+from scipy import ndimage
+from scipy.special import expit
+
+from gpucore import segment
+from gpucore.io import (
+    AmbiguousPriorError,
+    cutout,
+    read_labels,
+    read_mask,
+    read_prior,
+    read_strokes,
+    write_image,
+    write_labels,
+)
+
+Y, X = np.indices((200, 160))
+RADIUS = np.hypot(Y - 90, X - 70)
+DISC, SQUARE = RADIUS < 40, (abs(Y - 170) < 12) & (abs(X - 120) < 12)
+LINE = (abs(Y - 20) < 3) & (X > 10)
+SOFT = expit((40 - RADIUS) / 4)
+PURPLE, TEAL, YELLOW = (68, 1, 84), (32, 144, 140), (253, 231, 36)
+
+
+def readings(path):
+    return read_strokes(path), read_prior(path), read_labels(path).pixels
+
+
+def saved(path, pixels, palette=None, **settings):
+    if path.suffix == ".npy":
+        np.save(path, pixels)
+        return path
+    picture = PIL.Image.fromarray(pixels)
+    if palette is not None:
+        picture.putpalette(np.uint8(palette).tobytes())
+    picture.save(path, **settings)
+    return path
+
+
+def assert_marks(path, expected):
+    for found in (*readings(path), read_mask(path)):
+        np.testing.assert_array_equal(found > 0.5, expected)
+
+
+OWN = {
+    "a lone 100": DISC * 100,
+    "a lone 255 round a hole": ~DISC * 255,
+    "128 round 255": np.array([0, 128, 255])[DISC * 1 + (RADIUS < 30)],
+    "100 layers": Y // 2 + 1,
+    "a ramp to 255": (Y + X) * 255 // 358,
+    "grey when packed": DISC * 0x020202,
+    "few and high": DISC * 70_000 + SQUARE * 3,
+}
+
+
+@pytest.mark.parametrize("name", OWN)
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".ome.tif", ".npy", ".nii", ".nii.gz"])
+def test_labels_read_back_as_they_were_written(tmp_path, name, suffix):
+    write_labels(tmp_path / f"a{suffix}", OWN[name])
+    for found in readings(tmp_path / f"a{suffix}"):
+        np.testing.assert_array_equal(found, OWN[name])
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".npy", ".nii"])
+@pytest.mark.parametrize("write", [write_labels, write_image])
+def test_a_mask_reads_back_as_it_was_written_even_if_it_looks_like_paper(tmp_path, suffix, write):
+    write(tmp_path / f"a{suffix}", ~LINE)
+    assert_marks(tmp_path / f"a{suffix}", ~LINE)
+
+
+def test_a_cutout_of_flat_colours_is_one_object(tmp_path):
+    write_image(tmp_path / "a.png", cutout(np.uint8([PURPLE, TEAL])[1 * (X > 70)], DISC))
+    np.testing.assert_array_equal(read_prior(tmp_path / "a.png"), DISC)
+
+
+def test_a_lone_number_reaches_the_cut(tmp_path):
+    write_labels(tmp_path / "a.png", DISC * 100)
+    labels = segment(DISC * 200.0, prior=read_prior(tmp_path / "a.png"), backend="cpu").labels
+    np.testing.assert_array_equal(labels, DISC * 100)
+
+
+@pytest.mark.parametrize("marked", [LINE, DISC], ids=["line", "disc"])
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "I;16"])
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_black_on_white_is_marked_in_every_mode(tmp_path, marked, mode, suffix):
+    picture = PIL.Image.fromarray(np.uint16(65535 * ~marked) if mode == "I;16" else np.uint8(255 * ~marked))
+    picture.convert(mode).save(tmp_path / f"a{suffix}")
+    assert_marks(tmp_path / f"a{suffix}", marked)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_soft_black_strokes_on_white_are_marked(tmp_path, name):
+    path = saved(tmp_path / name, np.uint8(255 - ndimage.gaussian_filter(255.0 * LINE, 0.7)))
+    assert (read_strokes(path) != LINE).sum() < 5
+    assert ((read_prior(path) > 0.5) != LINE).sum() < 5
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [np.pad(np.ones((194, 154), bool), 3), Y > 12, RADIUS < 120, (X % 30 != 9) & (Y % 30 != 9), X >= 0],
+    ids=["a margin", "ground", "a close-up", "cells", "everything"],
+)
+def test_a_mask_of_something_large_is_not_inverted(tmp_path, mask):
+    assert_marks(saved(tmp_path / "a.png", np.uint8(255 * mask)), mask)
+
+
+def test_a_background_file_may_be_black_strokes_or_a_white_outside(tmp_path):
+    frame = np.pad(np.zeros((194, 154), bool), 3, constant_values=True)
+    for white, expected in ((~LINE, LINE), (~frame, frame), (~DISC, ~DISC), (LINE, LINE)):
+        path = saved(tmp_path / "a.png", np.uint8(255 * white))
+        np.testing.assert_array_equal(read_mask(path, background=True), expected)
+
+
+@pytest.mark.parametrize("marked", [DISC, ~DISC], ids=["disc", "outside"])
+@pytest.mark.parametrize("name", ["a.png", "a.bmp", "a.gif"])
+def test_imagejs_inverted_palette_only_shows_the_mask(tmp_path, marked, name):
+    ramp = np.arange(255, -1, -1).repeat(3)
+    assert_marks(saved(tmp_path / name, np.uint8(255 * marked), ramp, optimize=False), marked)
+
+
+@pytest.mark.parametrize(
+    ("colors", "marked"),
+    [
+        ([PURPLE, YELLOW], DISC),
+        ([PURPLE, YELLOW], ~DISC),
+        ([(0, 0, 127), (127, 0, 0)], DISC | (Y > 180)),
+        ([(0, 0, 90), (255, 255, 255)], DISC),
+        ([(250, 248, 240), (0, 0, 0)], LINE),
+        ([(0, 0, 0), (255, 0, 0)], ~DISC),
+    ],
+)
+def test_a_mask_in_two_colours_is_one_object(tmp_path, colors, marked):
+    assert_marks(saved(tmp_path / "a.png", np.uint8([(*color, 255) for color in colors])[1 * marked]), marked)
+
+
+def test_matplotlibs_mask_survives_jpeg(tmp_path):
+    path = saved(tmp_path / "a.jpg", np.uint8([PURPLE, YELLOW])[1 * DISC])
+    assert (read_prior(path) != DISC).sum() < 20
+
+
+@pytest.mark.parametrize("paper", [(0, 0, 0, 255), (255, 255, 255, 255), (*PURPLE, 255), (0, 0, 0, 0)])
+def test_each_flat_colour_is_an_object(tmp_path, paper):
+    path = saved(tmp_path / "a.png", np.uint8([paper, (*YELLOW, 255), (*TEAL, 255)])[DISC + 2 * SQUARE])
+    strokes, prior, truth = readings(path)
+    np.testing.assert_array_equal([strokes, prior], [DISC + 2 * SQUARE] * 2)
+    np.testing.assert_array_equal(truth, DISC * 0x24E7FD + SQUARE * 0x8C9020)
+
+
+@pytest.mark.parametrize("form", ["grey", "alpha"])
+def test_a_soft_mask_is_one_object_as_a_truth_too(tmp_path, form):
+    grey = np.uint8(np.rint(255 * np.clip(40.5 - RADIUS, 0, 1)))
+    path = saved(tmp_path / "a.png", grey if form == "grey" else np.dstack([0 * grey, grey]))
+    np.testing.assert_array_equal(read_labels(path).pixels, read_strokes(path))
+    assert (read_strokes(path) != DISC).sum() < 150
+
+
+@pytest.mark.parametrize("error", [5e-5, 0.1])
+def test_labels_that_scaling_left_near_whole_numbers_are_whole(tmp_path, error):
+    labels = np.stack([3 * DISC + 7 * SQUARE] * 3)
+    volume = nibabel.Nifti1Image(np.float32(labels - error * (labels == 3)).T, np.eye(4))
+    nibabel.save(volume, tmp_path / "a.nii")
+    for found in readings(tmp_path / "a.nii"):
+        np.testing.assert_array_equal(found, labels)
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "expected"),
+    [
+        (100 * SOFT - 20, "logits", expit(100 * SOFT - 20)),
+        (np.where(DISC, 80.0, -20), "logits", DISC),
+        (250 * SOFT - 12, "logits", expit(250 * SOFT - 12)),
+        (np.int8(DISC) * 2 - 1, "mask", DISC),
+        (np.uint8(Y // 2 + 1), "labels", Y // 2 + 1),
+        (np.uint8(Y // 2 + 1), "probabilities", (Y // 2 + 1) / 100),
+    ],
+)
+def test_values_with_two_readings_need_their_kind(tmp_path, values, kind, expected):
+    path = saved(tmp_path / "a.npy", values)
+    with pytest.raises(AmbiguousPriorError, match="prior_kind=") as caught:
+        read_prior(path)
+    assert kind in pickle.loads(pickle.dumps(caught.value)).choices
+    np.testing.assert_allclose(read_prior(path, prior_kind=kind), expected, atol=1e-6)
+
+
+def test_a_told_kind_overrules_the_plain_reading(tmp_path):
+    path = saved(tmp_path / "a.png", np.uint8(255 * ~DISC))
+    np.testing.assert_array_equal(read_prior(path, prior_kind="mask"), ~DISC, strict=True)
+    np.testing.assert_array_equal(read_prior(path, prior_kind="labels"), np.uint32(255 * ~DISC), strict=True)
+
+
+def test_resampling_may_take_probabilities_below_zero(tmp_path):
+    values = ndimage.zoom(255.0 * DISC, 2)
+    np.testing.assert_allclose(
+        read_prior(saved(tmp_path / "a.npy", values)), values.clip(0, 255) / 255, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+@pytest.mark.parametrize("like", [None, DISC.shape])
+def test_a_softmax_whose_first_class_is_not_the_background_needs_its_class(tmp_path, axis, like):
+    for classes in ([SOFT, 1 - SOFT], [SOFT / 2, SOFT / 2, 1 - SOFT]):
+        path = saved(tmp_path / "a.npy", np.stack(classes, axis))
+        with pytest.raises(AmbiguousPriorError, match=rf"{len(classes)} classes.*prior_class=") as caught:
+            read_prior(path, like)
+        assert caught.value.choices == tuple(range(len(classes)))
+        np.testing.assert_allclose(read_prior(path, like, prior_class=0), classes[0], atol=1e-6)
+        with pytest.raises(AmbiguousPriorError):
+            read_prior(path, like, prior_class=3)
+
+
+def test_a_class_is_picked_from_logits_channels_and_labels(tmp_path):
+    logits = saved(tmp_path / "a.npy", np.stack([(40 - RADIUS) / 8, (RADIUS - 40) / 8]))
+    with pytest.raises(AmbiguousPriorError, match="prior_kind="):
+        read_prior(logits, DISC.shape)
+    found = read_prior(logits, DISC.shape, prior_kind="logits", prior_class=0)
+    np.testing.assert_allclose(found, SOFT, atol=1e-6)
+    channels = np.uint8(np.rint(255 * np.stack([SOFT, 1 - SOFT])))
+    tifffile.imwrite(tmp_path / "a.tif", channels, imagej=True, metadata={"axes": "CYX"})
+    np.testing.assert_allclose(read_prior(tmp_path / "a.tif", DISC.shape, prior_class=0), SOFT, atol=0.002)
+    labels = saved(tmp_path / "a.png", np.uint8(DISC + 2 * SQUARE))
+    np.testing.assert_array_equal(read_prior(labels, prior_class=2), SQUARE)
