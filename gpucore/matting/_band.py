@@ -1,61 +1,80 @@
-"""Where the band lies, and which pixels can be trusted to show one side alone."""
+"""The trimap: the band of unknown opacity round the cut, and the pixels that show one side alone."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
 from gpucore.matting._planes import Area, Planes, bounds, enlarge, reduce_blocks, widened
 
-_WIDTH_A_SIDE = 0.02  # of a square of the image's area. Wider catches longer hair, but from worse samples.
-_LEAST_WIDTH = 10  # pixels; lenses and resampling blur an edge this far even in a small picture
-_BLOCKS_A_WIDTH = 8  # Distances are measured between blocks, at least this many across the band.
+_WIDTH_SHARE = 0.02  # of the square root of the image's area. Wider finds longer hair, from worse samples.
+LENS_BLUR = 10  # pixels; lenses and resampling blur an edge this far even in a small picture
+_BLOCKS_PER_WIDTH = 8  # Distances are measured between blocks, at least this many across the band.
 _TILE = 128  # pixels: small tiles hug the band and stay in the cache
 _PURE_DEPTH = 0.9  # of the greatest depth nearby
 
 
 def default_width(shape: tuple[int, ...]) -> int:
-    return max(round(_WIDTH_A_SIDE * math.sqrt(math.prod(shape))), _LEAST_WIDTH)
+    return max(round(_WIDTH_SHARE * math.sqrt(math.prod(shape))), LENS_BLUR)
 
 
 @dataclass(frozen=True)
 class Band:
-    """The pixels within `width` of a cut, measured on blocks of `step` pixels.
+    """The pixels within `width` of a cut, measured on blocks of `step` pixels, each by its first pixel.
 
-    A block's depth is 0 on the cut, and 1 at the band's rim and beyond. A part too thin to reach the rim has
-    a depth of 1 along its middle, so that it is judged by its own colours and cannot fade away.
-    A block goes by its first pixel. A part that slips between those keeps its hard edge.
+    Depth is 0 on the cut, and 1 at the band's rim and beyond. A part too thin to reach the rim has a depth
+    of 1 along its middle, so that it is judged by its own colours and cannot fade away. A part that slips
+    between the blocks' first pixels keeps its hard edge.
     """
 
     width: int
     step: int
+    inside: Planes
+    distances: Planes  # from the cut, in pixels
     depths: Planes
-    purity: Planes  # 0 to 1: a block's weight as a sample of its side's colours
+    widths: Planes  # (2, h, w): how far the band goes outwards and inwards here, at most `width`
 
     @classmethod
-    def around(cls, inside: Planes, width: int) -> "Band":
-        step = max(width // _BLOCKS_A_WIDTH, 1)
-        reach = width / step
-        inside = inside[::step, ::step]
-        on_cut = _beside_the_cut(inside)
-        if not on_cut.any():
-            return cls(width, step, np.ones(inside.shape, np.float32), np.zeros(inside.shape, np.float32))
-        distances = ndimage.distance_transform_edt(~on_cut).astype(np.float32) + np.float32(0.5)
-        depths = np.empty_like(distances)
+    def around(cls, mask: Planes, width: int) -> "Band":
+        step = max(width // _BLOCKS_PER_WIDTH, 1)
+        inside = mask[::step, ::step]
+        distances = _distances_to_cut(inside) * step
+        depths = np.ones_like(distances)
         for side in (inside, ~inside):
-            deepest = ndimage.maximum_filter(distances * side, 2 * math.ceil(reach) + 1)
-            depths[side] = np.minimum(distances[side] / np.minimum(deepest[side], reach), 1)
-        is_sample = (depths >= _PURE_DEPTH) & (distances < 2 * reach)
-        # A speck in the mask is often a mistake, and must not speak for its side where anything wider can.
-        return cls(width, step, depths, is_sample * np.minimum(distances / reach, 1) ** 2)
+            deepest = ndimage.maximum_filter(np.where(side, distances, 0), 2 * math.ceil(width / step) + 1)
+            depths[side] = np.minimum(distances[side] / np.minimum(deepest[side], width), 1)
+        return cls(width, step, inside, distances, depths, np.full((2, *inside.shape), width, np.float32))
 
-    def depths_in(self, area: Area) -> Planes:
-        return enlarge(self.depths, self.step, area)
+    @cached_property
+    def purity(self) -> Planes:
+        """From 0 to 1: each block's weight as a sample of its side's colours."""
+        widths = np.maximum(np.where(self.inside, *self.widths[::-1]), self.step)
+        shares = self.distances / widths
+        is_sample = (np.maximum(self.depths, shares) >= _PURE_DEPTH) & (shares < 2)
+        # A speck in the mask is often a mistake, so it weighs little beside anything wider.
+        purity: Planes = is_sample * np.minimum(shares, 1) ** 2
+        return purity
+
+    def depths_in(self, area: Area, mask: Planes) -> Planes:
+        """Each pixel's depth. `mask` is that of the area, whose margin must be `LENS_BLUR` or more."""
+        if self.step == 1:
+            return self.depths[area]
+        depths, distances, outwards, inwards = enlarge(self._fields, self.step, area)
+        if self.step > LENS_BLUR / 2:  # Such blocks are too coarse for the narrowest band.
+            exact = _distances_to_cut(mask)
+            distances = np.where(exact < LENS_BLUR, exact, np.maximum(distances, LENS_BLUR))
+        return np.asarray(np.clip(distances / np.where(mask, inwards, outwards), depths, 1))
+
+    @cached_property
+    def _fields(self) -> Planes:
+        return np.stack([self.depths, self.distances, *self.widths])
 
     def tiles(self, shape: tuple[int, ...]) -> list[Area]:
         """Squares that cover the band in an image of `shape`, each trimmed to its share of it."""
-        blocks, is_open = max(_TILE // self.step, 1), self.depths < 1
+        blocks = max(_TILE // self.step, 1)
+        is_open = (self.depths < 1) & (self.distances < np.where(self.inside, *self.widths[::-1]) + self.step)
         tiles = []
         for top, left in np.argwhere(reduce_blocks(is_open, blocks, np.logical_or)) * blocks:
             rows, columns = bounds(is_open[top : top + blocks, left : left + blocks])
@@ -67,10 +86,14 @@ class Band:
         return tiles
 
 
-def _beside_the_cut(inside: Planes) -> Planes:
+def _distances_to_cut(inside: Planes) -> Planes:
+    """From each pixel's centre. Without a cut they are far beyond any band."""
     beside = np.zeros_like(inside)
     for sides, marks in ((inside, beside), (inside.T, beside.T)):
         differs = sides[1:] != sides[:-1]
         marks[1:] |= differs
         marks[:-1] |= differs
-    return beside
+    if not beside.any():
+        return np.full(inside.shape, 2**20, np.float32)
+    distances: Planes = ndimage.distance_transform_edt(~beside).astype(np.float32) + np.float32(0.5)
+    return distances

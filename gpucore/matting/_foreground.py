@@ -12,13 +12,13 @@ def estimate_foreground(colors: Planes, alpha: Planes, sides: Sides) -> Planes:
     Like Forte's blur fusion, it corrects smooth estimates of both layers twice: first the sides'
     means, and then local averages of that first result.
     """
-    front, back = _explain(colors, alpha, sides.foreground, sides.background)
+    front, back = _unmix(colors, alpha, sides.foreground, sides.background)
     front = _local_average(front, alpha**2, sides.foreground)
     back = _local_average(back, (1 - alpha) ** 2, sides.background)
-    return _explain(colors, alpha, front, back)[0]
+    return _unmix(colors, alpha, front, back)[0]
 
 
-def _explain(colors: Planes, alpha: Planes, front: Planes, back: Planes) -> tuple[Planes, Planes]:
+def _unmix(colors: Planes, alpha: Planes, front: Planes, back: Planes) -> tuple[Planes, Planes]:
     """The least change to both layers after which they blend to `colors`."""
     clear = 1 - alpha
     error = (colors - alpha * front - clear * back) / (alpha**2 + clear**2)

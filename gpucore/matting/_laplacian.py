@@ -1,6 +1,6 @@
 """The matting Laplacian of Levin, Lischinski and Weiss, applied by window sums and never stored.
 
-It charges opacity for not being a linear function of colour in each window of 3x3 pixels.
+It penalises opacity that is not a linear function of colour in each window of 3x3 pixels.
 """
 
 import numpy as np
@@ -33,7 +33,7 @@ class MattingLaplacian:
         return excess
 
     def smooth(self, guess: Planes, weights: Planes, is_free: Planes) -> Planes:
-        """Minimise the Laplacian's charge plus `weights * (alpha - guess)^2`, by conjugate gradients."""
+        """Minimise the Laplacian's energy plus `weights * (alpha - guess)^2`, by conjugate gradients."""
         scales = is_free / (weights + _WINDOW / 2)  # about the inverse of the diagonal
         alpha, residual = guess.copy(), -self(guess)
         direction, last_size = np.zeros_like(guess), np.float32(1)

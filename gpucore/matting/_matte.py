@@ -1,13 +1,14 @@
 """The public function and its result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.matting._band import Band, default_width
+from gpucore.matting._band import LENS_BLUR, Band, default_width
+from gpucore.matting._edge_width import edge_widths
 from gpucore.matting._foreground import estimate_foreground
 from gpucore.matting._levels import Levels
 from gpucore.matting._opacity import estimate_opacity
@@ -16,7 +17,7 @@ from gpucore.matting._sides import SideModel
 from gpucore.runtime import Array, InputError, Monitor, ProgressCallback, as_array, to_host
 
 _MOST_CHANNELS = 4
-_TILE_MARGIN = 10  # A pixel's pull on others fades within this, so tiles meet without seams.
+_TILE_MARGIN = LENS_BLUR  # A pixel's influence fades within this, so tiles meet without seams.
 _STAGE = "Softening edges"
 
 
@@ -40,6 +41,8 @@ def matte(
     image: Array,
     mask: Array,
     *,
+    foreground: Array | None = None,
+    background: Array | None = None,
     band: int | None = None,
     progress: ProgressCallback | None = None,
     cancel: Event | None = None,
@@ -58,9 +61,12 @@ def matte(
         Any real dtype, and up to 4 channels, all taken as colours. NaN pixels keep the mask's value.
     mask : (H, W) array
         The object is wherever it is not 0. Where the two sides look alike, its edge is kept.
+    foreground, background : (H, W) arrays, optional
+        The strokes that the mask was cut from: what is not 0. The mask is opaque under an object stroke,
+        and nothing is added to it under a background stroke.
     band : int, optional
         How many pixels the soft edge may reach to each side of the mask's. By default 2% of the square
-        root of the image's area, and at least 10.
+        root of the image's area, and at least 10. Where the edge is sharp, less of it is used.
     progress, cancel
         As for `spanning_forest`.
 
@@ -71,17 +77,37 @@ def matte(
     >>> soft.alpha[0, 19:23].astype(float).round(1).tolist(), soft.foreground[0, 19:22].tolist()
     ([1.0, 0.8, 0.2, 0.0], [200, 200, 200])
     """
-    pixels, inside = _checked(image, mask)
+    pixels = _checked_image(image)
+    inside = _checked_mask(mask, "mask", pixels)
+    is_stroked = np.zeros(inside.shape, bool)
+    if foreground is not None:
+        is_stroked |= _checked_mask(foreground, "foreground", pixels) & inside
+    if background is not None:
+        is_stroked |= _checked_mask(background, "background", pixels) & ~inside
     width = _checked_width(band, inside.shape)
     result = Matte(inside.astype(np.float32), pixels.copy())
     if inside.any() and not inside.all():
         area = widened(bounds(inside), 2 * width, inside.shape)
         part = Matte(result.alpha[area], np.atleast_3d(result.foreground[area]))
-        _soften(np.atleast_3d(pixels[area]), inside[area], width, part, Monitor(progress, cancel))
+        _soften(
+            np.atleast_3d(pixels[area]),
+            inside[area],
+            is_stroked[area],
+            width,
+            part,
+            Monitor(progress, cancel),
+        )
     return result
 
 
-def _soften(pixels: NDArray[Any], inside: NDArray[Any], width: int, result: Matte, monitor: Monitor) -> None:
+def _soften(
+    pixels: NDArray[Any],
+    inside: NDArray[Any],
+    is_stroked: NDArray[Any],
+    width: int,
+    result: Matte,
+    monitor: Monitor,
+) -> None:
     """Rewrite the band in `result`, tile by tile."""
     monitor.report(_STAGE, 0)
     band = Band.around(inside, width)
@@ -89,7 +115,10 @@ def _soften(pixels: NDArray[Any], inside: NDArray[Any], width: int, result: Matt
     levels = Levels.of(pixels, pixels[blocks][band.purity > 0])
     samples, is_usable = levels.to_planes(pixels[blocks])
     monitor.report(_STAGE, 0)
-    model = SideModel.fit(samples, inside[blocks], band.purity * is_usable, band)
+    model = SideModel.fit(samples, is_usable, band)
+    if band.step > 1:  # A band measured in single pixels is hardly wider than a lens's blur.
+        band = replace(band, widths=edge_widths(samples, is_usable, band, model))
+        model = SideModel.fit(samples, is_usable, band)
 
     tiles = band.tiles(inside.shape)
     for done, tile in enumerate(tiles):
@@ -97,7 +126,8 @@ def _soften(pixels: NDArray[Any], inside: NDArray[Any], width: int, result: Matt
         area = widened(tile, _TILE_MARGIN, inside.shape)
         colors, is_usable = levels.to_planes(pixels[area])
         sides = model.sides_in(area)
-        alpha = estimate_opacity(colors, inside[area], np.where(is_usable, band.depths_in(area), 1), sides)
+        depths = np.where(is_usable & ~is_stroked[area], band.depths_in(area, inside[area]), 1)
+        alpha = estimate_opacity(colors, inside[area], depths, sides)
         foreground = estimate_foreground(colors, alpha, sides)
 
         own = within(tile, area)
@@ -106,21 +136,30 @@ def _soften(pixels: NDArray[Any], inside: NDArray[Any], width: int, result: Matt
         result.foreground[tile][is_mixed] = levels.to_pixels(foreground[:, *own][:, is_mixed])
 
 
-def _checked(image: object, mask: object) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    pixels, marks = to_host(as_array(image, "image")), to_host(as_array(mask, "mask"))
-    for name, array in (("image", pixels), ("mask", marks)):
-        if array.dtype.kind not in "biuf":
-            raise InputError(f"{name} has dtype {array.dtype}. Give booleans, integers or floats.")
+def _numbers(value: object, name: str) -> NDArray[Any]:
+    array = to_host(as_array(value, name))
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} has dtype {array.dtype}. Give booleans, integers or floats.")
+    return array
+
+
+def _checked_image(image: object) -> NDArray[Any]:
+    pixels = _numbers(image, "image")
     if pixels.ndim not in (2, 3) or pixels.size == 0 or np.atleast_3d(pixels).shape[2] > _MOST_CHANNELS:
         raise InputError(
             f"image has shape {pixels.shape}. It must be (rows, columns) or (rows, columns, channels), "
             f"not empty, with {_MOST_CHANNELS} channels at most."
         )
+    return pixels
+
+
+def _checked_mask(mask: object, name: str, pixels: NDArray[Any]) -> NDArray[np.bool_]:
+    marks = _numbers(mask, name)
     if marks.shape != pixels.shape[:2]:
-        raise InputError(f"mask has shape {marks.shape}. It must be the image's, {pixels.shape[:2]}.")
+        raise InputError(f"{name} has shape {marks.shape}. It must be the image's, {pixels.shape[:2]}.")
     if marks.dtype.kind == "f" and not (marks == np.rint(marks)).all():
-        raise InputError("mask has fractions or NaN. Threshold it first, as in `mask > 0.5`.")
-    return pixels, marks != 0
+        raise InputError(f"{name} has fractions or NaN. Threshold it first, as in `{name} > 0.5`.")
+    return marks.astype(bool)
 
 
 def _checked_width(band: object, shape: tuple[int, ...]) -> int:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gpucore.matting._laplacian import MattingLaplacian
-from gpucore.matting._planes import Planes, dot
-from gpucore.matting._sides import Sides, discriminant
+from gpucore.matting._planes import Planes
+from gpucore.matting._sides import Sides, position_of
 
 # The odds that a pixel on the cut is a mixture, before its colour is seen, and the power by which they fall
 # across the band. Higher odds find fainter hair, and take more of a solid object's shading for transparency.
@@ -13,7 +13,7 @@ _MIXED_VARIANCE = 0.08  # of a mixture's opacity about the mask's
 _USUAL_MISFIT = 1.5  # A colour much further from any mixture of the sides says little about opacity.
 _GUESS_WEIGHT = 0.02  # against the Laplacian, for a guess of variance 1
 _LEAST_VARIANCE = 0.005  # Even the surest guess yields a little to its neighbours.
-_MOST_EVIDENCE = 10  # so that no colour outweighs the odds at the band's rim, which would show as a line
+_MOST_LOG_RATIO = 10  # so that no colour outweighs the odds at the band's rim, which would show as a line
 _SNAP = 0.015  # Opacities this near to 0 or 1 are noise.
 
 
@@ -33,26 +33,18 @@ def _guess(colors: Planes, mask: Planes, depths: Planes, sides: Sides) -> tuple[
 
     Where colour cannot tell the sides apart, the answer is the mask.
     """
-    position, doubt = _position(colors, sides)
-    of_background, of_object = sides.variances * doubt
+    position, misfit = position_of(colors, sides)
+    position = position.clip(0, 1)
+    of_background, of_object = sides.variances * (1 + misfit / _USUAL_MISFIT)
     as_masked = mask * of_object + (1 - mask) * of_background
     as_mixed = position**2 * of_object + (1 - position) ** 2 * of_background
     shift = position - mask
 
-    # The logarithm of how much better a mixture explains the colour than the mask does.
-    evidence = shift**2 / (2 * as_masked) - np.log1p(1 / (2 * np.pi * as_masked)) / 2
-    odds = _MIXED_ODDS * (1 - depths) ** _ODDS_FALL * np.exp(evidence.clip(max=_MOST_EVIDENCE))
+    # The log-likelihood ratio of a mixture to the mask's value.
+    log_ratio = shift**2 / (2 * as_masked) - np.log1p(1 / (2 * np.pi * as_masked)) / 2
+    odds = _MIXED_ODDS * (1 - depths) ** _ODDS_FALL * np.exp(log_ratio.clip(max=_MOST_LOG_RATIO))
     chance = odds / (1 + odds)
 
     trust = _MIXED_VARIANCE / (_MIXED_VARIANCE + as_mixed)
     shift *= trust
     return mask + chance * shift, chance * (trust * as_mixed + (1 - chance) * shift**2)
-
-
-def _position(colors: Planes, sides: Sides) -> tuple[Planes, Planes]:
-    """Where each colour lies from background (0) to object (1), and how many times less sure than usual."""
-    difference, offset = sides.foreground - sides.background, colors - sides.background
-    direction, _ = discriminant(sides.precision, difference)
-    position = dot(direction, offset)
-    misfit = offset - position * difference
-    return position.clip(0, 1), 1 + np.abs(dot(dot(sides.precision, misfit), misfit)) / _USUAL_MISFIT

@@ -6,18 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gpucore.matting._band import Band
-from gpucore.matting._planes import (
-    Area,
-    Planes,
-    dot,
-    enlarge,
-    inverse,
-    outer,
-    reduce_blocks,
-    window_sums,
-)
+from gpucore.matting._planes import Area, Planes, dot, enlarge, inverse, outer, reduce_blocks, window_sums
 
-_CELLS_A_WIDTH = 3  # How finely the colours may vary along the cut.
+_CELLS_PER_WIDTH = 3  # How finely the colours may vary along the cut.
 _NOISE = 0.008**2  # the least variance of a colour, where the range is 1
 _FAR_WEIGHT = 0.15  # of samples twice as far away; they fill the band, where there are none
 _LEAST_CONTRAST = 1e-6  # keeps sides of one colour from dividing by zero
@@ -40,14 +31,14 @@ class SideModel:
     sides: Sides
 
     @classmethod
-    def fit(cls, samples: Planes, inside: Planes, purity: Planes, band: Band) -> "SideModel":
+    def fit(cls, samples: Planes, is_usable: Planes, band: Band) -> "SideModel":
         """`samples` is (C, h, w): a colour for each of the band's blocks."""
-        blocks = max(band.width // (band.step * _CELLS_A_WIDTH), 1)
-        means, covariances = zip(
-            *(_local_gaussian(samples, purity * side, blocks) for side in (~inside, inside)), strict=True
-        )
+        blocks = max(band.width // (band.step * _CELLS_PER_WIDTH), 1)
+        purity = band.purity * is_usable
+        gaussians = (_local_gaussian(samples, purity * side, blocks) for side in (~band.inside, band.inside))
+        means, covariances = zip(*gaussians, strict=True)
         precision = inverse((covariances[0] + covariances[1]) / 2, _NOISE)
-        direction, contrast = discriminant(precision, means[1] - means[0])
+        direction, contrast = _discriminant(precision, means[1] - means[0])
         variances = [
             dot(dot(covariance, direction) + _NOISE * direction, direction) + _LEAST_CONTRAST / contrast**2
             for covariance in covariances
@@ -58,8 +49,20 @@ class SideModel:
     def sides_in(self, area: Area) -> Sides:
         return Sides(*(enlarge(field, self.cell, area) for field in self.sides))
 
+    def sides_of(self, cells: tuple[Planes, Planes]) -> Sides:
+        """Those of the cells in these rows and columns, as one row of pixels."""
+        return Sides(*(field[..., None, *cells] for field in self.sides))
 
-def discriminant(precision: Planes, difference: Planes) -> tuple[Planes, Planes]:
+
+def position_of(colors: Planes, sides: Sides) -> tuple[Planes, Planes]:
+    """Each colour's position, and its squared Mahalanobis distance from the line through the two means."""
+    difference, offset = sides.foreground - sides.background, colors - sides.background
+    position = dot(_discriminant(sides.precision, difference)[0], offset)
+    misfit = offset - position * difference
+    return position, np.abs(dot(dot(sides.precision, misfit), misfit))
+
+
+def _discriminant(precision: Planes, difference: Planes) -> tuple[Planes, Planes]:
     """Fisher's direction, scaled so that the means lie 1 apart; and their squared Mahalanobis distance."""
     direction = dot(precision, difference)
     contrast = np.maximum(dot(direction, difference), _LEAST_CONTRAST)

@@ -81,6 +81,43 @@ def test_the_band_grows_with_the_image():
     assert np.abs(matte(alpha, alpha > 0.5).alpha - alpha).max() < 0.05
 
 
+def large_disc(inner, outer):
+    """A noisy picture whose brightness is a function of the distance from a disc's edge, and that distance."""
+    distances = 150 - np.hypot(*(np.indices((600, 600)) - 300))
+    image = np.where(distances > 0, inner(distances), outer(-distances))
+    return np.random.default_rng(0).normal(image, 1), distances
+
+
+def test_a_pale_rim_of_a_solid_object_stays_opaque():
+    image, distances = large_disc(lambda depth: np.interp(depth, [0, 50], [200, 60]), lambda _: 250)
+    assert matte(image, distances > 0, band=60).alpha[distances > 10].min() > 0.9
+
+
+def test_a_cut_through_a_gradient_gets_no_halo():
+    image, distances = large_disc(lambda depth: 128 + depth / 2, lambda depth: 128 - depth / 2)
+    alpha = matte(image, distances > 0, band=60).alpha
+    assert alpha[distances > 11].min() > 0.9
+    assert alpha[distances < -20].max() < 0.1
+
+
+def test_long_hair_keeps_the_whole_band():
+    alpha = furry_disc(600, 40)
+    image = blend(alpha, RED, GREEN).round().astype(np.uint8)
+    mask = cut_of(ndimage.gaussian_filter(alpha, 4))
+    assert np.abs(matte(image, mask, band=50).alpha - alpha).sum() < 0.1 * np.abs(mask - alpha).sum()
+
+
+def test_strokes_are_obeyed_in_the_soft_edge():
+    alpha = disc(80, 8)
+    row, other_row = np.zeros((2, 80, 80), bool)
+    row[40] = other_row[30] = True
+    mask = alpha > 0.5
+    soft = matte(alpha, mask, foreground=row, background=other_row)
+    assert (soft.alpha[row & mask] == 1).all()
+    assert (soft.alpha[other_row & ~mask] == 0).all()
+    assert np.abs(soft.alpha - alpha)[50].max() < 0.04
+
+
 def test_tiles_meet_without_seams(monkeypatch):
     whole = matte(FURRY_CAT, cut_of(FUR))
     monkeypatch.setattr(_band, "_TILE", 37)
