@@ -31,6 +31,12 @@ class Region(NamedTuple):
         """From (x0, y0, x1, y1) or (x0, y0, z0, x1, y1, z1)."""
         return cls(*box) if len(box) == 6 else cls(box[0], box[1], 0, box[2], box[3], 1)
 
+    @classmethod
+    def spanning(cls, spans: Iterable[tuple[int, int]]) -> "Region":
+        """From the two ends along each of an array's axes."""
+        lows, highs = zip(*spans, strict=True)
+        return cls.of_box(lows[::-1] + highs[::-1])
+
     def box(self, ndim: int) -> tuple[int, ...]:
         """The ends for an image of `ndim` axes, as `segment` takes them."""
         return self[:ndim] + self[3 : 3 + ndim]
@@ -42,6 +48,11 @@ class Region(NamedTuple):
     @property
     def shape(self) -> tuple[int, int, int]:
         return max(self.z1 - self.z0, 0), max(self.y1 - self.y0, 0), max(self.x1 - self.x0, 0)
+
+    @property
+    def spans(self) -> tuple[tuple[int, int], ...]:
+        """The two ends along z, y and x."""
+        return (self.z0, self.z1), (self.y0, self.y1), (self.x0, self.x1)
 
     @property
     def cells(self) -> int:

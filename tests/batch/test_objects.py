@@ -12,7 +12,7 @@ from PIL import Image
 import gpucore
 from kerf.batch import run_batch
 from kerf.cli import main
-from kerf.document import Block, Document, Metadata, ObjectEntry, Snapshot, save_project
+from kerf.document import Document, Metadata, ObjectEntry, Snapshot, save_project
 from kerf.pipeline import merge_prompts
 from tests.batch.scenes import BOX, HEADER, disc, draw, pixels, write_list
 
@@ -113,7 +113,7 @@ def test_labels_keep_a_class_maps_numbers_and_a_mask_shows_any_lone_class_in_whi
         np.testing.assert_array_equal(pixels(f"out/{name}.png"), classes if name == "both" else 255 * LEFT)
 
 
-@pytest.mark.parametrize(("box", "value"), [(None, 255), (Block(50, 0, 60, 9), 1)])
+@pytest.mark.parametrize(("box", "value"), [(None, 255), ((50, 0, 60, 9), 1)])
 def test_a_projects_empty_object_counts_only_if_it_has_a_prompt(box, value):
     draw("a.png")
     Path("in").mkdir()

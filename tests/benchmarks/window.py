@@ -13,6 +13,7 @@ from PySide6.QtGui import QRegion
 from PySide6.QtWidgets import QApplication
 
 import gpucore
+from kerf.document import Document
 from kerf.gui.canvas.canvas import Canvas
 from kerf.gui.canvas.marks import as_qrect
 from kerf.gui.preferences import Tool
@@ -54,12 +55,12 @@ class Stopwatch:
 
     def __init__(self, user):
         self._user = user
-        self._unanswered = user.workspace._live._unanswered
+        self._unanswered = user.workspace.solver.queue._unanswered
         self.restart()
         self._due = time.perf_counter()
         user.workspace.strokes_changed.connect(self._marked)
         user.workspace.mask_changed.connect(self._answered)
-        user.workspace.solver_changed.connect(self._drop_idle_moves)
+        user.workspace.solver.changed.connect(self._drop_idle_moves)
         user.canvas.painted = self._painted
 
     def restart(self):
@@ -84,8 +85,8 @@ class Stopwatch:
         """A move whose solve changed nothing has no overlay to wait for."""
         idle = set(map(id, self._just_answered()))
         self._moves = [move for move in self._moves if id(move) not in idle]
-        if self._user.workspace.stroking and self._user.workspace.solve_seconds:
-            self.solves.append(1000 * self._user.workspace.solve_seconds)
+        if self._user.workspace.stroking and self._user.workspace.solver.seconds:
+            self.solves.append(1000 * self._user.workspace.solver.seconds)
 
     def _painted(self, region):
         now = time.perf_counter()
@@ -146,7 +147,7 @@ def open_photo(folder, backend, name, megapixels):
     favor_gui_thread()
     user = User(window)
     user.open(home / "photo.npy")
-    assert user.workspace.backend == backend, user.workspace.cpu_reason
+    assert user.workspace.backend == backend, user.workspace.solver.gpu_error
     return user, np.reshape(PHOTO_BOXES[name], (2, 2))[:, ::-1] * pixels.shape[1::-1]
 
 
@@ -163,7 +164,7 @@ def latency(user, box):
 
     user.drag(*box)
     yield "box", *measure(STROKES)
-    user.workspace.clear()
+    user.workspace.change(Document.clear)
     user.window.preferences.tool.set(Tool.OBJECT)
     button, *ends = BESIDE_THE_OBJECT
     user.drag(*(box[0] + np.array(ends) * (box[1] - box[0])), button=button)

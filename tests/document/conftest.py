@@ -2,17 +2,18 @@ import queue
 
 import pytest
 
-from kerf.document import Document, LiveCut
+from kerf.document import Document
+from kerf.session._queue import SolveQueue
 from tests.document.scene import Scene
 
 
 class Pump:
-    """A `LiveCut` whose answers reach the document only when the test says so."""
+    """A `SolveQueue` whose answers reach the document only when the test says so."""
 
     def __init__(self, document):
         self._posted = queue.SimpleQueue()
         self.outcomes = []
-        self.live = LiveCut(self._posted.put, self.outcomes.append)
+        self.live = SolveQueue(self._posted.put, self.outcomes.append)
         self.live.attach(document, "cpu")
 
     @property

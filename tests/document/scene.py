@@ -5,16 +5,14 @@ import numpy as np
 import PIL.Image
 import tifffile
 
-from kerf.document import Rect
-
 RED, GREEN = (200, 40, 40), (40, 140, 60)
 
 
 class Scene:
     """A red disc and a red square on green, 240 by 150. `box` holds both."""
 
-    box = Rect(30, 20, 210, 130)
-    disc_box, square_box = Rect(30, 20, 140, 130), Rect(145, 30, 200, 90)
+    box = (30, 20, 210, 130)
+    disc_box, square_box = (30, 20, 140, 130), (145, 30, 200, 90)
     disc_centre, square_centre, grass = (85, 75), (170, 60), (135, 110)
 
     def __init__(self, path, seed=0):

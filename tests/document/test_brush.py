@@ -3,14 +3,15 @@ import pytest
 from scipy import ndimage
 from skimage import draw
 
-from kerf.document import Rect, Regions, sweep
+from gpucore.pixels import Region
+from kerf.document import SuperpixelIndex, sweep
 
-BOUNDS = Rect(0, 0, 60, 40)
+BOUNDS = Region.of_box((0, 0, 60, 40))
 
 
 def covered(footprint):
     mask = np.zeros((40, 60), bool)
-    mask[footprint.area.slices] = footprint.covered
+    mask[footprint.area.slices[1:]] = footprint.covered
     return mask
 
 
@@ -51,5 +52,5 @@ def test_a_stroke_outside_the_image_marks_nothing():
 def test_touched_regions_are_marked_whole():
     y, x = np.mgrid[:40, :60]
     squares = (y // 10 * 6 + x // 10).astype(np.uint8)
-    marked = covered(Regions(squares).touched_by(sweep((8, 15), (12, 15), 3, BOUNDS)))
+    marked = covered(SuperpixelIndex(squares).touched_by(sweep((8, 15), (12, 15), 3, BOUNDS)))
     assert np.array_equal(marked, (y // 10 == 1) & (x < 20))

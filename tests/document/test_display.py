@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from gpucore.io import Image
-from kerf.document import Contrast, auto_contrast, sample_values, to_display, visible_channels
+from kerf.document import Contrast, auto_contrast, to_display, visible_channels
+from kerf.document._display import sample_values
 
 
 def test_values_that_are_not_finite_have_a_shade():

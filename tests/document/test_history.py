@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpucore
-from kerf.document import BACKGROUND, OBJECT, Block, Document, Footprint, Origin, Rect, Source, sweep
+from gpucore.pixels import Region
+from kerf.document import BACKGROUND, OBJECT, Document, Footprint, Origin, Source, sweep
 
 POINTS = st.tuples(st.integers(0, 29), st.integers(0, 19))
 ACTIONS = st.one_of(
@@ -67,7 +68,7 @@ def test_a_hundred_strokes_take_less_memory_than_one_copy():
 def test_steps_in_a_volume_take_less_memory_than_one_slice_each():
     document, dab = blank(100, 200, 200), np.ones((1, 20, 20), bool)
     for z in range(20):
-        document.paint(Footprint(Block(5, 5, z, 25, 25, z + 1), dab), OBJECT)
+        document.paint(Footprint(Region(5, 5, z, 25, 25, z + 1), dab), OBJECT)
         document.end_step()
         document.accept(gpucore.LabelPatch(0, 0, np.ones((z + 1, 200, 200), np.uint8)), None, True)
     for _ in range(15):
@@ -79,7 +80,7 @@ def test_steps_in_a_volume_take_less_memory_than_one_slice_each():
 
 def test_a_drag_is_one_step_with_a_name():
     document = blank(20, 30)
-    document.set_box(Rect(1, 1, 20, 10))
+    document.set_box((1, 1, 20, 10))
     for x in range(5):
         document.paint(sweep((x, 5), (x + 1, 5), 1, document.bounds), BACKGROUND)
     document.end_step()
@@ -98,7 +99,7 @@ def save(document):
 
 
 def dab(document, x):
-    document.paint(sweep((x, 5), (x, 5), 3, Rect(0, 0, 30, 20)), OBJECT)
+    document.paint(sweep((x, 5), (x, 5), 3, Region.of_box((0, 0, 30, 20))), OBJECT)
     document.end_step()
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gpucore
-from kerf.document import Rect, final_labels, imported
+from kerf.document import final_labels, imported
 
 
 def test_masks_of_other_sizes_add_up_and_a_second_one_replaces_its_objects_first():
@@ -26,7 +26,7 @@ def test_numbers_too_high_for_a_stroke_become_ranks():
 
 def test_removing_a_prior_takes_only_its_untouched_objects_along(document):
     document.set_prior(imported("a", np.uint8([[0, 2, 3, 4]]), 1, None))
-    document.set_box(Rect(1, 1, 9, 9), 3)
+    document.set_box((1, 1, 9, 9), 3)
     document.set_prior(None)
     assert list(document.metadata.by_number) == [1, 3]
     document.undo()

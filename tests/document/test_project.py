@@ -78,6 +78,17 @@ def test_the_first_versions_volume_still_opens(tmp_path):
     assert np.array_equal(loaded.labels, volume.ball)
 
 
+def test_a_first_version_project_of_an_array_whose_axes_are_now_asked_for_still_opens():
+    loaded = load_project(VERSION_1.with_name("version1-bare-array.kerf"))
+    assert (loaded.image.axes, loaded.labels.shape) == ("ZYX", (8, 8, 31))
+    assert loaded.metadata.boxes == [(1, 1, 1, 20, 7, 7)]
+
+
+def test_a_file_name_that_is_not_unicode_is_saved(document, tmp_path):
+    document.source = replace(document.source, name="caf\udce9.png")
+    assert load_project(saved(document, tmp_path / "a.kerf")).source.name == "caf\udce9.png"
+
+
 def test_export_gives_the_stored_mask_without_qt_or_a_solver(tmp_path):
     stripes = np.zeros((150, 240), np.uint8)
     stripes[::2], stripes[::3] = 1, 7
@@ -163,7 +174,7 @@ def test_a_newer_project_says_to_upgrade_and_is_left_alone(tmp_path):
         ),
         {"pixel_size": {"spacing": [1, 1, 1], "unit": None}},
         {"pixel_size": {"spacing": [0, 1], "unit": None}},
-        {"image": {"name": "a.png", "member": "image.png", "axes": None, "time": 4}},
+        {"image": {"name": "a.png", "member": "image.png", "shape": [150, 240], "axes": None, "time": 4}},
         {"settings": {"smoothness": -1}},
         {"settings": {"method": "magic"}},
         {"solved": "no"},

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import gpucore
-from kerf.document import Block, Footprint, Rect, Section
+from gpucore.pixels import Region
+from kerf.document import Footprint, Section
 
 # Indexed towards the patient's right, front and head, with voxels of 1, 2 and 3 mm.
 BODY = np.arange(4 * 5 * 6, dtype=np.int16).reshape(4, 5, 6)
@@ -45,10 +46,10 @@ def test_a_patient_is_upright_however_the_file_is_stored(order, tilt, tmp_path):
 @pytest.mark.parametrize("order", STORAGE_ORDERS)
 def test_what_is_drawn_on_the_screen_lands_on_the_voxels_shown_there(order, tmp_path):
     image, views = sections(order, tmp_path)
-    rect, covered = Rect(1, 0, 4, 2), np.array([[1, 0, 0], [1, 1, 0]], bool)
+    rect, covered = Region.of_box((1, 0, 4, 2)), np.array([[1, 0, 0], [1, 1, 0]], bool)
     for section in views.values():
         shown, lifted = section.of(image.pixels), section.lifted(Footprint(rect, covered))
-        assert {*image.pixels[lifted.area.slices][lifted.covered]} == {*shown[rect.slices][covered]}
+        assert {*image.pixels[lifted.area.slices][lifted.covered]} == {*rect.of(shown)[covered]}
         assert section.rect_of(lifted.area) == rect
         assert image.pixels[section.cell_at(3, 1)] == shown[1, 3]
         assert section.point_of(section.cell_at(3, 1)) == (3, 1)
@@ -56,5 +57,5 @@ def test_what_is_drawn_on_the_screen_lands_on_the_voxels_shown_there(order, tmp_
 
 def test_a_block_shows_only_in_its_own_slices():
     first = Section.first(gpucore.io.Image(np.zeros((9, 9, 9)), "ZYX"))
-    seen = [first.across(0, z).rect_of(Block(1, 2, 3, 7, 8, 5)) for z in (2, 3, 4, 5)]
-    assert seen == [None, (1, 2, 7, 8), (1, 2, 7, 8), None]
+    seen = [first.across(0, z).rect_of(Region(1, 2, 3, 7, 8, 5)) for z in (2, 3, 4, 5)]
+    assert [rect and rect.box(2) for rect in seen] == [None, (1, 2, 7, 8), (1, 2, 7, 8), None]

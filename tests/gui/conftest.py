@@ -41,7 +41,7 @@ def start_kerf(qapp, qtbot, tmp_path):
         window.resize(1320, 800)  # The scene is then large enough to be drawn without smoothing.
         window.show()
         if path is not None:
-            window.storage.open(path)
+            window.workspace.opener.open(path)
         window.activateWindow()
         users.append(User(window))
         users[-1].wait_until(window.isActiveWindow)
@@ -50,7 +50,7 @@ def start_kerf(qapp, qtbot, tmp_path):
     yield start
     while users:
         user = users.pop()
-        user.window.storage.at_risk.clear()  # Else it would ask before closing.
+        user.window.workspace.saver.at_risk.clear()  # Else it would ask before closing.
         if user.window.isVisible():
             user.quit()
         user.window.deleteLater()

@@ -74,7 +74,7 @@ def test_all_masks_of_a_folder_are_exported_at_once(boxed, scene, tmp_path, monk
     assert "broken.png" in boxed.banner
 
     (out / "scene.png_mask.png").write_text("precious")
-    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.No)
+    monkeypatch.setattr(QMessageBox, "exec", lambda _: QMessageBox.No)
     with boxed.choosing(out):
         boxed.window.commands["export_folder_mask"].trigger()
     boxed.wait()
@@ -243,7 +243,7 @@ def test_undoing_back_to_the_project_clears_the_star_and_the_autosaved_stroke(
     boxed.wait()
     boxed.click(scene.grass, RIGHT)
     boxed.wait()
-    boxed.window.storage.autosave()
+    boxed.window.workspace.saver.autosave()
     assert boxed.window.isWindowModified()
     boxed.press("Ctrl+Z")
     boxed.wait()
@@ -262,9 +262,7 @@ def test_quitting_asks_only_when_autosave_fails(user, scene, tmp_path, monkeypat
     user.drag(scene.box[:2], scene.box[2:])
     user.wait_until(lambda: "Autosave failed" in user.banner)
     questions = []
-    monkeypatch.setattr(
-        QMessageBox, "warning", lambda *asked: questions.append(asked[2]) or QMessageBox.Cancel
-    )
+    monkeypatch.setattr(QMessageBox, "exec", lambda box: questions.append(box.text()) or QMessageBox.No)
     user.press("Ctrl+Q")
     user.wait_until(lambda: questions)
     assert "could not be autosaved" in questions[0]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gpucore.io import read_image, read_labels, write_labels
+from kerf.document import Document
 from kerf.gui.panels.match import MatchPanel
 
 PATCH_CENTRE = (205, 115)
@@ -86,7 +87,7 @@ def test_superpixels_or_a_file_can_stand_for_the_mask(user, panel, scene, tmp_pa
 def test_an_answer_says_when_it_is_stale_and_goes_with_its_image(user, panel, scene, tmp_path):
     match(user)
     assert "have changed" not in panel.hint.text()
-    user.workspace.clear()
+    user.workspace.change(Document.clear)
     user.wait()
     assert panel.hint.isVisible()
     assert "have changed" in panel.hint.text()

@@ -90,7 +90,7 @@ def test_a_run_that_the_gpu_fails_is_repeated_on_the_cpu(boxed, probe):
             raise gpucore.DeviceError("The GPU fell over.")
         return job.backend
 
-    boxed.workspace.backend = "cuda"
+    boxed.workspace.solver.backend = "cuda"
     probe.run(work, probe.results.append)
     boxed.wait()
     assert probe.results == ["cpu"]

@@ -87,7 +87,7 @@ def test_a_series_of_priors_gives_the_time_point_that_is_open(user, tmp_path):
         volume[2:6, 4:12, 2 + 12 * time : 10 + 12 * time] = 1
     for name, values in (("series.tif", 20 + 200 * cubes), ("labels.tif", cubes)):
         tifffile.imwrite(tmp_path / name, values, imagej=True, metadata={"axes": "TZYX"})
-    user.window.storage.open(tmp_path / "series.tif", layout=ReadOptions(time=2))
+    user.window.workspace.opener.open(tmp_path / "series.tif", ReadOptions(time=2))
     user.wait()
     user.import_prior(tmp_path / "labels.tif")
     assert np.array_equal(user.document.labels, cubes[2])

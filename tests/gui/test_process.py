@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kerf.document import Autosaves
 from kerf.gui.shell import system
+from kerf.session import Autosaves
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="is about X11 and POSIX signals")
 
@@ -94,7 +94,7 @@ user = User(MainWindow("cpu", home / "window.ini", home))
 user.window.show()
 user.open(image)
 user.drag((30, 20), (210, 130))
-user.wait_until(lambda: user.window.storage.autosaves.open(image).document.labels.any())
+user.wait_until(lambda: user.window.workspace.saver.autosaves.open(image).document.labels.any())
 user.hold((85, 75), RIGHT)
 user.wait()
 os.kill(os.getpid(), signal.SIGKILL)

@@ -219,7 +219,7 @@ def test_an_ambiguous_shape_is_asked_about_once(user, tmp_path):
     user.export("save", tmp_path / "work.kerf")
     assert load_project(tmp_path / "work.kerf").image.axes == "ZYX"
 
-    user.window.storage.open(tmp_path / "in" / "1.npy", layout=ReadOptions("CYX"))
+    user.window.workspace.opener.open(tmp_path / "in" / "1.npy", ReadOptions("CYX"))
     user.wait()
     assert user.document.labels.shape == (30, 40)
     assert not user.window.slice_bar.isVisible()
@@ -300,7 +300,7 @@ def test_the_notice_of_a_series_does_not_cover_an_error(user, tmp_path):
     tifffile.imwrite(
         tmp_path / "series.tif", np.ones((2, 5, 8, 9), np.uint8), imagej=True, metadata={"axes": "TZYX"}
     )
-    user.window.storage.open(tmp_path / "series.tif")
+    user.window.workspace.opener.open(tmp_path / "series.tif")
     user.workspace.failed.emit("The last image was not saved.")
     user.wait()
     assert user.banner == "The last image was not saved."

@@ -55,7 +55,7 @@ def test_open_box_correct_undo_save_reopen_export(start_kerf, scene, tmp_path, s
     user = start_kerf(solver)
     user.click_button("work.kerf")
     user.wait()
-    assert user.workspace.solve_seconds is None
+    assert user.workspace.solver.seconds is None
     with user.choosing(tmp_path / "mask.png"):
         user.press("Ctrl+Shift+E")
     user.wait()

@@ -49,7 +49,7 @@ class User:
         self.wait_until(lambda: not self.window.busy)
 
     def open(self, path):
-        self.window.storage.open(path)
+        self.window.workspace.opener.open(path)
         self.wait()
 
     def quit(self):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kerf.document._block import Block, Rect
+from gpucore.pixels import Region
 
 Point = tuple[float, float]
 """(x, y) on the image. Pixel (i, j) reaches from (i, j) to (i + 1, j + 1)."""
@@ -19,18 +19,18 @@ OBJECT, BACKGROUND, UNMARKED = 1, -1, 0
 class Footprint:
     """The pixels of `area` where `covered` is true."""
 
-    area: Block
+    area: Region
     covered: NDArray[np.bool_]
 
 
 def sweep(
-    start: Point, end: Point, diameter: float, bounds: Block, stretch: Point = (1, 1)
+    start: Point, end: Point, diameter: float, bounds: Region, stretch: Point = (1, 1)
 ) -> Footprint | None:
     """The pixels whose centres a round brush passes over, or None if it stays outside `bounds`.
 
     `stretch` is the width and the height of a pixel, in the unit of `diameter`.
 
-    >>> sweep((1.5, 1.5), (3.5, 1.5), 2, Rect(0, 0, 5, 3)).covered.astype(int)
+    >>> sweep((1.5, 1.5), (3.5, 1.5), 2, Region.of_shape((3, 5))).covered.astype(int)
     array([[0, 1, 1, 1, 0],
            [1, 1, 1, 1, 1],
            [0, 1, 1, 1, 0]])
@@ -40,9 +40,9 @@ def sweep(
     # In pixels, and never under one across, so that a thin line has no gaps.
     radius_x, radius_y = (max(diameter / side, 1) / 2 for side in stretch)
     wide, tall = int(radius_x), int(radius_y)
-    extent = Rect(min(ax, bx) - wide, min(ay, by) - tall, max(ax, bx) + wide + 1, max(ay, by) + tall + 1)
+    extent = Region(min(ax, bx), min(ay, by), 0, max(ax, bx) + 1, max(ay, by) + 1, 1).grown(0, tall, wide)
     area = extent.clipped(bounds)
-    if area is None:
+    if not area.cells:
         return None
     # Rows are scaled so that the brush is a circle.
     x = np.arange(area.x0 - ax, area.x1 - ax, dtype=np.float32)
@@ -52,7 +52,7 @@ def sweep(
     return Footprint(area, (x - along * dx) ** 2 + (y - along * dy) ** 2 <= radius_x**2)
 
 
-class Regions:
+class SuperpixelIndex:
     """Superpixels or supervoxels, indexed so that a brush can mark them whole without a pass over all."""
 
     def __init__(self, labels: NDArray[np.integer[Any]]) -> None:
@@ -62,9 +62,9 @@ class Regions:
         self._extents = ndimage.find_objects(labels.astype(np.intp) + 1)
 
     def touched_by(self, footprint: Footprint) -> Footprint:
-        """All of every region that `footprint` touches."""
-        touched = np.unique(self.labels[footprint.area.slices][footprint.covered])
+        """All of every superpixel that `footprint` touches."""
+        touched = np.unique(footprint.area.of(self.labels)[footprint.covered])
         area = footprint.area
-        for region in touched:
-            area = area.joined(Block.spanning((part.start, part.stop) for part in self._extents[region]))
-        return Footprint(area, np.isin(self.labels[area.slices], touched))
+        for label in touched:
+            area = area.joined(Region.spanning((part.start, part.stop) for part in self._extents[label]))
+        return Footprint(area, np.isin(area.of(self.labels), touched))

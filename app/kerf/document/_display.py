@@ -1,5 +1,6 @@
 """Turns pixels of any depth into 8 bits for the screen. None of this reaches the solver."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ import gpucore
 # At each end, so that a few hot pixels do not leave the rest black.
 CLIPPED_PERCENT = 0.1
 SAMPLED_PIXELS = 300_000
+SMALLEST_LEVEL = 512
+
+Pyramid = list[NDArray[Any]]
 
 
 class Contrast(NamedTuple):
@@ -69,3 +73,42 @@ def to_display(channels: NDArray[Any], contrast: Contrast | None) -> NDArray[np.
         scaled[..., 3:] = channels[..., 3:]
         # fmax also turns NaN into black.
         return np.asarray(np.fmin(np.fmax(scaled + 0.5, 0), 255), np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """What it takes to show an image. `values` is a sample of them; `contrast` is None for 8 bits.
+
+    A volume has no `pyramid`: each slice gets one when it is shown.
+    """
+
+    pyramid: Pyramid
+    values: NDArray[np.float64]
+    contrast: Contrast | None
+
+
+def preview_of(image: gpucore.io.Image) -> Preview:
+    """Slow for a large image: not for the GUI thread."""
+    values = sample_values(image)
+    pyramid = [] if image.is_stack else build_pyramid(visible_channels(image))
+    return Preview(pyramid, values, None if image.pixels.dtype == np.uint8 else auto_contrast(values))
+
+
+def build_pyramid(pixels: NDArray[Any]) -> Pyramid:
+    """`pixels`, then copies of half the size each, without which a reduced photo would shimmer."""
+    levels = [pixels]
+    while max(levels[-1].shape[:2]) > SMALLEST_LEVEL and min(levels[-1].shape[:2]) > 1:
+        levels.append(_halve(levels[-1]))
+    return levels
+
+
+def _halve(pixels: NDArray[Any]) -> NDArray[Any]:
+    height, width = pixels.shape[:2]
+    if height % 2 or width % 2:
+        pixels = np.pad(pixels, [(0, height % 2), (0, width % 2)] + [(0, 0)] * (pixels.ndim - 2), "edge")
+    if pixels.dtype == np.uint8:
+        rows = np.add(pixels[::2], pixels[1::2], dtype=np.uint16)
+        return np.asarray((rows[:, ::2] + rows[:, 1::2] + 2) >> 2, np.uint8)
+    with np.errstate(invalid="ignore", over="ignore"):
+        sums = np.add(pixels[::2], pixels[1::2], dtype=np.float32)
+        return np.asarray((sums[:, ::2] + sums[:, 1::2]) / 4)

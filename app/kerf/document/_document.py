@@ -3,18 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
-from kerf.document._block import Block
+from gpucore.pixels import Region
 from kerf.document._brush import BACKGROUND, UNMARKED, Footprint
 from kerf.document._history import History, Plane
-from kerf.document._objects import MOST_OBJECTS, ObjectEntry
+from kerf.document._objects import MOST_OBJECTS, Box, ObjectEntry
 from kerf.document._prior import Prior, numbers_in
-from kerf.document._source import Origin, Source, is_project, read_file
+from kerf.document._source import AS_STORED, Origin, ReadOptions, Source, is_project, read_file
 from kerf.document._state import Labels, Metadata, PixelSize, Snapshot
 
 # Undo keeps the models of recent steps up to this much. An older step still has its exact mask, and the
@@ -30,36 +29,28 @@ _SETTING_NAMES = {
 }
 
 
-class _Saved(NamedTuple):
-    work: Snapshot
-    revision: int
-
-
 class Document:
-    """Records edits and masks. It does not solve: `LiveCut` does.
+    """Records edits and masks. It does not solve: `kerf.session` does.
 
     Attributes:
         revision: Rises with every change, a new mask included.
+        saved: The state that its file holds. For an image, that is a blank one.
     """
 
-    def __init__(self, source: Source, origin: Origin, work: Snapshot | None = None) -> None:
-        is_blank, work = work is None, work or Snapshot.blank(source.image.shape)
-        self.source = source
-        self.origin = origin
-        self.metadata = work.metadata
-        self.revision = 0
-        self._strokes, self._labels = Plane(work.strokes), Plane(work.labels)
+    def __init__(self, source: Source, origin: Origin, snapshot: Snapshot | None = None) -> None:
+        start = snapshot or Snapshot.blank(source.image.shape)
+        self.source, self.origin, self.metadata = source, origin, start.metadata
+        self.revision = self._saved_revision = 0
+        self._strokes, self._labels = Plane(start.strokes), Plane(start.labels)
         self.history: History[Metadata] = History(self._strokes, self._labels)
         self._open_step: str | None = None
         # Zeros that are never written take no memory, unlike a copy of them.
-        self._saved = _Saved(
-            Snapshot.blank(source.image.shape) if is_blank else self.snapshot(), self.revision
-        )
+        self.saved = self.snapshot() if snapshot else Snapshot.blank(source.image.shape)
 
     @classmethod
-    def of_image(cls, path: Path) -> "Document":
-        source = Source.read(path, read_file(path))
-        return cls(source, Origin.of(path, source.content, source.reading))
+    def of_image(cls, path: Path, options: ReadOptions = AS_STORED) -> "Document":
+        source = Source.read(path, read_file(path), options)
+        return cls(source, Origin.of(path, source.content))
 
     @property
     def image(self) -> gpucore.io.Image:
@@ -78,8 +69,8 @@ class Document:
         return self._labels.values
 
     @property
-    def bounds(self) -> Block:
-        return Block.of(self.labels)
+    def bounds(self) -> Region:
+        return Region.of_shape(self.labels.shape)
 
     @property
     def has_prompts(self) -> bool:
@@ -101,12 +92,12 @@ class Document:
     @property
     def touched(self) -> bool:
         """Whether it has changed since it was opened or saved, even if only to change back."""
-        return self.revision != self._saved.revision
+        return self.revision != self._saved_revision
 
     @property
     def modified(self) -> bool:
-        """Whether it differs from its file. History cannot tell: a late mask changes a step afterwards."""
-        return self.touched and not self.holds(self._saved.work)
+        """Whether it differs from its file. The position in the history cannot tell, as masks arrive late."""
+        return self.touched and not self.holds(self.saved)
 
     @property
     def nbytes(self) -> int:
@@ -120,23 +111,22 @@ class Document:
         """For each index along an axis of the array, whether there is a stroke."""
         return self._strokes.occupied(axis)
 
-    def mark_saved(self, origin: Origin, work: Snapshot, revision: int) -> None:
-        """`work` is the snapshot that was written, which was taken at `revision`."""
-        self.origin, self._saved = origin, _Saved(work, revision)
+    def mark_saved(self, origin: Origin, snapshot: Snapshot, revision: int) -> None:
+        """`snapshot`, which was taken at `revision`, has been written to `origin`."""
+        self.origin, self.saved, self._saved_revision = origin, snapshot, revision
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.metadata, self.strokes.copy(), self.labels.copy())
 
-    def holds(self, work: Snapshot) -> bool:
-        planes = (self.strokes, work.strokes), (self.labels, work.labels)
-        return self.metadata == work.metadata and all(np.array_equal(*pair) for pair in planes)
+    def holds(self, snapshot: Snapshot) -> bool:
+        return snapshot == Snapshot(self.metadata, self.strokes, self.labels)
 
     def paint(self, footprint: Footprint, mark: int) -> bool:
         """Add to the open stroke, or begin one. Returns whether any pixel changed.
 
         The eraser spares the strokes of hidden objects, and an object that is painted is shown again.
         """
-        present = self.strokes[footprint.area.slices]
+        present = footprint.area.of(self.strokes)
         changed = footprint.covered & (present != mark)
         if mark == UNMARKED:
             changed &= ~np.isin(present, self.metadata.hidden)
@@ -148,8 +138,8 @@ class Document:
             self.metadata = self.metadata.with_entries([replace(entry, visible=True)])
         return True
 
-    def set_box(self, box: Block | None, number: int = 1) -> None:
-        entry = replace(self.metadata.by_number[number], box=box, visible=True)
+    def set_box(self, box: Box | None, number: int = 1) -> None:
+        entry = replace(self.metadata.by_number[number], box=box and tuple(map(int, box)), visible=True)
         self._step("Box", replace(self.metadata.with_entries([entry]), solved=False))
 
     def set_prior(self, prior: Prior | None) -> None:
@@ -192,11 +182,11 @@ class Document:
         metadata = replace(metadata, prior=prior, solved=metadata.solved and not was_prompted)
         self._drop_objects([number], metadata, "Delete Object")
 
-    def restore(self, work: Snapshot, step_name: str) -> None:
+    def restore(self, snapshot: Snapshot, step_name: str) -> None:
         """Take over a whole state, as one step that can be undone."""
-        self._step(step_name, work.metadata)
-        self._strokes.write(self.bounds, work.strokes)
-        self._labels.write(self.bounds, work.labels)
+        self._step(step_name, snapshot.metadata)
+        self._strokes.write(self.bounds, snapshot.strokes)
+        self._labels.write(self.bounds, snapshot.labels)
         self.history.record()
 
     def clear(self) -> None:
@@ -210,24 +200,24 @@ class Document:
 
     def accept(
         self, patch: gpucore.LabelPatch | None, model: gpucore.AppearanceModel | None, solved: bool
-    ) -> Block | None:
+    ) -> Region | None:
         """Take a solver's answer, and return where the mask changed."""
         self.revision += 1
         self.metadata = replace(self.metadata, model=model, solved=solved)
         if patch is None:
             return None
-        area = Block.of(patch.labels, (patch.x0, patch.y0, patch.z0))
+        area = Region.of_shape(patch.labels.shape, patch.x0, patch.y0, patch.z0)
         self._labels.write(area, patch.labels)
         return area
 
     def undo(self) -> None:
-        self._arrive(self.history.undo(self.metadata))
+        self._set_metadata(self.history.undo(self.metadata))
 
     def redo(self) -> None:
-        self._arrive(self.history.redo(self.metadata))
+        self._set_metadata(self.history.redo(self.metadata))
 
     def abandon_step(self) -> None:
-        self._arrive(self.history.abandon(self.metadata))
+        self._set_metadata(self.history.abandon(self.metadata))
 
     def _drop_objects(self, numbers: list[int], metadata: Metadata, step_name: str) -> None:
         """A list that is left empty gets a new first object."""
@@ -238,7 +228,7 @@ class Document:
             Snapshot(replace(metadata, objects=kept or Metadata().objects), strokes, labels), step_name
         )
 
-    def _arrive(self, metadata: Metadata) -> None:
+    def _set_metadata(self, metadata: Metadata) -> None:
         self.end_step()
         self.metadata = metadata
         self.revision += 1
@@ -259,7 +249,7 @@ class Document:
 
     def _step(self, step_name: str, metadata: Metadata) -> None:
         self._begin(step_name)
-        self._arrive(metadata)
+        self._set_metadata(metadata)
 
     def _edit(self, step_name: str) -> None:
         if step_name != self._open_step:
@@ -267,3 +257,18 @@ class Document:
             self._open_step = step_name
         self.metadata = replace(self.metadata, solved=False)
         self.revision += 1
+
+
+def final_labels(document: Document, backend: gpucore.BackendName = "auto") -> Labels:
+    """The stored mask. Only a document that was saved in the middle of a solve is solved."""
+    if document.metadata.solved:
+        return document.labels
+    live = live_segmentation(document.image, backend)
+    document.snapshot().load_into(live)
+    live.refit()
+    return live.labels()
+
+
+def live_segmentation(image: gpucore.io.Image, backend: gpucore.BackendName) -> gpucore.LiveSegmentation:
+    spacing = image.grid_spacing
+    return gpucore.LiveSegmentation(image.colors, spacing=spacing, channel_axis=-1, backend=backend)

@@ -10,14 +10,14 @@ from kerf.document._source import PROJECT_SUFFIX, TIME_ENDING, is_project, stem_
 _EXPORT_ENDING = re.compile(r"_(mask|labels|cutout|overlay|superpixels|mean_colours|colours|linked)$")
 
 
-def files_in(folder: Path) -> list[Path]:
-    """A folder's images, or its projects if it has no images. It must have one or the other."""
-    found = _listed(folder, gpucore.io.IMAGE_SUFFIXES) or _listed(folder, (PROJECT_SUFFIX,))
+def first_file(path: Path) -> Path:
+    """`path`, or if that is a folder its first image, or else its first project."""
+    if not path.is_dir():
+        return path
+    found = _listed(path, gpucore.io.IMAGE_SUFFIXES) or _listed(path, (PROJECT_SUFFIX,))
     if not found:
-        raise gpucore.InputError(
-            f"{folder} holds no images and no projects. Its subfolders are not searched."
-        )
-    return found
+        raise gpucore.InputError(f"{path} holds no images and no projects. Its subfolders are not searched.")
+    return found[0]
 
 
 def files_beside(path: Path) -> list[Path]:

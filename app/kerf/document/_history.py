@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from kerf.document._block import Block
+from gpucore.pixels import Region
 
 Metadata = TypeVar("Metadata")
 
@@ -18,13 +18,13 @@ class Plane:
     def __init__(self, values: NDArray[Any]) -> None:
         self.values = values
         self._recorded = values.copy()
-        self._dirty: Block | None = None
+        self._dirty: Region | None = None
         self._occupied: dict[int, NDArray[np.bool_]] = {}
 
-    def write(self, area: Block, patch: NDArray[Any]) -> None:
+    def write(self, area: Region, patch: NDArray[Any]) -> None:
         if patch.itemsize > self.values.itemsize:  # Earlier deltas still apply: their high bits are 0.
             self.values, self._recorded = self.values.astype(patch.dtype), self._recorded.astype(patch.dtype)
-        self.values[area.slices] = patch
+        area.of(self.values)[...] = patch
         self._dirty = area.joined(self._dirty)
         self._occupied.clear()
 
@@ -39,14 +39,15 @@ class Plane:
         area, self._dirty = self._dirty, None
         if area is None:
             return None
-        bits = (self.values[area.slices] ^ self._recorded[area.slices]).ravel()
-        self._recorded[area.slices] = self.values[area.slices]
+        now, before = area.of(self.values), area.of(self._recorded)
+        bits = (now ^ before).ravel()
+        before[...] = now
         starts = np.concatenate(([0], np.flatnonzero(bits[1:] != bits[:-1]) + 1))
         return Delta(self, area, bits[starts], np.diff(starts, append=bits.size).astype(np.uint32))
 
-    def flip(self, area: Block, bits: NDArray[Any]) -> None:
-        self.values[area.slices] ^= bits
-        self._recorded[area.slices] ^= bits
+    def flip(self, area: Region, bits: NDArray[Any]) -> None:
+        for view in (area.of(self.values), area.of(self._recorded)):
+            view ^= bits.reshape(view.shape)
         self._occupied.clear()
 
 
@@ -55,19 +56,18 @@ class Delta:
     """Old XOR new, as runs. So one delta serves both directions, and deltas apply in any order."""
 
     plane: Plane
-    area: Block
+    area: Region
     bits: NDArray[Any]
     lengths: NDArray[np.uint32]
 
     def apply(self) -> None:
-        bits = np.repeat(self.bits, self.lengths)
-        self.plane.flip(self.area, bits.reshape(self.area.shape))
+        self.plane.flip(self.area, np.repeat(self.bits, self.lengths))
 
 
 @dataclass
 class _Step(Generic[Metadata]):
     name: str
-    far_side: Metadata
+    other_state: Metadata
     deltas: list[Delta] = field(default_factory=list)
 
 
@@ -108,7 +108,7 @@ class History(Generic[Metadata]):
     def lighten(self, kept: int, change: Callable[[Metadata], Metadata]) -> None:
         """Pass the metadata of all past steps but the last `kept` through `change`."""
         for step in self._past[:-kept]:
-            step.far_side = change(step.far_side)
+            step.other_state = change(step.other_state)
 
     def record(self) -> None:
         """Note how the planes have changed. It can be called at any idle moment, to save time later."""
@@ -139,4 +139,4 @@ class History(Generic[Metadata]):
         for delta in step.deltas:
             delta.apply()
         behind.append(_Step(step.name, present, step.deltas))
-        return step.far_side
+        return step.other_state

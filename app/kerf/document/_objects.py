@@ -1,9 +1,14 @@
 """The entries of the object list."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from kerf.document._block import Block
+from msgspec import Meta
+
 from kerf.pipeline import default_color
+
+Box = tuple[int, ...]
+"""(x0, y0, x1, y1) or (x0, y0, z0, x1, y1, z1), as the library takes it. The far ends are excluded."""
 
 DEFAULT_NAME = "object"
 MOST_OBJECTS = 2**15 - 1  # Strokes are int16.
@@ -17,11 +22,11 @@ class ObjectEntry:
     `visible` still takes part in the cut.
     """
 
-    number: int
+    number: Annotated[int, Meta(ge=1, le=MOST_OBJECTS)]
     name: str
-    color: str
+    color: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
     visible: bool = True
-    box: Block | None = None
+    box: Box | None = None
 
     @classmethod
     def numbered(cls, number: int, name: str = DEFAULT_NAME) -> "ObjectEntry":

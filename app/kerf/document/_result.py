@@ -1,29 +1,66 @@
 """A document's cut, as the pipeline exports it."""
 
-from pathlib import Path
+from pathlib import Path, PurePath
 
+import numpy as np
+
+import gpucore
 from kerf.document._document import Document
-from kerf.document._source import is_project
+from kerf.document._source import Source, is_project, stem_of
 from kerf.document._state import Labels
 from kerf.pipeline import Result
 
-
-def image_path_of(document: Document, opened: Path) -> Path:
-    """The image of a project that was opened by itself is taken to lie beside it."""
-    return opened.with_name(Path(document.source.name).name or opened.name) if is_project(opened) else opened
+# Lossy compression and a change of levels leave an image above this. A mirrored or other one is far below.
+_LEAST_CORRELATION = 0.98
 
 
 def result_of(document: Document, opened: Path, labels: Labels) -> Result:
     """`opened` is the image or the project that the document came from, and `labels` is its finished mask."""
     metadata, is_flat = document.metadata, not document.image.is_stack
+    name = PurePath(document.source.name).name or opened.name
+    expected = opened.with_name(name) if is_project(opened) else opened
     return Result(
         document.image,
-        image_path_of(document, opened),
+        expected,
         labels,
         metadata.names,
+        find_image=lambda: _find_image(document.source, expected, opened),
         marked=document.marked_objects,
         hidden=metadata.hidden,
         colors=metadata.colors,
         foreground=document.strokes > 0 if is_flat else None,  # A volume's cut-out has no soft edge.
         background=document.strokes < 0 if is_flat else None,
     )
+
+
+def _find_image(source: Source, expected: Path, opened: Path) -> Path:
+    """The file that shows `source`, in the folder of the image or project that was `opened`.
+
+    A project needs no image beside it, and then its image keeps the name that it had. But if a file of that
+    name, or of the project's, shows something else, annotations would be taken for its: `InputError`.
+    """
+    stems = stem_of(expected), stem_of(opened), stem_of(opened).removesuffix(source.time_ending)
+    images = sorted(path for path in opened.parent.glob("*") if gpucore.io.image_suffix(path))
+    namesakes = [expected] * expected.is_file() + [path for path in images if stem_of(path) in stems]
+    if expected in namesakes and _shows(expected, source):
+        return expected
+    found = next((path for path in namesakes + images if source.is_in(path)), None)
+    found = found or next((path for path in namesakes if path != expected and _shows(path, source)), None)
+    if namesakes and not found:
+        size = "x".join(map(str, source.image.shape[::-1]))
+        raise gpucore.InputError(
+            f"{namesakes[0]} is no longer the {size} image that the objects were drawn on, so annotations "
+            "would not fit it. Put the original back, or export a mask or a cut-out."
+        )
+    return found or expected
+
+
+def _shows(path: Path, source: Source) -> bool:
+    other = source.read_like(path)
+    if other is None or other.image.shape != source.image.shape:
+        return False
+    if other is source or other.fingerprint == source.fingerprint:
+        return True
+    with np.errstate(all="ignore"):
+        greys = (np.nan_to_num(each.image.colors.mean(axis=-1)).ravel() for each in (source, other))
+        return bool(np.corrcoef(*greys)[0, 1] >= _LEAST_CORRELATION)

@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
-from kerf.document._block import Block, Rect, Span
+from gpucore.pixels import Region
 from kerf.document._brush import Footprint
+
+Span = tuple[int, int]
+"""The first index along an axis, and the one past the last."""
 
 # For each axis of the patient, as NIfTI orders them: the slices across it, and its near and far end on the
 # screen. This is how radiologists look: the patient's right on the left, the front and the head at the top.
@@ -71,8 +74,8 @@ class Section:
         return down, right
 
     @property
-    def bounds(self) -> Rect:
-        return Rect.spanning((0, axis.size) for axis in self.in_plane)
+    def bounds(self) -> Region:
+        return Region.spanning((0, axis.size) for axis in self.in_plane)
 
     @property
     def stretch(self) -> tuple[float, float]:
@@ -95,23 +98,23 @@ class Section:
         pixels = self.of(image.pixels)
         return gpucore.io.Image(pixels, "YXC"[: pixels.ndim], has_alpha=image.has_alpha)
 
-    def rect_of(self, block: Block) -> Rect | None:
-        """Where the slice cuts `block`, if it does."""
-        spans = block.spans
+    def rect_of(self, region: Region) -> Region | None:
+        """Where the slice cuts `region`, if it does."""
+        spans = region.spans[-len(self.axes) :]
         if self.normal is not None and self.index not in range(*spans[self.normal.number]):
             return None
-        return Rect.spanning(axis.turned(spans[axis.number]) for axis in self.in_plane)
+        return Region.spanning(axis.turned(spans[axis.number]) for axis in self.in_plane)
 
-    def block_of(self, rect: Rect, depth: Span | None = None) -> Block:
-        """The block that shows as `rect`: through the slices `depth`, or in this one alone."""
+    def region_of(self, rect: Region, depth: Span | None = None) -> Region:
+        """The region that shows as `rect`: through the slices `depth`, or in this one alone."""
         spans = [depth or (self.index, self.index + 1)] * len(self.axes)
-        for axis, span in zip(self.in_plane, rect.spans, strict=True):
+        for axis, span in zip(self.in_plane, rect.spans[1:], strict=True):
             spans[axis.number] = axis.turned(span)
-        return Block.spanning(spans)
+        return Region.spanning(spans)
 
     def cell_at(self, x: int, y: int) -> tuple[int, ...]:
         """The array index of the screen's pixel (x, y)."""
-        return self.block_of(Rect(x, y, x + 1, y + 1)).corner[::-1]
+        return self.region_of(Region.of_shape((1, 1), x, y))[: len(self.axes)][::-1]
 
     def point_of(self, cell: tuple[float, ...]) -> tuple[float, float]:
         """The (x, y) at which an array index shows, in whichever slice it lies."""
@@ -125,7 +128,7 @@ class Section:
         """A footprint on the screen as one in the image."""
         if self.normal is None:
             return footprint
-        area = self.block_of(Rect(*footprint.area))
+        area = self.region_of(footprint.area)
         covered = np.empty(area.shape, bool)
         replace(self, index=0).of(covered)[...] = footprint.covered
         return Footprint(area, covered)

@@ -5,10 +5,14 @@ import re
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+import numpy as np
+
 import gpucore
+from kerf.pipeline import one_volume
 
 PROJECT_SUFFIX = ".kerf"
 TIME_ENDING = re.compile(r"_t[0-9]+$")  # Matches `Source.time_ending`.
@@ -37,66 +41,46 @@ class ReadOptions(NamedTuple):
 AS_STORED = ReadOptions()
 
 
-@dataclass(frozen=True)
-class Origin:
-    """A file, an image or a project, as it was when last opened or saved. See `Source.reading`."""
+class Origin(NamedTuple):
+    """The file of an image or a project, with its SHA-256 when it was last opened or saved."""
 
     path: Path
     digest: str
-    reading: str = ""
 
     @classmethod
-    def of(cls, path: Path, content: bytes, reading: str = "") -> "Origin":
-        return cls(path.absolute(), hashlib.sha256(content).hexdigest(), reading)
-
-    @property
-    def key(self) -> str:
-        """CONTENT-PLACE. Copies of a file, under any name and in any folder, differ in PLACE only."""
-        parts = f"{self.digest} {self.reading}", ascii(str(self.path.resolve().parent / self.path.name))
-        return "-".join(hashlib.sha256(part.encode()).hexdigest()[:24] for part in parts)
+    def of(cls, path: Path, content: bytes) -> "Origin":
+        return cls(path.absolute(), hashlib.sha256(content).hexdigest())
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A picture or a volume, and its file's bytes, which a project holds so that it needs nothing beside it.
-
-    `volume_count` is above 1 where the file is a series of volumes in time.
-    """
+    """A picture or a volume, and its file's bytes, which a project holds so that it needs no other file."""
 
     name: str
     content: bytes
     image: gpucore.io.Image
-    layout: ReadOptions = AS_STORED
-    volume_count: int = 1
+    options: ReadOptions = AS_STORED
 
     @classmethod
-    def read(cls, path: Path, content: bytes, layout: ReadOptions = AS_STORED) -> "Source":
-        return cls._chosen(path.name, content, gpucore.read_image(path, axes=layout.axes), layout)
+    def read(cls, path: Path, content: bytes, options: ReadOptions = AS_STORED) -> "Source":
+        """`content` is the file's bytes."""
+        return cls(path.name, content, _read_image(path, path.name, options), options)
 
     @classmethod
-    def decode(cls, name: str, content: bytes, layout: ReadOptions = AS_STORED) -> "Source":
+    def decode(cls, name: str, content: bytes, options: ReadOptions = AS_STORED) -> "Source":
         with tempfile.TemporaryDirectory() as folder:
-            copy = Path(folder, "image")
+            copy = Path(folder, "image" + suffix_of(PurePath(name)))
             copy.write_bytes(content)
             try:
-                image = gpucore.read_image(copy, axes=layout.axes)
+                return cls(name, content, _read_image(copy, name, options), options)
             except gpucore.InputError as error:
-                raise gpucore.InputError(str(error).replace(str(copy), name)) from None
-        return cls._chosen(name, content, image, layout)
+                error.args = (str(error).replace(str(copy), name),)
+                raise
 
-    @classmethod
-    def _chosen(cls, name: str, content: bytes, image: gpucore.io.Image, layout: ReadOptions) -> "Source":
-        count = image.shape[0] if image.axes.startswith("TZ") else 1
-        if not 0 <= layout.time < count:
-            raise gpucore.InputError(f"{name} has no time point {layout.time}. Its last is {count - 1}.")
-        if count > 1:
-            image = image.at_time(layout.time)
-        if len(image.shape) > 3:
-            raise gpucore.InputError(
-                f"{name} has the axes {image.axes}, and the window shows a picture or a volume. "
-                "Save one of its volumes as a file of its own."
-            )
-        return cls(name, content, image, layout, count)
+    @property
+    def volume_count(self) -> int:
+        """Above 1 where the file is a series of volumes in time."""
+        return self.image.time_point[1] if self.image.time_point else 1
 
     @property
     def stem(self) -> str:
@@ -106,19 +90,35 @@ class Source:
     @property
     def time_ending(self) -> str:
         """Keeps the files of one volume of a series from replacing those of another."""
-        return f"_t{self.layout.time}" if self.volume_count > 1 else ""
+        return f"_t{self.options.time}" if self.volume_count > 1 else ""
 
-    @property
-    def reading(self) -> str:
-        """What its layout made of the file. Naming the axes that a file has anyway changes nothing."""
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the pixels. It stays the same when the file is tagged, or converted without loss."""
         image = self.image
-        return f"{image.stored_axes} {image.axes} {image.shape} {self.layout.time}"
+        digest = hashlib.sha256(f"{image.axes.rstrip('C')} {image.shape} {self.options.time}".encode())
+        digest.update(np.ascontiguousarray(image.colors, image.colors.dtype.newbyteorder("<")).data)
+        return digest.hexdigest()
 
     def is_in(self, path: Path) -> bool:
-        """Whether `path` is this very image's file."""
+        """Whether the file at `path` has this image's very bytes."""
         with suppress(OSError):
             return path.stat().st_size == len(self.content) and path.read_bytes() == self.content
         return False
+
+    def read_like(self, path: Path) -> "Source | None":
+        """Another file read in the same way as this one, or None if it cannot be."""
+        with suppress(gpucore.InputError):
+            return self if self.is_in(path) else Source.read(path, read_file(path), self.options)
+        return None
+
+
+def _read_image(path: Path, name: str, options: ReadOptions) -> gpucore.io.Image:
+    image = gpucore.read_image(path, axes=options.axes)
+    # A film of flat pictures is cut as one volume, so only a series of volumes has time points.
+    if options.time and len(image.shape) <= 3:
+        raise gpucore.InputError(f"{name} is no series of volumes, and has no time point {options.time}.")
+    return one_volume(image, name, options.time or None)
 
 
 def read_file(path: Path) -> bytes:

@@ -1,32 +1,34 @@
-"""All that the user has done to an image, as values that never change."""
+"""All that the user has done to an image, as immutable values."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
 import gpucore
-from kerf.document._block import Block
-from kerf.document._objects import ObjectEntry
+from kerf.document._objects import Box, ObjectEntry
 from kerf.document._prior import Prior
 
 Labels = NDArray[np.unsignedinteger[Any]]
 """0 for the background, and each object's number. uint8, or uint16 once a number has passed 255."""
 
 
-class PixelSize(NamedTuple):
+@dataclass(frozen=True)
+class PixelSize:
     """What the user typed in the place of the file's `spacing` and `unit`."""
 
-    spacing: tuple[float, ...]
+    spacing: tuple[Annotated[float, Meta(gt=0, le=sys.float_info.max)], ...]
     unit: str | None
 
 
 @dataclass(frozen=True)
 class Metadata:
-    """All of a state but its two planes.
+    """A document's state, apart from its strokes and its mask.
 
     `objects` is never empty, and rises in number, with gaps where some were deleted. `solved` is false
     while the mask lags behind the prompts.
@@ -45,11 +47,11 @@ class Metadata:
 
     @property
     def names(self) -> list[str]:
-        """Entry k - 1 is of object k, here and in the next two. A gap has no name."""
+        """Entry k - 1 is of object k, as in `boxes` and `colors`. A deleted object has the name ""."""
         return [entry.name if entry else "" for entry in self._with_gaps()]
 
     @property
-    def boxes(self) -> list[Block | None]:
+    def boxes(self) -> list[Box | None]:
         return [entry.box if entry else None for entry in self._with_gaps()]
 
     @property
@@ -81,7 +83,7 @@ class Metadata:
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A whole state, apart from the document, so that another thread can save it or solve it."""
+    """A copy of a document's whole state, which another thread can save or solve."""
 
     metadata: Metadata
     strokes: NDArray[np.int16]
@@ -100,7 +102,15 @@ class Snapshot:
         )
         return is_bare and not self.strokes.any()
 
-    def hand_to(self, live: gpucore.LiveSegmentation) -> None:
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Snapshot)
+            and self.metadata == other.metadata
+            and np.array_equal(self.strokes, other.strokes)
+            and np.array_equal(self.labels, other.labels)
+        )
+
+    def load_into(self, live: gpucore.LiveSegmentation) -> None:
         metadata = self.metadata
         live.restore(
             boxes=metadata.boxes,

@@ -3,16 +3,17 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, TypedDict, TypeVar
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QGridLayout, QProgressBar, QWidget
 
 import gpucore
-from kerf.gui._worker import Worker
 from kerf.gui.messages import Controls, explain
 from kerf.gui.widgets import button, label
 from kerf.gui.workspace import Workspace
+from kerf.session import Worker
 
 T = TypeVar("T")
 
@@ -32,6 +33,7 @@ class Job:
     """What a panel's work is given. `solver(..., **job.options)` passes all three on."""
 
     backend: Literal["cuda", "cpu"]
+    encoding_of: Callable[[Path], str | None]
     uses_image: bool = True
     cancel: threading.Event = field(default_factory=threading.Event)
     latest: gpucore.Progress | None = None
@@ -50,7 +52,7 @@ class JobBar(QWidget):
     def __init__(self, workspace: Workspace, controls: Controls) -> None:
         super().__init__()
         self._workspace, self._controls = workspace, controls
-        self._worker = Worker("panel")
+        self._worker = Worker("panel", workspace.post)
         self._jobs: list[Job] = []
         self._timer = QTimer(self, interval=REFRESH_MS)
         self._timer.timeout.connect(self._refresh)
@@ -74,7 +76,7 @@ class JobBar(QWidget):
 
     def run(self, work: Callable[[Job], T], done: Callable[[T], object], *, uses_image: bool) -> None:
         self.cancel()
-        job = Job(self._workspace.backend, uses_image)
+        job = Job(self._workspace.backend, self._workspace.encodings.of, uses_image)
 
         def begin() -> T:
             if job.cancel.is_set():
@@ -89,9 +91,11 @@ class JobBar(QWidget):
             if not self._retire(job) or isinstance(error, gpucore.Cancelled):
                 return
             if isinstance(error, gpucore.DeviceError) and job.backend == "cuda":
-                self._workspace.fall_to_cpu(error)
+                self._workspace.solver.fall_to_cpu(error)
                 if not job.cancel.is_set():
                     self.run(work, done, uses_image=uses_image)
+            elif not self._jobs and self._workspace.encodings.ask_about(error):
+                self.run(work, done, uses_image=uses_image)
             elif not self._jobs:
                 self.show_error(explain(error, self._controls))
 

@@ -29,7 +29,9 @@ def filters_for(suffixes: Iterable[str]) -> str:
 
 
 def image_filter(*more_suffixes: str, name: str = "Images") -> str:
-    patterns = " ".join(f"*{suffix}" for suffix in (*gpucore.io.IMAGE_SUFFIXES, *more_suffixes))
+    """Cameras write IMG_1.HEIC, and some desktops' dialogs mind the case."""
+    suffixes = *gpucore.io.IMAGE_SUFFIXES, *more_suffixes
+    patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in suffixes)
     return f"{name} ({patterns});;{ALL_FILES}"
 
 

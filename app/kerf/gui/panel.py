@@ -40,7 +40,7 @@ from kerf.gui._jobs import Job, JobBar
 from kerf.gui.exports.single import ask_where_to_export, write_export
 from kerf.gui.layers import Layer
 from kerf.gui.messages import Controls
-from kerf.gui.widgets import label
+from kerf.gui.widgets import label, plain_tip
 from kerf.gui.workspace import Workspace
 
 __all__ = ["Job", "Panel"]
@@ -137,12 +137,12 @@ class Panel(QWidget):
         if name is None:
             self.form.addRow(widget)
         else:
-            parts.append(QLabel(name))
+            parts.append(QLabel(name, textFormat=Qt.TextFormat.PlainText))
             parts[1].setMinimumHeight(_FIELD_PADDING + self.fontMetrics().height())
             self.form.addRow(parts[1], widget)
             widget.setAccessibleName(name)
         for part in parts:
-            part.setToolTip(tip or widget.toolTip())
+            part.setToolTip(plain_tip(tip) or widget.toolTip())
             if needs_image:
                 part.setEnabled(self.has_image)
                 self._need_image.append(part)
@@ -158,6 +158,9 @@ class Panel(QWidget):
         on the CPU. A new run sets the old one's `cancel` and skips any that had not begun, so a slider
         can call this at every step. Whatever `work` returns reaches `done`, even after a cancel, unless
         `uses_image` is true and another image has been opened since.
+
+        Read a text file with `encoding=job.encoding_of(path)`. If that raises `EncodingError`, the window
+        asks for the encoding and calls `work` again.
         """
         self.job_bar.run(work, done, uses_image=uses_image)
 

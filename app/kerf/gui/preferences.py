@@ -78,9 +78,9 @@ class Preferences:
         lines = str(self.settings.value("recent_files", "")).splitlines()
         return [path for path in map(Path, lines) if path.is_file()]
 
-    @recent_files.setter
-    def recent_files(self, paths: list[Path]) -> None:
-        unique = list(dict.fromkeys(paths))[:RECENT_FILES]
+    def add_recent_file(self, path: Path) -> None:
+        self.settings.sync()  # Another window may have added one.
+        unique = list(dict.fromkeys([path, *self.recent_files]))[:RECENT_FILES]
         self.settings.setValue("recent_files", "\n".join(map(str, unique)))
 
     def _stored(

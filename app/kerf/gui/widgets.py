@@ -12,9 +12,9 @@ from PySide6.QtCore import (
     QModelIndex,
     QPersistentModelIndex,
     QSignalBlocker,
-    Qt,
     Signal,
 )
+from PySide6.QtGui import Qt
 from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
@@ -46,6 +46,7 @@ __all__ = [
     "choice",
     "heading",
     "label",
+    "plain_tip",
     "row",
     "small_button",
 ]
@@ -67,6 +68,16 @@ def label(
     # Else one long word, such as a path, would widen the whole panel.
     made.setMinimumWidth(1)
     return made
+
+
+def plain_tip(text: object) -> str:
+    """A tooltip that shows `text` as it is. Qt would read a name such as <b>.png as HTML."""
+    words = str(text)
+    return (
+        Qt.convertFromPlainText(words, Qt.WhiteSpaceMode.WhiteSpaceNormal)
+        if Qt.mightBeRichText(words)
+        else words
+    )
 
 
 def choice(options: Mapping[str, object]) -> QComboBox:
@@ -250,7 +261,7 @@ class FileField(QPushButton):
             path.name, Qt.TextElideMode.ElideMiddle, max(self.width(), 200) - 50
         )
         self.setText(name.replace("&", "&&"))
-        self.setToolTip(str(path))
+        self.setToolTip(plain_tip(path))
         self.chosen.emit(path)
 
     def _ask(self) -> None:
@@ -315,7 +326,8 @@ class _Rows(QAbstractTableModel):
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
             return None
         value = self.rows[index.row()][index.column()]
-        return f"{value:.6g}" if isinstance(value, float) else "" if value is None else str(value)
+        text = f"{value:.6g}" if isinstance(value, float) else "" if value is None else str(value)
+        return plain_tip(text) if role == Qt.ItemDataRole.ToolTipRole else text
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole

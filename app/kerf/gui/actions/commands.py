@@ -20,7 +20,7 @@ Condition = Callable[[Document], object]
 class Commands(dict[str, QAction]):
     def __init__(self, window: QWidget, workspace: Workspace) -> None:
         super().__init__()
-        self._window, self._workspace = window, workspace
+        self._window, self.workspace = window, workspace
         self._conditions: dict[QAction, Condition] = {}
         workspace.metadata_changed.connect(self._enable)
         workspace.objects.selection_changed.connect(self._enable)
@@ -78,6 +78,6 @@ class Commands(dict[str, QAction]):
         option.watch(action.setChecked)
 
     def _enable(self) -> None:
-        document = self._workspace.document
+        document = self.workspace.document
         for action, condition in self._conditions.items():
             action.setEnabled(document is not None and bool(condition(document)))

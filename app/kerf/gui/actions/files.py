@@ -9,9 +9,8 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QWidget
 
 import gpucore
-from kerf.document import BACKGROUND, OBJECT, PROJECT_SUFFIX, Footprint, ReadOptions, Rect, is_project
-from kerf.gui.actions.image_dialogs import ask_for_layout, ask_which_axes
-from kerf.gui.actions.storage import Storage
+from kerf.document import BACKGROUND, OBJECT, PROJECT_SUFFIX, Footprint, ReadOptions, is_project
+from kerf.gui.actions.image_dialogs import ask_how_to_read, ask_which_axes
 from kerf.gui.dialogs import ask_for_folder, ask_to_open, ask_to_save, image_filter
 from kerf.gui.workspace import Workspace
 from kerf.samples import FOLDER as SAMPLES_FOLDER
@@ -22,38 +21,35 @@ _FAST_PNG = 80
 
 
 class FileCommands:
-    def __init__(self, parent: QWidget, workspace: Workspace, storage: Storage, pasted_folder: Path) -> None:
-        self._parent, self._workspace, self._storage = parent, workspace, storage
+    def __init__(self, parent: QWidget, workspace: Workspace, pasted_folder: Path) -> None:
+        self._parent, self._workspace, self._opener = parent, workspace, workspace.opener
         self._preferences = workspace.preferences
         self._pasted_folder = pasted_folder
         self._followed_folder: Path | None = None
-        storage.opened.connect(self._follow_folder)
-        storage.axes_needed.connect(self._ask_for_axes)
+        workspace.opener.opened.connect(lambda _: self._remember_file())
+        workspace.opener.axes_needed.connect(self._ask_for_axes)
 
     def open_file(self) -> None:
         filters = image_filter(PROJECT_SUFFIX, name="Images and projects")
         if path := ask_to_open(self._parent, "Open", self._preferences.open_folder.value, filters):
-            self._storage.open(path)
+            self._opener.open(path)
 
     def open_folder(self) -> None:
         if path := ask_for_folder(self._parent, "Open Folder", self._preferences.open_folder.value):
-            self._storage.open(path)
+            self._opener.open(path)
 
     def open_sample(self, sample: Sample) -> None:
-        self._storage.open(sample.image, lambda: self._prompt_sample(sample))
+        self._opener.open(sample.image, then=lambda: self._prompt_sample(sample))
 
     @property
     def can_reopen(self) -> bool:
         """A project knows its axes."""
-        return self._storage.path is not None and not is_project(self._storage.path)
+        return not is_project(self._opener.path)
 
     def reopen(self) -> None:
         """The same file, with other axes or at another time point."""
-        document, path = self._workspace.document, self._storage.path
-        assert document is not None
-        assert path is not None
-        if layout := ask_for_layout(self._parent, document.source):
-            self._storage.open(path, layout=layout)
+        if options := ask_how_to_read(self._parent, self._workspace.current.source):
+            self._opener.open(self._opener.path, options)
 
     def paste(self) -> None:
         content = QGuiApplication.clipboard().mimeData()
@@ -65,23 +61,21 @@ class FileCommands:
     def open_content(self, content: QMimeData) -> None:
         """Open what was pasted or dropped. A bare picture gets a file first, so that it can be reopened."""
         if path := _local_path(content):
-            self._storage.open(path)
+            self._opener.open(path)
         else:
             picture = QImage(content.imageData())
             self._workspace.disk.submit(
-                lambda: self._store(picture), self._storage.open, self._workspace.report
+                lambda: self._store(picture), self._opener.open, self._workspace.report
             )
 
     def save(self) -> None:
-        document = self._workspace.document
-        if document is not None and document.project_path is not None:
-            self._storage.save(document.project_path)
+        if path := self._workspace.current.project_path:
+            self._workspace.saver.save(path)
         else:
             self.save_as()
 
     def save_as(self) -> None:
-        document = self._workspace.document
-        assert document is not None
+        document = self._workspace.current
         name = document.source.stem + PROJECT_SUFFIX
         suggestion = document.project_path or self._preferences.open_folder.value / name
         path = ask_to_save(self._parent, "Save Project", suggestion, f"Kerf projects (*{PROJECT_SUFFIX})")
@@ -94,18 +88,19 @@ class FileCommands:
                     f"Not saved: {path} exists. Choose it by that name to replace it."
                 )
                 return
-        self._storage.save(path, force=True)
+        self._workspace.saver.save(path, force=True)
 
     def _ask_for_axes(
         self, path: Path, error: gpucore.io.AmbiguousAxesError, go_on: Callable[[ReadOptions], None]
     ) -> None:
-        if layout := ask_which_axes(self._parent, path.name, error.shape, error.choices):
-            go_on(layout)
+        if options := ask_which_axes(self._parent, path.name, error.shape, error.choices):
+            go_on(options)
 
-    def _follow_folder(self) -> None:
+    def _remember_file(self) -> None:
         """Dialogs start beside the open file, unless that is one of Kerf's own."""
-        assert self._storage.path is not None
-        folder = self._storage.path.parent
+        if not self._opener.is_step:
+            self._preferences.add_recent_file(self._opener.path)
+        folder = self._opener.path.parent
         if folder not in (SAMPLES_FOLDER, self._pasted_folder, self._followed_folder):
             self._followed_folder = folder
             self._preferences.open_folder.set(folder)
@@ -115,7 +110,7 @@ class FileCommands:
         workspace, document = self._workspace, self._workspace.document
         if document is None or document.has_prompts:
             return
-        workspace.set_box(Rect(*sample.box))
+        workspace.objects.set_box(sample.box)
         for path, mark in ((sample.foreground, OBJECT), (sample.background, BACKGROUND)):
             if path is not None:
                 workspace.begin_stroke()

@@ -60,7 +60,6 @@ def show_about(parent: QWidget) -> None:
     QMessageBox.about(
         parent,
         "About Kerf",
-        f"<h3>Kerf {gpucore.__version__}</h3>"
-        "<p>Segmentation by exact minimum cut. MIT licence.</p>"
-        "<p>The window is built with Qt for Python (LGPL) and pyqtgraph (MIT).</p>",
+        f"Kerf {gpucore.__version__}\n\nSegmentation by exact minimum cut. MIT licence.\n\n"
+        "The window is built with Qt for Python (LGPL) and pyqtgraph (MIT).",
     )

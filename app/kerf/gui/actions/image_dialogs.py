@@ -1,4 +1,4 @@
-"""Asks what a file does not say about its image: the meaning of its axes, and the size of its pixels."""
+"""Asks what a file does not say about its image: its axes, the size of its pixels, or its kind of prior."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,7 @@ from PySide6.QtCore import QRegularExpression
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import (
     QComboBox,
-    QDialog,
-    QDialogButtonBox,
     QDoubleSpinBox,
-    QFormLayout,
     QLineEdit,
     QRadioButton,
     QSpinBox,
@@ -19,21 +16,26 @@ from PySide6.QtWidgets import (
 import gpucore
 from kerf.document import PixelSize, ReadOptions, Source
 from kerf.gui.messages import TIMES
-from kerf.gui.widgets import label
+from kerf.gui.questions import Question
+from kerf.gui.widgets import choice, label
 
 UNITS = "µm", "nm", "mm", "cm", "m"
-DIALOG_WIDTH = 420
 
 _NOUNS = {"T": "time points", "Z": "slices", "C": "channels"}
 _LETTERS = "A letter for each axis, in the file's order: T time, Z slices, Y rows, X columns, C channels."
-_Buttons = QDialogButtonBox.StandardButton
+_PRIOR_KINDS = {
+    "mask": "A mask: every value above 0 is the object",
+    "labels": "Labels: each number is an object",
+    "probabilities": "Probabilities: higher is likelier",
+    "logits": "Logits: above 0 is likely, and below 0 unlikely",
+}
 
 
 def ask_which_axes(
     parent: QWidget, name: str, shape: Sequence[int], choices: Sequence[str]
 ) -> ReadOptions | None:
     sizes = TIMES.join(map(str, shape))
-    question = _Question(parent, "Axes", f"{name} is {sizes}, and does not say what its axes are.")
+    question = Question(parent, "Axes", f"{name} is {sizes}, and does not say what its axes are.")
     options = {axes: QRadioButton(f"{_described(shape, axes)}  ({axes})") for axes in choices}
     for option in options.values():
         question.form.addRow(option)
@@ -49,13 +51,13 @@ def ask_which_axes(
     )
 
 
-def ask_for_layout(parent: QWidget, source: Source) -> ReadOptions | None:
+def ask_how_to_read(parent: QWidget, source: Source) -> ReadOptions | None:
     image = source.image
     now = f"{source.name} is open as {_described(image.pixels.shape, image.axes)}."
-    question = _Question(parent, "Axes and Time Point", f"{now} Each way of reading it keeps its own work.")
+    question = Question(parent, "Axes and Time Point", f"{now} Each way of reading it keeps its own work.")
     time = QSpinBox(maximum=source.volume_count - 1, suffix=f" / {source.volume_count - 1}")
-    time.setValue(source.layout.time)
-    field = _axes_field(source.layout.axes or "")
+    time.setValue(source.options.time)
+    field = _axes_field(source.options.axes or "")
     field.setPlaceholderText("As the file says")
     question.form.addRow("Time point", time)
     question.form.setRowVisible(time, source.volume_count > 1)
@@ -64,12 +66,22 @@ def ask_for_layout(parent: QWidget, source: Source) -> ReadOptions | None:
     if not question.ask():
         return None
     axes = field.text().upper() or None
-    return ReadOptions(axes, time.value() if axes == source.layout.axes else 0)
+    return ReadOptions(axes, time.value() if axes == source.options.axes else 0)
+
+
+def ask_about_prior(parent: QWidget, error: "gpucore.io.AmbiguousPriorError") -> dict[str, object] | None:
+    """The keyword of `read_prior` that the error asks for, with the user's answer."""
+    message = gpucore.io.Message.of(error)
+    keyword = "prior_class" if "prior_class" in message.options else "prior_kind"
+    question = Question(parent, "Import", message.fact)
+    options = choice({_PRIOR_KINDS.get(str(value), f"Class {value}"): value for value in error.choices})
+    question.form.addRow("The object is" if keyword == "prior_class" else "It holds", options)
+    return {keyword: options.currentData()} if question.ask() else None
 
 
 def ask_for_pixel_size(parent: QWidget, image: gpucore.io.Image) -> PixelSize | None:
     text = "It sets the aspect on the screen, the weight of each edge in the cut, and the units of the table."
-    question = _Question(parent, "Pixel Size", text)
+    question = Question(parent, "Pixel Size", text)
     letters = [letter for letter in image.axes if letter in "ZYX"]
     fields = {letter: _LengthField() for letter in letters}
     for letter, step in reversed(list(zip(letters, image.spacing or [1.0] * len(letters), strict=True))):
@@ -83,26 +95,6 @@ def ask_for_pixel_size(parent: QWidget, image: gpucore.io.Image) -> PixelSize | 
     if not question.ask():
         return None
     return PixelSize(tuple(field.value() for field in fields.values()), unit.currentText().strip() or None)
-
-
-class _Question(QDialog):
-    def __init__(self, parent: QWidget, title: str, text: str) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.form = QFormLayout(self, verticalSpacing=10)
-        self.form.setContentsMargins(20, 16, 20, 16)
-        self.form.addRow(label(text))
-
-    def ask(self) -> bool:
-        buttons = QDialogButtonBox(_Buttons.Ok | _Buttons.Cancel)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self.form.addRow(buttons)
-        width = max(DIALOG_WIDTH, self.minimumSizeHint().width())
-        self.resize(width, self.heightForWidth(width))
-        was_accepted = bool(self.exec())
-        self.deleteLater()
-        return was_accepted
 
 
 class _LengthField(QDoubleSpinBox):

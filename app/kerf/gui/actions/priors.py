@@ -1,22 +1,34 @@
 """Takes another tool's mask, label image or probability map as the start of the cut."""
 
+from pathlib import Path
+from typing import Any
+
 from PySide6.QtWidgets import QWidget
 
 import gpucore
 from kerf.document import Prior, imported
+from kerf.gui.actions.image_dialogs import ask_about_prior
 from kerf.gui.dialogs import ask_to_open, image_filter
 from kerf.gui.workspace import Workspace
 
 
 def import_prior(parent: QWidget, workspace: Workspace) -> None:
     title, folder = "Import a Mask, Labels or Probabilities", workspace.preferences.open_folder.value
-    path, document = ask_to_open(parent, title, folder, image_filter()), workspace.document
-    if path is None or document is None:
-        return
+    if (path := ask_to_open(parent, title, folder, image_filter())) and workspace.document:
+        _import(parent, workspace, path, {})
+
+
+def remove_prior(workspace: Workspace) -> None:
+    workspace.change(lambda document: document.set_prior(None))
+
+
+def _import(parent: QWidget, workspace: Workspace, path: Path, answers: dict[str, Any]) -> None:
+    """`answers` are the keywords of `read_prior` that the user has chosen so far."""
+    document = workspace.current
     image, earlier, number = document.image, document.metadata.prior, workspace.objects.number
 
     def read() -> Prior:
-        return imported(path.name, gpucore.io.read_prior(path, image), number, earlier)
+        return imported(path.name, gpucore.io.read_prior(path, image, **answers), number, earlier)
 
     def take(prior: Prior) -> None:
         workspace.announced.emit("")
@@ -25,9 +37,12 @@ def import_prior(parent: QWidget, workspace: Workspace) -> None:
         else:
             workspace.noticed.emit(f"{path.name} was not imported: the work changed while it was being read.")
 
+    def fail(error: BaseException) -> None:
+        workspace.announced.emit("")
+        if type(error).__name__ != "AmbiguousPriorError" or workspace.document is not document:
+            workspace.report(error)
+        elif answer := ask_about_prior(parent, error):
+            _import(parent, workspace, path, answers | answer)
+
     workspace.announced.emit(f"Importing {path.name}…")
-    workspace.disk.submit(read, take, workspace.report)
-
-
-def remove_prior(workspace: Workspace) -> None:
-    workspace.change(lambda document: document.set_prior(None))
+    workspace.disk.submit(read, take, fail)

@@ -15,7 +15,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit
 
-from kerf.document import BACKGROUND, UNMARKED, Rect
+from gpucore.pixels import Region
+from kerf.document import BACKGROUND, UNMARKED
 from kerf.gui.canvas.gestures import BoxDrag, Gesture, Pan, Stroke, grip_at, grip_cursor
 from kerf.gui.canvas.marks import MARK_MARGIN, around, as_qrect, draw_box, draw_brush, draw_ends
 from kerf.gui.canvas.scene import Scene
@@ -45,8 +46,8 @@ class Canvas(ZoomView):
         self._workspace, self._preferences = workspace, workspace.preferences
         self.picture = Scene(self.plane, workspace)
         self._editable = True
-        self._box: Option[Rect | None] = Option(None)
-        self._other_boxes: list[tuple[Rect, str]] = []
+        self._box: Option[Region | None] = Option(None)
+        self._other_boxes: list[tuple[Region, str]] = []
         self._gesture: Gesture | None = None
         self._button = Qt.MouseButton.NoButton
         self._pointer: QPointF | None = None
@@ -227,10 +228,11 @@ class Canvas(ZoomView):
 
     def _pixel_at(self, position: QPointF) -> tuple[int, int] | None:
         point = self.to_image(position)
-        bounds = self._workspace.slicer.section.bounds if self._workspace.document else Rect(0, 0, 0, 0)
-        if 0 <= point.x() < bounds.x1 and 0 <= point.y() < bounds.y1:
-            return int(point.x()), int(point.y())
-        return None
+        if self._workspace.document is None:
+            return None
+        bounds = self._workspace.slicer.section.bounds
+        is_inside = 0 <= point.x() < bounds.x1 and 0 <= point.y() < bounds.y1
+        return (int(point.x()), int(point.y())) if is_inside else None
 
     def _choose_cursor(self) -> None:
         tool, shape = self._tool(), Qt.CursorShape.CrossCursor
@@ -252,7 +254,7 @@ class Canvas(ZoomView):
         if self._gesture is not None:
             self._end_gesture()
         section = self._workspace.slicer.section
-        self.set_image_size(section.bounds.width, section.bounds.height, section.stretch)
+        self.set_image_size(section.bounds.x1, section.bounds.y1, section.stretch)
 
     def _show_boxes(self) -> None:
         document = self._workspace.document
@@ -260,7 +262,7 @@ class Canvas(ZoomView):
             return
         section, boxes = self._workspace.slicer.section, {}
         for entry in document.metadata.objects:
-            if entry.box and entry.visible and (rect := section.rect_of(entry.box)):
+            if entry.box and entry.visible and (rect := section.rect_of(Region.of_box(entry.box))):
                 boxes[entry.number] = rect, entry.color
         own, _ = boxes.pop(self._workspace.objects.number, (None, ""))
         if not isinstance(self._gesture, BoxDrag):

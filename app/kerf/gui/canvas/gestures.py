@@ -1,8 +1,10 @@
 """What a drag does, from the press of a button to its release. Positions are the widget's."""
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, Qt
 
-from kerf.document import Point, Rect, Span
+from gpucore.pixels import Region
+from kerf.document import Point, Span
+from kerf.gui.canvas.marks import as_qrect
 from kerf.gui.canvas.zoom_view import ZoomView
 from kerf.gui.preferences import Option
 from kerf.gui.workspace import Workspace
@@ -77,7 +79,7 @@ class BoxDrag(Gesture):
     """
 
     def __init__(
-        self, view: ZoomView, position: QPointF, workspace: Workspace, shown: Option[Rect | None]
+        self, view: ZoomView, position: QPointF, workspace: Workspace, shown: Option[Region | None]
     ) -> None:
         super().__init__(view, position)
         self._workspace, self._shown, self._section = workspace, shown, workspace.slicer.section
@@ -86,7 +88,7 @@ class BoxDrag(Gesture):
         self._is_new = self._grip == (0, 0)
         if box is None or self._is_new:
             corner = view.to_image(position).toPoint()
-            box, self._grip = Rect(corner.x(), corner.y(), corner.x(), corner.y()), (1, 1)
+            box, self._grip = Region.of_shape((0, 0), corner.x(), corner.y()), (1, 1)
         self._box = box
 
     def move(self, position: QPointF) -> None:
@@ -95,13 +97,15 @@ class BoxDrag(Gesture):
             point = self.view.to_image(position).toPoint()
             x0, x1 = _move_edge(self._box.x0, self._box.x1, self._grip[0], point.x())
             y0, y1 = _move_edge(self._box.y0, self._box.y1, self._grip[1], point.y())
-            self._shown.set(Rect(x0, y0, x1, y1).clipped(self._section.bounds))
+            box = Region.of_box((x0, y0, x1, y1)).clipped(self._section.bounds)
+            self._shown.set(box if box.cells else None)
 
     def finish(self) -> None:
         if self._shown.value is None or not self.dragged:
             self.abandon()
         else:
-            self._workspace.set_box(self._section.block_of(self._shown.value, self._depth()))
+            region = self._section.region_of(self._shown.value, self._depth())
+            self._workspace.objects.set_box(region.box(len(self._section.axes)))
 
     def abandon(self) -> None:
         self._shown.set(self._before)
@@ -112,13 +116,15 @@ class BoxDrag(Gesture):
             return None
         if self._is_new and last.normal == first.normal and last.index != first.index:
             return min(first.index, last.index), max(first.index, last.index) + 1
-        return old.spans[first.normal.number] if old and self._before else (0, first.normal.size)
+        return (
+            Region.of_box(old).spans[first.normal.number] if old and self._before else (0, first.normal.size)
+        )
 
 
-def grip_at(view: ZoomView, box: Rect | None, position: QPointF) -> Grip:
+def grip_at(view: ZoomView, box: Region | None, position: QPointF) -> Grip:
     if box is None:
         return 0, 0
-    shown = view.to_screen.mapRect(QRectF(box.x0, box.y0, box.width, box.height))
+    shown = view.to_screen.mapRect(as_qrect(box))
     if not shown.adjusted(-GRIP, -GRIP, GRIP, GRIP).contains(position):
         return 0, 0
     return _near(position.x(), shown.left(), shown.right()), _near(position.y(), shown.top(), shown.bottom())

@@ -3,7 +3,8 @@
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from kerf.document import Rect, Section
+from gpucore.pixels import Region
+from kerf.document import Section
 
 HANDLE_SIZE = 7
 LETTER_SIZE = 20
@@ -60,5 +61,5 @@ def around(centre: QPointF, size: float) -> QRectF:
     return QRectF(centre.x() - size / 2, centre.y() - size / 2, size, size)
 
 
-def as_qrect(area: Rect) -> QRectF:
-    return QRectF(area.x0, area.y0, area.width, area.height)
+def as_qrect(area: Region) -> QRectF:
+    return QRectF(area.x0, area.y0, area.x1 - area.x0, area.y1 - area.y0)

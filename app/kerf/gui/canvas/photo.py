@@ -1,68 +1,25 @@
 """The image itself, sharp at every zoom."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPoint, QRect, QRectF, Qt
+from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QImage, QPainter
 
-import gpucore
-from kerf.document import Contrast, Rect, auto_contrast, sample_values, to_display, visible_channels
+from gpucore.pixels import Region
+from kerf.document import Contrast, Pyramid, to_display
+from kerf.gui.canvas.marks import as_qrect
 from kerf.gui.canvas.raster import Placement, RasterItem, checkerboard, draw_argb
 
 # From this zoom on, pixels are drawn as squares: the user is then working on single pixels.
 CRISP_SCALE = 3
-SMALLEST_LEVEL = 512
-
-Pyramid = list[NDArray[Any]]
 
 _FORMATS = {
     1: QImage.Format.Format_Grayscale8,
     3: QImage.Format.Format_RGB888,
     4: QImage.Format.Format_RGBA8888,
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """What it takes to show an image. `values` is a sample of them; `contrast` is None for 8 bits.
-
-    A volume has no `pyramid`: each slice gets one when it is shown.
-    """
-
-    pyramid: Pyramid
-    values: NDArray[np.float64]
-    contrast: Contrast | None
-
-
-def prepare(image: gpucore.io.Image) -> Prepared:
-    """Slow for a large image: not for the GUI thread."""
-    values = sample_values(image)
-    pyramid = [] if image.is_stack else build_pyramid(visible_channels(image))
-    return Prepared(pyramid, values, None if image.pixels.dtype == np.uint8 else auto_contrast(values))
-
-
-def build_pyramid(pixels: NDArray[Any]) -> Pyramid:
-    """`pixels`, then copies of half the size each, without which a reduced photo would shimmer."""
-    levels = [pixels]
-    while max(levels[-1].shape[:2]) > SMALLEST_LEVEL and min(levels[-1].shape[:2]) > 1:
-        levels.append(_halve(levels[-1]))
-    return levels
-
-
-def _halve(pixels: NDArray[Any]) -> NDArray[Any]:
-    height, width = pixels.shape[:2]
-    if height % 2 or width % 2:
-        pixels = np.pad(pixels, [(0, height % 2), (0, width % 2)] + [(0, 0)] * (pixels.ndim - 2), "edge")
-    if pixels.dtype == np.uint8:
-        rows = np.add(pixels[::2], pixels[1::2], dtype=np.uint16)
-        return np.asarray((rows[:, ::2] + rows[:, 1::2] + 2) >> 2, np.uint8)
-    with np.errstate(invalid="ignore", over="ignore"):
-        sums = np.add(pixels[::2], pixels[1::2], dtype=np.float32)
-        return np.asarray((sums[:, ::2] + sums[:, 1::2]) / 4)
 
 
 def as_qimage(pixels: NDArray[np.uint8]) -> QImage:
@@ -104,9 +61,10 @@ class PhotoItem(RasterItem):
         placed = Placement(placement.x - target.x(), placement.y - target.y(), wide, tall)
         left, top = int(-placed.x / wide), int(-placed.y / tall)
         right, bottom = left + int(target.width() / wide), top + int(target.height() / tall)
-        crop = Rect(left - 1, top - 1, right + 3, bottom + 3).clipped(Rect(0, 0, *level.shape[1::-1]))
-        assert crop is not None
-        shown = to_display(level[crop.slices], self._contrast)
+        crop = Region.of_box((left - 1, top - 1, right + 3, bottom + 3)).clipped(
+            Region.of_shape(level.shape[:2])
+        )
+        shown = to_display(level[crop.slices[1:]], self._contrast)
 
         scaled = QImage(target.size(), QImage.Format.Format_ARGB32_Premultiplied)
         scaled.fill(Qt.GlobalColor.transparent)
@@ -114,7 +72,5 @@ class PhotoItem(RasterItem):
             if self._backdrop and shown.shape[2:] == (4,):
                 draw_argb(painter, QRect(QPoint(), target.size()), checkerboard(target))
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, min(scales) < CRISP_SCALE)
-            painter.drawImage(
-                placed.on_device(QRectF(crop.x0, crop.y0, crop.width, crop.height)), as_qimage(shown)
-            )
+            painter.drawImage(placed.on_device(as_qrect(crop)), as_qimage(shown))
         return scaled

@@ -11,7 +11,8 @@ from PySide6.QtCore import QRect, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter, QTransform
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
-from kerf.document import Rect
+from gpucore.pixels import Region
+from kerf.gui.canvas.marks import as_qrect
 
 CHECKER_SIZE = 8
 CHECKER_COLORS = np.array([0xFFFFFFFF, 0xFFCFD2D6], np.uint32)
@@ -70,11 +71,10 @@ class RasterItem(pg.GraphicsObject):  # type: ignore[misc]
         self._extent = QRectF() if array is None else QRectF(0, 0, array.shape[1], array.shape[0])
         self.update()
 
-    def redraw(self, area: Rect) -> None:
+    def redraw(self, area: Region) -> None:
         transform = self.sceneTransform()
         margin = OUTLINE_REACH / min(transform.m11(), transform.m22())
-        changed = QRectF(area.x0, area.y0, area.width, area.height)
-        self.update(changed.adjusted(-margin, -margin, margin, margin))
+        self.update(as_qrect(area).adjusted(-margin, -margin, margin, margin))
 
     def boundingRect(self) -> QRectF:
         return self._extent

@@ -7,8 +7,9 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor
 
-from kerf.document import Block, Metadata, visible_channels
-from kerf.gui.canvas.photo import PhotoItem, build_pyramid
+from gpucore.pixels import Region
+from kerf.document import Metadata, build_pyramid, visible_channels
+from kerf.gui.canvas.photo import PhotoItem
 from kerf.gui.canvas.raster import LabelItem, LabelStyle, argb, argb_table
 from kerf.gui.canvas.styles import mask_style, stroke_style
 from kerf.gui.layers import LabelLayer, Layer, PictureLayer, PointsLayer, PolylineLayer, hides_mask
@@ -87,7 +88,7 @@ class Scene:
             elif isinstance(layer, PictureLayer):
                 item.show_pyramid([self._workspace.slicer.section.of(layer.pixels)])
 
-    def _follow_mask(self, area: Block) -> None:
+    def _follow_mask(self, area: Region) -> None:
         assert self._workspace.document is not None
         if self._workspace.document.labels is not self._labels:
             self._show_slice()
@@ -98,7 +99,7 @@ class Scene:
         if document is not None and document.metadata.objects is not self._styled:
             self._restyle()
 
-    def _redraw(self, item: LabelItem, area: Block) -> None:
+    def _redraw(self, item: LabelItem, area: Region) -> None:
         if (rect := self._workspace.slicer.section.rect_of(area)) is not None:
             item.redraw(rect)
 

@@ -3,26 +3,26 @@
 from collections import Counter
 from pathlib import Path
 
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 import gpucore
 from kerf.document import TIME_ENDING, Document, final_labels, is_project, result_of, stem_of
-from kerf.gui.actions.storage import Storage
 from kerf.gui.dialogs import ask_for_folder
 from kerf.gui.messages import explain
+from kerf.gui.questions import confirm
 from kerf.gui.workspace import Workspace
 from kerf.pipeline import EXPORTS, ExportOptions, Kind, export
 
 
-def export_folder(parent: QWidget, workspace: Workspace, storage: Storage, kind: Kind) -> None:
+def export_folder(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
     title = f"Export the Whole Folder: {EXPORTS[kind].title}"
     folder = ask_for_folder(parent, title, workspace.preferences.export_folder.value)
     if folder is None:
         return
-    export = _FolderExport(workspace, storage, kind, folder)
+    export = _FolderExport(workspace, kind, folder)
     if taken := export.file_in_the_way():
         question = f"That folder already has files of this export, such as {taken.name}. Replace them?"
-        if QMessageBox.question(parent, title, question) != QMessageBox.StandardButton.Yes:
+        if not confirm(parent, title, question):
             return
     workspace.when_solved(export.start)
 
@@ -30,9 +30,17 @@ def export_folder(parent: QWidget, workspace: Workspace, storage: Storage, kind:
 class _FolderExport:
     """One image at a time, so that opening and autosaving get their turns at the disk."""
 
-    def __init__(self, workspace: Workspace, storage: Storage, kind: Kind, folder: Path) -> None:
-        self._workspace, self._storage, self._kind, self._export = workspace, storage, kind, EXPORTS[kind]
-        self._paths, self._options = storage.siblings, ExportOptions(workspace.preferences.soft_edges.value)
+    def __init__(self, workspace: Workspace, kind: Kind, folder: Path) -> None:
+        self._workspace, self._saver, self._kind, self._export = (
+            workspace,
+            workspace.saver,
+            kind,
+            EXPORTS[kind],
+        )
+        self._paths, self._options = (
+            workspace.opener.siblings,
+            ExportOptions(workspace.preferences.soft_edges.value),
+        )
         self._stems = Counter(stem_of(path).casefold() for path in self._paths)
         name, make_joint = self._export.joint_file or ("", None)
         self._target, self._joint = folder / name, make_joint() if make_joint else None
@@ -52,7 +60,7 @@ class _FolderExport:
         return None
 
     def start(self) -> None:
-        self._storage.autosave()
+        self._saver.autosave()
         self._take_next()
 
     def _name_of(self, path: Path) -> str:
@@ -88,17 +96,17 @@ class _FolderExport:
     def _work_on(self, path: Path) -> Document | None:
         """None for an image that has not been worked on."""
         try:
-            opened = self._storage.autosaves.open(path)
+            opened = self._saver.autosaves.open(path)
         except gpucore.io.AmbiguousAxesError:  # Had it ever been opened, its axes would be known.
             return None
         document = opened.document
         if any(
-            unsaved.origin == document.origin and unsaved.touched for unsaved in tuple(self._storage.at_risk)
+            unsaved.origin == document.origin and unsaved.touched for unsaved in tuple(self._saver.at_risk)
         ):
             raise gpucore.InputError(f"The work on {path.name} could not be autosaved. Export it by itself.")
         if not document.has_prompts:
-            if opened.problem:
-                raise gpucore.InputError(opened.problem)
+            if opened.problem or opened.outdated:
+                raise gpucore.InputError(opened.problem or f"{path.name} has changed since you worked on it.")
             return None
         return document
 

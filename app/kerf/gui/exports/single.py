@@ -20,7 +20,7 @@ def export_result(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
     def begin(path: Path) -> None:
         document, options = workspace.document, ExportOptions(workspace.preferences.soft_edges.value)
         assert document is not None
-        result = result_of(document, workspace.image_path, document.labels.copy())
+        result = result_of(document, workspace.opener.path, document.labels.copy())
         write_export(workspace, path, lambda path: export(path, kind, result, options))
 
     if path is not None:
@@ -37,7 +37,7 @@ def ask_where_to_export(
     path = ask_to_save(parent, title, folder.value / (stem + ending if stem else ending.lstrip("_")), filters)
     if path is None:
         return None
-    if document is not None and document.source.is_in(path):
+    if document is not None and (document.source.is_in(path) or path == workspace.opener.path):
         workspace.failed.emit(f"Not exported: {path.name} is the image being cut. Choose another name.")
         return None
     if about is not None and path.resolve() == about.resolve():

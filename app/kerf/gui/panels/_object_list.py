@@ -17,10 +17,10 @@ from PySide6.QtWidgets import (
 )
 
 from kerf.document import ObjectEntry
-from kerf.gui._objects import ObjectEditor
 from kerf.gui.style.icons import line_icon
 from kerf.gui.style.theme import current_theme
 from kerf.gui.workspace import Workspace
+from kerf.session import ObjectEditor
 
 EYE, COLOR, NAME, NUMBER = COLUMNS = range(4)
 # The list takes any spare height. With none to spare, it is as tall as its rows, within these.

@@ -17,7 +17,7 @@ from kerf.gui.layers import LabelLayer
 from kerf.gui.panel import Panel
 from kerf.gui.panels._object_list import ObjectList
 from kerf.gui.preferences import BRUSH_SIZES, Option
-from kerf.gui.widgets import NumberSlider, button, choice, heading, label, row, small_button
+from kerf.gui.widgets import NumberSlider, button, choice, heading, label, plain_tip, row, small_button
 from kerf.pipeline import EXPORTS, Kind
 
 METHODS = {"Minimum cut": "mincut", "Watershed": "watershed"}
@@ -52,7 +52,7 @@ class SegmentPanel(Panel):
         self._build_exports()
         self.workspace.metadata_changed.connect(self._show_metadata)
         self.workspace.objects.selection_changed.connect(self._show_metadata)
-        self.workspace.solver_changed.connect(self._show_hint)
+        self.workspace.solver.changed.connect(self._show_hint)
 
     def image_changed(self) -> None:
         is_volume = self.image.is_stack
@@ -171,7 +171,7 @@ class SegmentPanel(Panel):
         name = prior.name if prior else ""
         short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _PRIOR_NAME_WIDTH)
         self.prior.setText(f"Prior: {short}")
-        self.prior.setToolTip(name)
+        self.prior.setToolTip(plain_tip(name))
         if document.metadata.solved:
             count = int(np.count_nonzero(document.labels == self.workspace.objects.number))
             self._is_empty = count == 0
@@ -184,11 +184,11 @@ class SegmentPanel(Panel):
             return
         if not document.has_prompts:
             self.hint.setText(_VOLUME_HINT if document.image.is_stack else _START_HINT)
-        elif workspace.warming_up and not document.metadata.solved:
+        elif workspace.solver.warming_up and not document.metadata.solved:
             self.hint.setText(_WAIT_HINT)
         elif document.metadata.solved:
             if_empty = _EMPTY_HINT if workspace.objects.selected.box else _NEW_OBJECT_HINT
-            self.hint.setText(workspace.hint or (if_empty if self._is_empty else _CORRECT_HINT))
+            self.hint.setText(workspace.solver.hint or (if_empty if self._is_empty else _CORRECT_HINT))
 
 
 def _size_text(document: Document, entry: ObjectEntry, count: int) -> str:

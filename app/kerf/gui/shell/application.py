@@ -17,7 +17,7 @@ from kerf.gui.shell.system import advise_on_libraries
 from kerf.gui.shell.window import MainWindow
 from kerf.gui.workspace import Workspace
 
-# Every call into Qt may give up Python's lock, and a busy solver thread then keeps it for this long.
+# Every call into Qt may give up the GIL, and a busy solver thread then keeps it for this long.
 # At the default of 5 ms, one repaint during a compilation would take a good part of a second.
 SWITCH_SECONDS = 0.0002
 SIGNAL_POLL_MS = 200
@@ -30,16 +30,16 @@ def run(path: Path | None, backend: gpucore.BackendName, axes: str | None) -> in
     favor_gui_thread()
     _close_on_signals(window)
     sys.excepthook = lambda _type, error, _traceback: window.workspace.report(error)
-    logging.getLogger("gpucore").addHandler(_Notices(window.workspace))
+    logging.getLogger("gpucore").addHandler(_WarningHandler(window.workspace))
     window.show()
     if path is not None:
-        window.storage.open(path, layout=ReadOptions(axes.upper()) if axes else None)
+        window.workspace.opener.open(path, ReadOptions(axes.upper()) if axes else None)
     return application.exec()
 
 
 def favor_gui_thread() -> None:
     sys.setswitchinterval(SWITCH_SECONDS)
-    gc.freeze()  # A full collection holds the lock too, and would walk all that was imported.
+    gc.freeze()  # A full collection holds the GIL too, and would walk all that was imported.
 
 
 def _start_qt() -> QApplication:
@@ -74,7 +74,7 @@ def _close_on_signals(window: MainWindow) -> None:
     wake.start()
 
 
-class _Notices(logging.Handler):
+class _WarningHandler(logging.Handler):
     """Shows the library's warnings, such as that only the first frame of an animation was read."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -82,4 +82,4 @@ class _Notices(logging.Handler):
         self._workspace = workspace
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._workspace.noticed.emit(record.getMessage())
+        self._workspace.post(lambda: self._workspace.noticed.emit(record.getMessage()))

@@ -5,8 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDockWidget, QVBoxLayout, QWidget
 
-from kerf.document import Contrast, auto_contrast, full_contrast
-from kerf.gui.canvas.photo import Prepared
+from kerf.document import Contrast, Preview, auto_contrast, full_contrast
 from kerf.gui.preferences import Option
 from kerf.gui.widgets import OBJECT_COLOR, Plot, button, label, row
 
@@ -58,7 +57,7 @@ class ContrastDock(QDockWidget):
             box.valueChanged.connect(lambda: self._choose(self.low.value(), self.high.value()))
         contrast.watch(self._show_contrast)
 
-    def show_image(self, picture: Prepared) -> None:
+    def show_image(self, picture: Preview) -> None:
         self._values = picture.values
         full = full_contrast(picture.values)
         counts, edges = np.histogram(picture.values, np.linspace(*full, BINS + 1))

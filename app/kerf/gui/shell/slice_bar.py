@@ -6,10 +6,11 @@ from PySide6.QtCore import QRectF, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractSlider, QFrame, QHBoxLayout, QSizePolicy, QSpinBox, QToolButton
 
+from gpucore.pixels import Region
 from kerf.document import Span
-from kerf.gui._slicer import Marks
 from kerf.gui.style.theme import current_theme
 from kerf.gui.workspace import Workspace
+from kerf.session import Marks
 
 TRACK_HEIGHT = 30
 TRACK_MARGIN = 6
@@ -17,19 +18,6 @@ LEAST_TRACK_WIDTH = 60
 MARK_HEIGHT = 9
 LEAST_MARK_WIDTH = 3
 HANDLE_WIDTH = 6
-
-
-def end_box_here(workspace: Workspace, *, is_first: bool) -> None:
-    """Make this the first or the last slice of the box. An end that is passed goes to the volume's own."""
-    section, box = workspace.slicer.section, workspace.objects.selected.box
-    assert box is not None
-    assert section.normal is not None
-    (low, high), here = box.spans[section.normal.number], section.index
-    if is_first:
-        span = here, high if here < high else section.normal.size
-    else:
-        span = low if low <= here else 0, here + 1
-    workspace.set_box(box.with_span(section.normal.number, span))
 
 
 class SliceBar(QFrame):
@@ -82,7 +70,8 @@ class SliceBar(QFrame):
         self.number.setSuffix(f" / {normal.size - 1}")
         entry = self._workspace.objects.selected
         marks = self.track.marks if self._workspace.stroking else self._workspace.slicer.marks()
-        self.track.show_marks(marks, entry.box.spans[normal.number] if entry.box else None, entry.color)
+        span = Region.of_box(entry.box).spans[normal.number] if entry.box else None
+        self.track.show_marks(marks, span, entry.color)
 
 
 class SliceTrack(QAbstractSlider):

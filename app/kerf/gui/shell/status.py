@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QLabel, QProgressBar, QStatusBar, QWidget
 import gpucore
 from kerf.document import Document
 from kerf.gui.canvas.canvas import Canvas
-from kerf.gui.messages import TIMES, duration_text
+from kerf.gui.messages import TIMES, duration_text, explain
+from kerf.gui.widgets import plain_tip
 from kerf.gui.workspace import Workspace
 
 MESSAGE_MS = 6000
@@ -26,7 +27,7 @@ class BusyLine(QProgressBar):
         self._over, self._workspace = over, workspace
         self._timer = QTimer(self, singleShot=True, interval=LONG_SOLVE_MS)
         self._timer.timeout.connect(self._appear)
-        workspace.solver_changed.connect(self._follow)
+        workspace.solver.changed.connect(self._follow)
         self.hide()
 
     def _follow(self) -> None:
@@ -56,7 +57,7 @@ class StatusBar(QStatusBar):
         self._timer = QTimer(self, singleShot=True, interval=REFRESH_MS)
         self._timer.timeout.connect(self.refresh)
         workspace.announced.connect(lambda text: self.showMessage(text, MESSAGE_MS))
-        workspace.solver_changed.connect(self._refresh_soon)
+        workspace.solver.changed.connect(self._refresh_soon)
         canvas.zoom_changed.connect(self._refresh_soon)
         canvas.hovered.connect(self._refresh_soon)
         workspace.slicer.moved.connect(self._refresh_soon)
@@ -65,7 +66,7 @@ class StatusBar(QStatusBar):
     def refresh(self) -> None:
         workspace = self._workspace
         self.solver.setText(f"{'GPU' if workspace.backend == 'cuda' else 'CPU'} · {self._solver_state()}")
-        self.solver.setToolTip(workspace.cpu_reason or "")
+        self.solver.setToolTip(plain_tip(explain(error)) if (error := workspace.solver.gpu_error) else "")
         if workspace.document is None:
             return
         self.image.setText(_describe_image(workspace.document.image))
@@ -74,12 +75,12 @@ class StatusBar(QStatusBar):
         self.pixel.setText("" if cell is None else _describe_cell(workspace.document, cell))
 
     def _solver_state(self) -> str:
-        workspace = self._workspace
-        if workspace.warming_up:
+        workspace, seconds = self._workspace, self._workspace.solver.seconds
+        if workspace.solver.warming_up:
             return "getting ready…"
-        if workspace.solving and not (workspace.stroking and workspace.solve_seconds):
+        if workspace.solving and not (workspace.stroking and seconds):
             return "solving…"
-        return f"last solve {duration_text(workspace.solve_seconds)}" if workspace.solve_seconds else "ready"
+        return f"last solve {duration_text(seconds)}" if seconds else "ready"
 
     def _refresh_soon(self) -> None:
         if not self._timer.isActive():

@@ -16,15 +16,16 @@ from PySide6.QtWidgets import (
 )
 
 from kerf.gui.actions.commands import Commands
-from kerf.gui.actions.storage import Storage
 from kerf.gui.preferences import Tool, View
 from kerf.gui.style.icons import set_icon
+from kerf.gui.widgets import plain_tip
+from kerf.session import Opener
 
 _Style = Qt.ToolButtonStyle
 _ARROW_AND_PADDING, _LIST_MARGIN = 44, 32  # pixels beside a file's name
 
 
-def add_toolbars(window: QMainWindow, commands: Commands, storage: Storage) -> None:
+def add_toolbars(window: QMainWindow, commands: Commands, opener: Opener) -> None:
     top = _WholeBar(window, "commands", Qt.ToolBarArea.TopToolBarArea, 20)
     files = [top.add_button(commands["open"], "Open"), top.add_button(commands["save"], "Save")]
     files.append(_export_button(window))
@@ -33,7 +34,7 @@ def add_toolbars(window: QMainWindow, commands: Commands, storage: Storage) -> N
     top.addActions([commands["undo"], commands["redo"]])
     top.addSeparator()
     top.addAction(commands["previous"])
-    top.addWidget(FileChooser(storage))
+    top.addWidget(FileChooser(opener))
     top.addAction(commands["next"])
     gap = QWidget()
     gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
@@ -91,9 +92,9 @@ class _WholeBar(QToolBar):
 class FileChooser(QComboBox):
     """The open file's place in its folder, and a way to jump to another."""
 
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, opener: Opener) -> None:
         super().__init__()
-        self._storage = storage
+        self._opener = opener
         self._listed: object = None
         self.setPlaceholderText("No image")
         self.setAccessibleName("Images in the folder")
@@ -102,8 +103,8 @@ class FileChooser(QComboBox):
         self.setMinimumContentsLength(22)
         self.setMaxVisibleItems(20)
         self.setEnabled(False)
-        self.activated.connect(storage.go_to)
-        storage.opened.connect(self._follow)
+        self.activated.connect(opener.go_to)
+        opener.opened.connect(lambda _: self._follow())
 
     def showPopup(self) -> None:
         view = self.view()
@@ -129,15 +130,15 @@ class FileChooser(QComboBox):
         return self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideMiddle, room)
 
     def _follow(self) -> None:
-        siblings = self._storage.siblings
+        siblings = self._opener.siblings
         if siblings is not self._listed:
             self._listed = siblings
             self.clear()
             self.addItems(
                 [f"{number}/{len(siblings)}   {path.name}" for number, path in enumerate(siblings, 1)]
             )
-        self.setCurrentIndex(self._storage.position)
-        self.setToolTip(str(self._storage.path))
+        self.setCurrentIndex(self._opener.position)
+        self.setToolTip(plain_tip(self._opener.path))
         self.setEnabled(True)
 
 

@@ -1,16 +1,15 @@
 """What an empty window shows: how to begin."""
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QBrush, QIcon, QPainter, QPixmap, QTransform
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QToolButton, QVBoxLayout, QWidget
 
 from kerf.gui.actions.files import FileCommands
-from kerf.gui.actions.storage import Storage
 from kerf.gui.style.icons import draw_icon
-from kerf.gui.widgets import button, label, row
+from kerf.gui.widgets import button, label, plain_tip, row
+from kerf.gui.workspace import Workspace
 from kerf.samples import SAMPLES, Sample
 
 THUMBNAIL = QSize(132, 92)
@@ -21,7 +20,7 @@ _DENSITY = 2
 
 
 class Welcome(QFrame):
-    def __init__(self, files: FileCommands, storage: Storage, recent: list[Path]) -> None:
+    def __init__(self, files: FileCommands, workspace: Workspace) -> None:
         super().__init__()
         self.setObjectName("welcome")
         card = QFrame()
@@ -44,15 +43,17 @@ class Welcome(QFrame):
         self._add_text(label("Or try a sample", "note"))
         self._add_centred(row(*(_sample_button(sample, files) for sample in SAMPLES)))
 
-        unsaved = storage.autosaves.latest()
+        unsaved, recent = workspace.saver.autosaves.latest(), workspace.preferences.recent_files
         self.file_buttons = []
         for path in list(dict.fromkeys([unsaved, *recent] if unsaved else recent))[:SHOWN_FILES]:
             name = (
                 self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, 280).replace("&", "&&")
             )
-            link = button(f"Continue with {name}" if path == unsaved else name, partial(storage.open, path))
+            link = button(
+                f"Continue with {name}" if path == unsaved else name, partial(workspace.opener.open, path)
+            )
             link.setObjectName("" if path == unsaved else "recent")
-            link.setToolTip(str(path))
+            link.setToolTip(plain_tip(path))
             self.file_buttons.append(link)
         if self.file_buttons:
             self._add_text(label("Recent", "note"))

@@ -4,21 +4,21 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QPointF, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 import gpucore
-from kerf.document import Autosaves
+from kerf.document import Preview
 from kerf.gui.actions.commands import Commands
 from kerf.gui.actions.files import FileCommands, can_open
-from kerf.gui.actions.storage import Storage
 from kerf.gui.canvas.canvas import Canvas
-from kerf.gui.canvas.photo import Prepared
 from kerf.gui.canvas.tool_chooser import ToolChooser
 from kerf.gui.preferences import Preferences
+from kerf.gui.questions import confirm
 from kerf.gui.shell.banner import Banner
 from kerf.gui.shell.contrast import ContrastDock
 from kerf.gui.shell.dock import PanelDock
-from kerf.gui.shell.menus import fill_menus
+from kerf.gui.shell.menus import Menus
+from kerf.gui.shell.notices import Notices
 from kerf.gui.shell.slice_bar import SliceBar
 from kerf.gui.shell.status import BusyLine, StatusBar
 from kerf.gui.shell.toolbars import add_toolbars
@@ -29,6 +29,7 @@ from kerf.gui.workspace import Workspace
 
 FIRST_SIZE = QSize(1360, 860)
 CLOSE_RETRY_MS = 20
+AUTOSAVE_MS = 1000
 
 
 class MainWindow(QMainWindow):
@@ -39,26 +40,26 @@ class MainWindow(QMainWindow):
         self._settings = QSettings(str(settings_file), QSettings.Format.IniFormat)
         self.preferences = Preferences(self._settings)
         apply_theme(self.preferences.theme.value)
-        self.workspace = Workspace(self.preferences, backend)
-        self.storage = Storage(self.workspace, Autosaves(data_folder / "autosave"))
-        self.files = FileCommands(self, self.workspace, self.storage, data_folder / "pasted")
+        self.workspace = Workspace(self.preferences, backend, data_folder / "autosave")
+        self.files = FileCommands(self, self.workspace, data_folder / "pasted")
 
         self.canvas = Canvas(self.workspace)
-        self.welcome = Welcome(self.files, self.storage, self.preferences.recent_files)
+        self.welcome = Welcome(self.files, self.workspace)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.canvas)
         self.banner = Banner(self._pages)
+        self._notices = Notices(self.workspace, self.files, self.banner)
         self.dock = PanelDock(self.workspace, self.canvas)
         self.contrast = ContrastDock(self.workspace.contrast)
         self.status = StatusBar(self.workspace, self.canvas)
         self.commands = Commands(self, self.workspace)
-        fill_menus(self)
+        Menus(self, self.commands, self.files, self.canvas, self.dock, self.contrast)
         self.slice_bar = SliceBar(self.workspace, self.commands)
         self.busy_line = BusyLine(self._pages, self.workspace)
         self._tool_chooser = ToolChooser(self.workspace)
         self._close_again = QTimer(self, singleShot=True, interval=CLOSE_RETRY_MS)
-        self._close_again.timeout.connect(self.close)
+        self._autosave_timer = QTimer(self, interval=AUTOSAVE_MS)
         self._lay_out()
         self._connect()
 
@@ -81,7 +82,7 @@ class MainWindow(QMainWindow):
         """There is no question about saving, as long as autosave works. The window waits for the disk."""
         self.workspace.end_stroke()
         if not self.workspace.has_waiting_calls:
-            self.storage.autosave()
+            self.workspace.saver.autosave()
         if self.workspace.has_waiting_calls or self.workspace.disk.busy:
             self._close_again.start()
             event.ignore()
@@ -103,7 +104,7 @@ class MainWindow(QMainWindow):
         column.addWidget(self.slice_bar)
         self.setCentralWidget(middle)
         self.setStatusBar(self.status)
-        add_toolbars(self, self.commands, self.storage)
+        add_toolbars(self, self.commands, self.workspace.opener)
         for dock in (self.dock, self.contrast):
             self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
         self.resize(FIRST_SIZE.boundedTo(self.screen().availableSize()))
@@ -114,17 +115,15 @@ class MainWindow(QMainWindow):
         self.contrast.hide()
 
     def _connect(self) -> None:
-        self.storage.requested.connect(self.banner.hide)
-        self.storage.opening.connect(self._show_picture)
-        self.storage.opened.connect(self._tell_of_series)
-        self.storage.recovered.connect(self._tell_of_recovery)
-        self.storage.save_refused.connect(
-            lambda text, save: self.banner.show_error(text, ("Replace It", save))
+        workspace = self.workspace
+        workspace.opener.opening.connect(self._show_picture)
+        workspace.metadata_changed.connect(self._show_title)
+        workspace.slicer.focus_requested.connect(lambda x, y: self.canvas.reveal(QPointF(x, y)))
+        self._close_again.timeout.connect(self.close)
+        self._autosave_timer.timeout.connect(
+            lambda: None if workspace.stroking else workspace.saver.autosave()
         )
-        self.workspace.metadata_changed.connect(self._show_title)
-        self.workspace.noticed.connect(self.banner.show_notice)
-        self.workspace.failed.connect(self.banner.show_error)
-        self.workspace.slicer.focus_requested.connect(lambda x, y: self.canvas.reveal(QPointF(x, y)))
+        self._autosave_timer.start()
         self.preferences.theme.watch(lambda _: self._restyle())
         QApplication.styleHints().colorSchemeChanged.connect(self._restyle)
 
@@ -133,51 +132,24 @@ class MainWindow(QMainWindow):
             recolor_icons(self)
             self.canvas.restyle()
 
-    def _show_picture(self, picture: Prepared) -> None:
+    def _show_picture(self, picture: Preview) -> None:
         self.canvas.picture.photo.show_pyramid(picture.pyramid)
         self.contrast.show_image(picture)
         self._pages.setCurrentWidget(self.canvas)
         self._pages.removeWidget(self.welcome)  # Its size would keep the window from shrinking.
         self.canvas.setFocus()
 
-    def _tell_of_series(self) -> None:
-        assert self.workspace.document is not None
-        source = self.workspace.document.source
-        if source.volume_count > 1 and self.files.can_reopen and not self.banner.shows_error:
-            text = f"This is time point {source.layout.time} of a series of {source.volume_count} volumes."
-            self.banner.show_notice(text, ("Choose Another…", self.files.reopen))
-
-    def _tell_of_recovery(self) -> None:
-        document = self.workspace.document
-        assert document is not None
-
-        def go_back() -> None:
-            while document.history.undo_name:
-                self.workspace.undo()
-
-        if self.banner.shows_error:
-            return
-        if document.project_path:
-            self.banner.show_notice(
-                "Unsaved changes to this project were recovered.", ("Back to Saved", go_back)
-            )
-        else:
-            self.banner.show_notice("Your earlier work on this image is back.", ("Start Afresh", go_back))
-
     def _show_title(self) -> None:
-        if (document := self.workspace.document) is not None:
-            time = f", t {document.source.layout.time}" if document.source.volume_count > 1 else ""
-            self.setWindowTitle(f"{document.origin.path.name}{time}[*] \N{EN DASH} Kerf")
-            self.setWindowModified(document.modified)
+        document = self.workspace.current
+        name = document.origin.path.name.replace("[*]", "[*][*]")  # Qt's place for the star.
+        time = f", t {document.source.options.time}" if document.source.volume_count > 1 else ""
+        self.setWindowTitle(f"{name}{time}[*] \N{EN DASH} Kerf")
+        self.setWindowModified(document.modified)
 
     def _may_quit(self) -> bool:
-        names = ", ".join(document.source.name for document in self.storage.at_risk if document.modified)
-        if not names:
-            return True
-        buttons = QMessageBox.StandardButton
+        names = ", ".join(each.source.name for each in self.workspace.saver.at_risk if each.modified)
         question = f"Your work on {names} could not be autosaved.\n\nQuit and lose it?"
-        answer = QMessageBox.warning(self, "Quit", question, buttons.Discard | buttons.Cancel, buttons.Cancel)
-        return answer == buttons.Discard
+        return not names or confirm(self, "Quit", question)
 
     def _shut_down(self) -> None:
         self._settings.setValue("geometry", self.saveGeometry())
@@ -185,5 +157,5 @@ class MainWindow(QMainWindow):
         self._settings.sync()
         for panel in self.dock.panels:
             panel.job_bar.shut_down()
-        self.storage.close()
+        self._autosave_timer.stop()
         self.workspace.close()

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QObject, Signal
 
-from kerf.document import Document, Section, painted_slices
+from kerf.document import Section
+from kerf.session._event import Event
+from kerf.session._session import Session
 
 
 class Marks(NamedTuple):
@@ -16,24 +17,25 @@ class Marks(NamedTuple):
     painted: list[int]
 
 
-class Slicer(QObject):
+class Slicer:
     """Keeps a place in the volume, so that each axis comes back at the slice where it was left.
 
     Attributes:
         section: What is shown. It has no axes until an image is open.
     """
 
-    reset = Signal()  # Another image is about to be shown.
-    turned = Signal()  # The slice may have another size or aspect. `moved` follows.
-    moved = Signal()
-    focus_requested = Signal(float, float)  # With a point of the slice that is shown.
-
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        self.reset = Event[[]]()  # Another image is about to be shown.
+        self.turned = Event[[]]()  # The slice may have another size or aspect. `moved` follows.
+        self.moved = Event[[]]()
+        self.focus_requested = Event[[float, float]]()  # With a point of the slice that is shown.
         self.section = Section(())
-        self._document: Document | None = None
+        self._session = session
         self._place: list[int] = []
         self._marks: dict[int, Marks] = {}
+        session.document_changed.connect(self._show_document)
+        session.state_replaced.connect(self._follow_spacing)
+        session.strokes_changed.connect(lambda _: self._marks.clear())
 
     @property
     def is_volume(self) -> bool:
@@ -41,31 +43,12 @@ class Slicer(QObject):
 
     def marks(self) -> Marks:
         """Of a volume, along the axis that is sliced across."""
-        assert self._document is not None
         assert self.section.normal is not None
         axis = self.section.normal.number
         if axis not in self._marks:
-            stroked = np.flatnonzero(self._document.stroked_slices(axis)).tolist()
-            self._marks[axis] = Marks(stroked, painted_slices(self._document.strokes, axis))
+            stroked = np.flatnonzero(self._session.current.stroked_slices(axis)).tolist()
+            self._marks[axis] = Marks(stroked, painted_slices(self._session.current.strokes, axis))
         return self._marks[axis]
-
-    def forget_marks(self) -> None:
-        self._marks.clear()
-
-    def show(self, document: Document) -> None:
-        """A volume of the same geometry as the last opens at the same slice, so that they can be compared."""
-        self.reset.emit()
-        self.forget_marks()
-        self._document, first = document, Section.first(document.image)
-        if first.axes != self.section.axes:
-            self.section, self._place = first, [size // 2 for size in document.image.shape]
-        self._show(self.section, turned=True)
-
-    def follow_spacing(self) -> None:
-        assert self._document is not None
-        fresh, normal = Section.first(self._document.image), self.section.normal
-        if fresh.axes != self.section.axes:
-            self._show(fresh.across(normal.number, self.section.index) if normal else fresh, turned=True)
 
     def go_to(self, index: int) -> None:
         if (normal := self.section.normal) is not None:
@@ -108,6 +91,20 @@ class Slicer(QObject):
             self._place = list(through or self._place)
             self._show(self.section.across(number, self._place[number]), turned=True)
 
+    def _show_document(self) -> None:
+        """A volume of the same geometry as the last opens at the same slice, so that they can be compared."""
+        self.reset.emit()
+        self._marks.clear()
+        image = self._session.current.image
+        if (first := Section.first(image)).axes != self.section.axes:
+            self.section, self._place = first, [size // 2 for size in image.shape]
+        self._show(self.section, turned=True)
+
+    def _follow_spacing(self) -> None:
+        fresh, normal = Section.first(self._session.current.image), self.section.normal
+        if fresh.axes != self.section.axes:
+            self._show(fresh.across(normal.number, self.section.index) if normal else fresh, turned=True)
+
     def _show(self, section: Section, *, turned: bool) -> None:
         self.section = section
         if section.normal is not None:
@@ -115,3 +112,30 @@ class Slicer(QObject):
         if turned:
             self.turned.emit()
         self.moved.emit()
+
+
+def painted_slices(strokes: NDArray[np.int16], axis: int) -> list[int]:
+    """The slices that were painted in, as opposed to those that strokes from another axis cross.
+
+    A stroke is one slice thick, so from another axis it is a line that goes on in the next slice. So a slice
+    counts if it holds a 2 by 2 square of strokes, or if most of its strokes are absent from its neighbours.
+
+    >>> strokes = np.zeros((9, 9, 9), np.int16)
+    >>> strokes[4, 1:4, 2:9] = strokes[8, 7, 1:3] = -1
+    >>> painted_slices(strokes, 0), painted_slices(strokes, 2)
+    ([4, 8], [])
+    """
+    z, y = np.nonzero(np.bitwise_or.reduce(strokes, axis=2))
+    line, x = np.nonzero(strokes[z, y])
+    cells, sizes = np.stack([z[line], y[line], x]), np.array(strokes.shape)[:, None]
+    through, down, right = np.roll(np.eye(3, dtype=np.intp), -axis, axis=0)[..., None]
+
+    def stroked_at(step: NDArray[np.intp]) -> NDArray[np.bool_]:
+        beside = cells + step
+        inside = beside.clip(0, sizes - 1)
+        return np.asarray((strokes[tuple(inside)] != 0) & (beside == inside).all(axis=0))
+
+    in_square = stroked_at(down) & stroked_at(right) & stroked_at(down + right)
+    ends_here = ~(stroked_at(through) | stroked_at(-through))
+    squares, ends = (np.bincount(cells[axis], weights) for weights in (in_square, ends_here))
+    return [int(index) for index in np.flatnonzero((squares > 0) | (2 * ends > np.bincount(cells[axis])))]

@@ -51,7 +51,7 @@ def test_edits_that_arrive_during_a_solve_are_merged_into_one(boxed, pump, solve
 
 
 def test_a_quick_answer_is_ready_before_its_dab_is_painted(boxed, pump, monkeypatch):
-    monkeypatch.setattr("kerf.document._live._HEAD_START_SECONDS", 240)
+    monkeypatch.setattr("kerf.session._queue._HEAD_START_SECONDS", 240)
     stroke(boxed, pump.live, [(60, 75)], BACKGROUND, 5)
     assert pump.has_answer
 
@@ -60,7 +60,7 @@ def test_a_dab_does_not_wait_for_a_busy_solver(boxed, pump, solves, monkeypatch)
     _, gate, _ = solves
     gate.clear()
     stroke(boxed, pump.live, [(60, 75)], BACKGROUND, 5)
-    monkeypatch.setattr("kerf.document._live._HEAD_START_SECONDS", 240)
+    monkeypatch.setattr("kerf.session._queue._HEAD_START_SECONDS", 240)
     rescue = threading.Timer(30, gate.set)
     rescue.start()
     stroke(boxed, pump.live, [(70, 75)], BACKGROUND, 5)

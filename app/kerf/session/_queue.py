@@ -1,0 +1,228 @@
+"""The queue between a document and the thread that solves it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import zip_longest
+
+import numpy as np
+from numpy.typing import NDArray
+
+import gpucore
+from gpucore.pixels import Region
+from kerf.document import Document, Metadata, Snapshot, live_segmentation
+from kerf.session._worker import Post
+
+# How long a brush move waits for an idle solver: well under a frame. A quick solve then runs without
+# competing for the GIL, and its mask is painted in the same frame as the stroke.
+_HEAD_START_SECONDS = 0.004
+
+
+class _Effort(IntEnum):
+    """What an edit calls for. Of edits that are merged, the greatest counts."""
+
+    NONE = 0
+    UPDATE = 1  # Cut again with the same colour model.
+    REFIT = 2  # Fit the model again too.
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one request did to the document. `seconds` is None if nothing was solved."""
+
+    changed: Region | None = None
+    seconds: float | None = None
+    hint: str | None = None
+    error: Exception | None = None
+
+
+@dataclass
+class _Request:
+    """The edits that have been made since the solver's thread took the last request."""
+
+    metadata: Metadata
+    restore: Snapshot | None = None
+    strokes: list[tuple[Region, NDArray[np.int16]]] = field(default_factory=list)
+    effort: _Effort = _Effort.NONE
+    cancel: threading.Event = field(default_factory=threading.Event)  # Stops the solve, but not the edits.
+    dropped: bool = False  # The state that it is about no longer exists, as after undo.
+    answered: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class _Answer:
+    patch: gpucore.LabelPatch | None
+    model: gpucore.AppearanceModel | None
+    hint: str | None
+    seconds: float | None
+
+
+class _Engine:
+    """Keeps a `LiveSegmentation` in step with the requests. Only the solver's thread calls it."""
+
+    def __init__(self, image: gpucore.io.Image, backend: gpucore.BackendName) -> None:
+        self.image, self.backend = image, backend
+        self._live: gpucore.LiveSegmentation | None = None
+        self._metadata = Metadata()
+
+    def answer(self, request: _Request) -> _Answer:
+        live = self._live = self._live or live_segmentation(self.image, self.backend)
+        started = time.perf_counter()
+        self._apply_edits(live, request)
+        if request.effort != _Effort.NONE:
+            with suppress(gpucore.Cancelled):
+                patch = (live.refit if request.effort == _Effort.REFIT else live.update)(
+                    cancel=request.cancel
+                )
+                return _Answer(patch, live.model, live.hint, time.perf_counter() - started)
+        return _Answer(None, live.model, live.hint, None)
+
+    def _apply_edits(self, live: gpucore.LiveSegmentation, request: _Request) -> None:
+        if request.restore is not None:
+            self._metadata = request.restore.metadata
+            request.restore.load_into(live)
+        before, after = self._metadata, request.metadata
+        for area, patch in request.strokes:
+            live.set_strokes(area.x0, area.y0, patch, area.z0)
+        if after.objects is not before.objects:
+            for number, (old, new) in enumerate(zip_longest(before.boxes, after.boxes), 1):
+                if new != old:
+                    live.set_box(new, number)
+        if after.settings != before.settings:
+            live.configure(after.settings)
+        self._metadata = after
+
+
+class SolveQueue:
+    """Call the methods from the thread that owns the document, just after the edit that each names.
+
+    On that same thread the document is given each new mask, and `report` is told. Edits that arrive during
+    a solve do not wait, and are merged into one request.
+    """
+
+    _document: Document
+    _engine: _Engine
+
+    def __init__(self, post: Post, report: Callable[[Outcome], None]) -> None:
+        self._post, self._report = post, report
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="kerf-solver")
+        self._lock = threading.Lock()
+        self._waiting: _Request | None = None  # Not yet taken by the solver's thread, so edits may join it.
+        self._unanswered: list[_Request] = []
+        self._needs_refit = False
+        self._needs_new_engine = False
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._unanswered)
+
+    def warm_up(self, backend: gpucore.BackendName, done: Callable[[BaseException | None], None]) -> None:
+        """Compile the solver ahead of any solve. `done` is posted with the error, if there was one."""
+        future = self._thread.submit(lambda: gpucore.warm_up(backend))
+        future.add_done_callback(lambda _: self._post(lambda: done(future.exception())))
+
+    def attach(self, document: Document, backend: gpucore.BackendName) -> None:
+        """Start afresh, on a new document or another backend."""
+        self._document, self._engine = document, _Engine(document.image, backend)
+        self.state_replaced()
+
+    def state_replaced(self) -> None:
+        """After undo, redo and the like. Only a state whose mask was never finished is solved."""
+        document = self._document
+        self._drop_requests()
+        self._needs_new_engine |= self._engine.image.grid_spacing != document.image.grid_spacing
+        self._needs_refit = False
+        self._request(_Effort.NONE if document.metadata.solved else _Effort.REFIT, document.snapshot())
+
+    def painted(self, area: Region) -> None:
+        self._needs_refit, was_idle = True, not self.busy
+        self._cancel_refits()
+        self._request(_Effort.UPDATE, painted=area)
+        if was_idle:
+            self._unanswered[-1].answered.wait(_HEAD_START_SECONDS)
+
+    def prompt_finished(self) -> None:
+        """At the end of a stroke, or after a new box."""
+        self._needs_refit = False
+        self._cancel_refits()
+        self._request(_Effort.REFIT)
+
+    def configured(self) -> None:
+        """The model depends on the settings, so it is fitted again."""
+        self._request(_Effort.REFIT)
+
+    def close(self) -> None:
+        self._drop_requests()
+        self._thread.shutdown(wait=False)
+
+    def _request(
+        self, effort: _Effort, restore: Snapshot | None = None, painted: Region | None = None
+    ) -> None:
+        document = self._document
+        if self._needs_new_engine:
+            self._engine, self._needs_new_engine = _Engine(document.image, self._engine.backend), False
+            restore = document.snapshot()
+        with self._lock:
+            request = self._waiting
+            if request is None:
+                request = self._waiting = _Request(document.metadata, restore)
+                self._unanswered.append(request)
+                self._thread.submit(self._solve, self._engine, request)
+            request.metadata, request.effort = document.metadata, max(request.effort, effort)
+            if painted is not None:
+                request.strokes.append((painted, painted.of(document.strokes).copy()))
+
+    def _cancel_refits(self) -> None:
+        """A refit is several solves, and the brush should not wait for one that it has made obsolete."""
+        with self._lock:
+            for request in self._unanswered:
+                if request is self._waiting:
+                    request.effort = min(request.effort, _Effort.UPDATE)
+                elif request.effort == _Effort.REFIT and request.metadata.model is not None:
+                    request.cancel.set()
+
+    def _drop_requests(self) -> None:
+        with self._lock:
+            self._waiting = None
+        for request in self._unanswered:
+            request.dropped = True
+            request.cancel.set()
+        self._unanswered.clear()
+
+    def _solve(self, engine: _Engine, request: _Request) -> None:
+        with self._lock:
+            if self._waiting is request:
+                self._waiting = None
+        if request.dropped:
+            return
+        try:
+            answer = engine.answer(request)
+        except Exception as error:
+            logging.getLogger("kerf").debug("The solver failed.", exc_info=True)
+            # Without its traceback, which would keep the failed engine's memory.
+            failure = error.with_traceback(None)
+            self._post(lambda: self._fail(request, failure))
+        else:
+            self._post(lambda: self._deliver(request, answer))
+        request.answered.set()
+
+    def _deliver(self, request: _Request, answer: _Answer) -> None:
+        if request.dropped:
+            return
+        self._unanswered.pop(0)
+        changed = None
+        if answer.seconds is not None:
+            solved = not self._unanswered and not self._needs_refit
+            changed = self._document.accept(answer.patch, answer.model, solved)
+        self._report(Outcome(changed, answer.seconds, answer.hint))
+
+    def _fail(self, request: _Request, error: Exception) -> None:
+        if not request.dropped:
+            self._drop_requests()
+            self._needs_new_engine = True
+            self._report(Outcome(error=error))

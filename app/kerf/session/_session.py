@@ -1,0 +1,152 @@
+"""Edits the open document, and keeps its mask in step."""
+
+from collections.abc import Callable
+
+import gpucore
+from gpucore.pixels import Region
+from kerf.document import Box, Document, Footprint
+from kerf.session._event import Event
+from kerf.session._queue import Outcome
+from kerf.session._solver import LiveSolver
+from kerf.session._worker import Post, Worker
+
+
+class Session:
+    """Every edit goes through here, on one thread.
+
+    Attributes:
+        disk: Does all reading and writing, in order, so that no file is read before it has been written.
+    """
+
+    def __init__(self, post: Post, backend: gpucore.BackendName) -> None:
+        self.document_changed = Event[[]]()
+        self.state_replaced = Event[[]]()  # Objects may have come or gone, or the spacing changed.
+        self.strokes_changed = Event[[Region]]()
+        self.mask_changed = Event[[Region]]()
+        self.metadata_changed = Event[[]]()  # Also the history, or whether the work is saved.
+        self.announced = Event[[str]]()  # Progress, for a status bar.
+        self.error_raised = Event[[BaseException]]()
+
+        self.post = post
+        self.document: Document | None = None
+        self.stroking = False
+        self.disk = Worker("disk", post)
+        self.solver = LiveSolver(post, backend)
+        self.solver.failed.connect(self.error_raised.emit)
+        self.solver.answered.connect(self._take_outcome)
+        self._stroke_has_marked = False
+        self._waiting: list[Callable[[], object]] = []
+
+    @property
+    def current(self) -> Document:
+        """`document`, for what is disabled while no image is open."""
+        assert self.document is not None
+        return self.document
+
+    @property
+    def solving(self) -> bool:
+        return self.solver.queue.busy
+
+    @property
+    def has_waiting_calls(self) -> bool:
+        return bool(self._waiting)
+
+    def show(self, document: Document) -> None:
+        self.end_stroke()
+        self.document = document
+        self.solver.attach(document)
+        self.document_changed.emit()
+        self._tell_of_edit()
+
+    def begin_stroke(self) -> None:
+        self.current.end_step()
+        self.stroking, self._stroke_has_marked = True, False
+
+    def stamp(self, footprint: Footprint, mark: int) -> None:
+        if self.stroking and self.current.paint(footprint, mark):
+            self.solver.queue.painted(footprint.area)
+            self.strokes_changed.emit(footprint.area)
+            if not self._stroke_has_marked:
+                self._stroke_has_marked = True
+                self._tell_of_edit()
+
+    def end_stroke(self) -> None:
+        if self._leave_stroke():
+            self.solver.queue.prompt_finished()
+            self._tell_of_edit()
+        self._make_waiting_calls()
+
+    def abandon_stroke(self) -> None:
+        if self._leave_stroke():
+            self.change(Document.abandon_step)
+
+    def set_box(self, box: Box | None, number: int) -> None:
+        self.end_stroke()
+        if box != self.current.metadata.by_number[number].box:
+            self.current.set_box(box, number)
+            self.solver.queue.prompt_finished()
+            self._tell_of_edit()
+
+    def configure(self, settings: gpucore.SegmentSettings) -> None:
+        if settings != self.current.metadata.settings:
+            self.current.configure(settings)
+            self.solver.queue.configured()
+            self._tell_of_edit()
+
+    def change(self, edit: Callable[[Document], object]) -> None:
+        """Make any edit, such as `Document.undo`. The solver is then given the whole state again."""
+        self._leave_stroke()
+        edit(self.current)
+        self.solver.queue.state_replaced()
+        self.state_replaced.emit()
+        self.strokes_changed.emit(self.current.bounds)
+        self.mask_changed.emit(self.current.bounds)
+        self._tell_of_edit()
+
+    def describe(self, edit: Callable[[Document], object]) -> None:
+        """Make an edit that leaves the cut as it is, such as a new name."""
+        self.end_stroke()
+        edit(self.current)
+        self.state_replaced.emit()
+        self._tell_of_edit()
+
+    def when_solved(self, call: Callable[[], object]) -> None:
+        """Make `call` once the mask has caught up with the prompts, which may be at once."""
+        self._waiting.append(call)
+        self._make_waiting_calls()
+
+    def in_turn(self, call: Callable[[], object]) -> None:
+        """Make `call` now, unless a save or an export is waiting for the mask: then after that."""
+        if self._waiting:
+            self._waiting.append(call)
+        else:
+            call()
+
+    def close(self) -> None:
+        self.solver.queue.close()
+        self.disk.close()
+
+    def _leave_stroke(self) -> bool:
+        """Returns whether a stroke was under way and had marked anything."""
+        has_marked, self.stroking = self.stroking and self._stroke_has_marked, False
+        if has_marked:
+            self.current.end_step()
+        return has_marked
+
+    def _tell_of_edit(self) -> None:
+        self.metadata_changed.emit()
+        self.solver.changed.emit()
+
+    def _take_outcome(self, outcome: Outcome) -> None:
+        if outcome.changed is not None:
+            self.mask_changed.emit(outcome.changed)
+        if outcome.seconds is not None and not self.stroking:
+            self.metadata_changed.emit()
+        self._make_waiting_calls()
+
+    def _make_waiting_calls(self) -> None:
+        def is_behind() -> bool:
+            return self.stroking or (self.solving and not self.current.metadata.solved)
+
+        while self._waiting and not is_behind():
+            self._waiting.pop(0)()
