@@ -1,1 +1,13 @@
-"""From an image and prompts to labels."""
+"""From an image and prompts to labels: `segment`, `LiveSegmentation`, and a folder for each of their steps.
+
+prompts     checks boxes, strokes and priors
+features    brings the image to one scale, and reduces regions of it to coarse grids
+grabcut     gives a coarse answer for each object. Any other source of one is its sibling: see `_sources`.
+energy      turns a coarse answer into unary and pairwise terms at full size
+expansion   finds the exact cut of those terms, for one object or for many
+watershed   is the other method, which needs no energy
+
+A step's `_cpu` and `_cuda` have the same operations, which compute the same bits. They are documented in
+`_cpu`, and their kernels are in the folder of the same name under kernels/segmentation. `_cpu` is always
+imported late, since Numba takes long to load.
+"""

@@ -19,12 +19,14 @@ from gpucore.runtime import (
     choose_backend,
     to_host,
 )
-from gpucore.segmentation._boxes import Box, Boxes, checked_boxes
 from gpucore.segmentation._model import AppearanceModel, objects_of
-from gpucore.segmentation._numbers import MOST_OBJECTS, checked_number
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import SegmentSettings
-from gpucore.segmentation._strokes import checked_strokes
+from gpucore.segmentation.features._image import FeatureImage
+from gpucore.segmentation.prompts._boxes import Box, Boxes, checked_boxes
+from gpucore.segmentation.prompts._numbers import MOST_OBJECTS, checked_number, label_dtype
+from gpucore.segmentation.prompts._prior import Prior
+from gpucore.segmentation.prompts._strokes import checked_strokes
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,10 @@ class LiveSegmentation:
     ) -> None:
         self._backend = chosen = choose_backend(backend, image)
         with chosen.active():
-            self._segmenter = Segmenter(chosen, image, spacing, channel_axis)
-            self._shown = chosen.xp.zeros(self._segmenter.labels.shape, np.int32)
-        self._grid, self._prompts = self._segmenter.grid, self._segmenter.prompts
-        self._cut = self._segmenter.cut
+            self._image = FeatureImage(chosen, image, spacing, channel_axis)
+            self._segmenter = Segmenter(self._image, is_live=True)
+            self._shown = chosen.xp.zeros(self._image.grid.frame.shape, np.int32)  # as the caller has them
+        self._grid, self._prompts = self._image.grid, self._segmenter.prompts
         self._highest_shown = 0
         self._settings = SegmentSettings()
         self._model: AppearanceModel | None = None
@@ -99,7 +101,7 @@ class LiveSegmentation:
         number = checked_number(number)
         others = {key: region for key, region in self._prompts.boxes.items() if key != number}
         self._prompts.set_boxes(others | checked_boxes(self._grid, {number: box}))
-        self._cut.outdated.add(number)
+        self._segmenter.outdated.add(number)
 
     def set_strokes(self, x0: int, y0: int, patch: Array, z0: int = 0) -> None:
         """Replace a block of the strokes: k is object k, -1 background, and 0 erases.
@@ -110,14 +112,14 @@ class LiveSegmentation:
             strokes, highest = checked_strokes(self._grid, x0, y0, z0, patch)
             if strokes.region.cells:
                 self._prompts.set_strokes(strokes, highest)
-                self._cut.note_strokes(strokes.region)
+                self._segmenter.note_strokes(strokes.region)
 
     def set_prior(self, prior: Array | None) -> None:
         """Replace the prior, or take it away."""
         with self._backend.active():
-            checked, before = self._prompts.checked_prior(prior), self._prompts.prior_bounds
+            checked, before = Prior.checked(self._image, prior), self._prompts.prior_bounds
             self._prompts.set_prior(checked)
-        self._cut.outdated.update(before, self._prompts.prior_bounds)
+        self._segmenter.outdated.update(before, self._prompts.prior_bounds)
 
     def configure(self, settings: SegmentSettings) -> None:
         """With new settings, the next `update` is a `refit`."""
@@ -143,15 +145,14 @@ class LiveSegmentation:
             highest = int(labels.max()) if labels.dtype.kind in "biu" else -1
             if not 0 <= highest <= MOST_OBJECTS or labels.min() < 0:
                 raise InputError(f"labels must be whole numbers from 0 to {MOST_OBJECTS:,}.")
-            regions, resampled = checked_boxes(self._grid, boxes), self._prompts.checked_prior(prior)
+            regions, resampled = checked_boxes(self._grid, boxes), Prior.checked(self._image, prior)
             marks = checked_strokes(self._grid, 0, 0, 0, strokes)
-            objects_of(model, self._segmenter.steps.features)  # Nothing changes until all is checked.
+            objects_of(model, self._image.features)  # Nothing changes until all is checked.
             self._settings, self._model = settings, model
             self._prompts.set_boxes(regions)
             self._prompts.set_prior(resampled)
             self._prompts.set_strokes(*marks)
-            self._cut.adopt(model)
-            self._cut.settings, self._cut.outdated = settings, set()
+            self._segmenter.settings, self._segmenter.outdated = settings, set()
             self._shown = self._backend.array(labels.astype(np.int32, order="C").reshape(self._shown.shape))
             self._highest_shown = highest
             self._return_to_shown()
@@ -171,29 +172,29 @@ class LiveSegmentation:
         with self._backend.active():
             try:
                 if self._segmenter.solve(self._settings, Monitor(cancel=cancel), refit=refit):
-                    self._model = self._cut.model()
+                    self._model = self._segmenter.model()
             except (Cancelled, KeyboardInterrupt):
-                self._cut.adopt(self._model)
                 self._return_to_shown()
                 raise
             return self._show()
 
     def _return_to_shown(self) -> None:
-        extents = self._segmenter.steps.survey(self._shown, self._grid.frame, self._highest_shown)
-        self._cut.joint.start_from(self._shown, extents)
+        self._segmenter.adopt(self._model)
+        extents = self._image.planes.find_bounds(self._shown, self._grid.frame, self._highest_shown)
+        self._segmenter.expansion.start_from(self._shown, extents)
 
     def _show(self) -> LabelPatch | None:
         """Only the block that changed crosses to the host."""
-        joint = self._cut.joint
-        area, joint.changed, self._highest_shown = joint.changed, None, max(self._prompts.numbers, default=0)
-        changed = area and self._segmenter.steps.copy_changes(joint.labels, self._shown, area)
+        expansion, self._highest_shown = self._segmenter.expansion, max(self._prompts.numbers, default=0)
+        area, expansion.changed = expansion.changed, None
+        changed = area and self._image.planes.copy_changes(expansion.labels, self._shown, area)
         if changed is None:
             return None
         labels = self._fetch(changed)
         return LabelPatch(changed.x0, changed.y0, labels if self._grid.is_volume else labels[0], changed.z0)
 
     def _fetch(self, area: Region) -> NDArray[np.unsignedinteger]:
-        return to_host(self._segmenter.steps.crop_labels(self._shown, area, self._highest_shown))
+        return to_host(self._image.planes.crop(self._shown, area, label_dtype(self._highest_shown)))
 
 
 def warm_up(backend: BackendName = "auto") -> Literal["cuda", "cpu"]:

@@ -1,29 +1,25 @@
-"""What a refit learns, and an update keeps frozen."""
+"""The coarse answers of all objects, as they are stored."""
 
 from collections.abc import Mapping
-from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.pixels import Region
 from gpucore.runtime import Array, InputError
-from gpucore.segmentation._features import COMPONENTS
-from gpucore.segmentation._layout import Layout
-from gpucore.segmentation._zoom import MOST_ZOOM
+from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
+from gpucore.segmentation.energy._unary import COMPONENTS, GAUSSIAN_FLOATS
+from gpucore.segmentation.features._coarse_grid import CoarseGrid
+from gpucore.segmentation.features._contrast_gain import MOST_GAIN
 
-GAUSSIAN_FLOATS = 15  # the fields of `Gaussian` in kernels/segmentation/mixture.cuh
+StoredObject = tuple[CoarseAnswer, NDArray[np.int16]]
+"""An answer on the host, and `StrokeInfluence.fitted_nearness` over its cells."""
+
 _VERSION = 1
-_NAMES = ("version", "objects", "mixtures", "leanings")
-
-
-class ObjectModel(NamedTuple):
-    layout: Layout
-    mixtures: NDArray[np.float32]  # (background and object, group, component, GAUSSIAN_FLOATS)
-    leaning: NDArray[np.int16]  # over the layout's cells
-    nearness: NDArray[np.int16]  # of each cell to the object's strokes, less that to all others
-    zoom: int
+# "objects" has a row for each: its number, window, factors and contrast gain. "leanings" has a row for each
+# cell of each: its log-odds and nearness. An object with no data term has mixtures that are all zeros.
+_KEYS = ("version", "objects", "mixtures", "leanings")
 
 
 class AppearanceModel:
@@ -32,7 +28,7 @@ class AppearanceModel:
     It describes one image, and is of no use with another.
     """
 
-    def __init__(self, objects: Mapping[int, ObjectModel]) -> None:
+    def __init__(self, objects: Mapping[int, StoredObject]) -> None:
         self._objects = dict(sorted(objects.items()))
 
     def __eq__(self, other: object) -> bool:
@@ -46,61 +42,64 @@ class AppearanceModel:
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Plain arrays to store. `from_arrays` reads them in this and every later release."""
-        rows = [
-            (number, *one.layout.window, *one.layout.factors, one.zoom)
-            for number, one in self._objects.items()
-        ]
-        planes = [np.stack([one.leaning, one.nearness], -1).reshape(-1, 2) for one in self._objects.values()]
-        mixtures = np.stack([one.mixtures for one in self._objects.values()])
+        groups = max(
+            0 if one.mixtures is None else one.mixtures.shape[1] for one, _ in self._objects.values()
+        )
+        mixtures = np.zeros((len(self._objects), 2, groups, COMPONENTS, GAUSSIAN_FLOATS), np.float32)
+        rows, planes = [], []
+        for index, (number, (answer, nearness)) in enumerate(self._objects.items()):
+            rows.append((number, *answer.grid.window, *answer.grid.factors, answer.contrast_gain))
+            planes.append(np.stack([answer.log_odds, nearness], -1).reshape(-1, 2))
+            mixtures[index] = 0 if answer.mixtures is None else answer.mixtures
         arrays = np.array(_VERSION), np.array(rows, np.int32), mixtures, np.concatenate(planes)
-        return dict(zip(_NAMES, arrays, strict=True))
+        return dict(zip(_KEYS, arrays, strict=True))
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "AppearanceModel":
-        version, rows, mixtures, leanings = (np.asarray(arrays.get(name, ())) for name in _NAMES)
+        version, rows, mixtures, planes = (np.asarray(arrays.get(key, ())) for key in _KEYS)
         if version.shape == () and version.dtype.kind in "iu" and version > _VERSION:
             raise InputError(f"The colour model has version {version}: it was made by a newer release.")
-        layouts = _layouts(rows)
-        ends = [*accumulate(layout.cells.cells for layout in layouts)]
+        grids = _grids(rows)
+        counts = [grid.cells.cells for grid in grids]
         is_whole = (
             version.tolist() == _VERSION
-            and layouts
+            and grids
             and (*mixtures.shape[:2], *mixtures.shape[3:]) == (len(rows), 2, COMPONENTS, GAUSSIAN_FLOATS)
-            and (mixtures.dtype.kind, leanings.dtype.kind, leanings.shape) == ("f", "i", (ends[-1], 2))
+            and (mixtures.dtype.kind, planes.dtype.kind, planes.shape) == ("f", "i", (sum(counts), 2))
             and np.isfinite(mixtures).all()
         )
         if not is_whole:
             raise InputError("The colour model is damaged.")
-        objects = {}
-        for row, layout, mixture, end in zip(rows, layouts, mixtures, ends, strict=True):
-            planes = leanings[end - layout.cells.cells : end].T.reshape(2, *layout.cells.shape)
-            leaning, nearness = planes.astype(np.int16, order="C")
-            gaussians = mixture.astype(np.float32, order="C")
-            objects[int(row[0])] = ObjectModel(layout, gaussians, leaning, nearness, int(row[-1]))
+        objects, parts = {}, np.split(planes, np.cumsum(counts[:-1], dtype=int))
+        for row, grid, mixture, part in zip(rows.tolist(), grids, mixtures, parts, strict=True):
+            log_odds, nearness = part.T.reshape(2, *grid.cells.shape).astype(np.int16, order="C")
+            gaussians = mixture.astype(np.float32, order="C") if mixture.any() else None
+            objects[row[0]] = CoarseAnswer(grid, log_odds, gaussians, row[-1]), nearness
         return cls(objects)
 
 
-def objects_of(model: AppearanceModel | None, features: Array) -> dict[int, ObjectModel]:
-    """Checked against the image that it is to serve."""
+def objects_of(model: AppearanceModel | None, features: Array) -> dict[int, StoredObject]:
+    """A model's objects, checked against the image that they are to serve."""
     objects, frame = model._objects if model else {}, Region.of_shape(features.shape[1:-1])
-    for one in objects.values():
-        if one.mixtures.shape[1] != len(features) or not frame.holds(one.layout.window):
+    for answer, _ in objects.values():
+        has_same_channels = answer.mixtures is None or answer.mixtures.shape[1] == len(features)
+        if not has_same_channels or not frame.holds(answer.grid.window):
             raise InputError(
                 "The colour model was fitted to an image of another size, or with other channels."
             )
     return objects
 
 
-def _layouts(rows: NDArray[Any]) -> list[Layout]:
-    """From rows of a number, a window, its factors and a zoom. There are none unless all are sound."""
+def _grids(rows: NDArray[Any]) -> list[CoarseGrid]:
+    """The grids of the rows of "objects", or none if any row is unsound."""
     if rows.dtype.kind != "i" or rows.shape[1:] != (11,) or (rows < 0).any():
         return []
-    sizes, factors = rows[:, 6:3:-1] - rows[:, 3:0:-1], rows[:, 7:10]
+    numbers, factors, gains = rows[:, 0], rows[:, 7:10], rows[:, 10]
+    sizes = rows[:, 6:3:-1] - rows[:, 3:0:-1]
     if (
-        (rows[:, [0, -1]] < 1).any()
-        or (rows[:, -1] > MOST_ZOOM).any()
-        or (factors < 1).any()
-        or (factors > sizes).any()
+        (numbers < 1).any()
+        or ((gains < 1) | (gains > MOST_GAIN)).any()
+        or ((factors < 1) | (factors > sizes)).any()
     ):
         return []
-    return [Layout(Region(*row[1:7]), tuple(row[7:10])) for row in rows.tolist()]
+    return [CoarseGrid(Region(*row[1:7]), tuple(row[7:10])) for row in rows.tolist()]

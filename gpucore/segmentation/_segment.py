@@ -7,10 +7,13 @@ from typing import Literal
 
 from gpucore.pixels import ChannelAxis
 from gpucore.runtime import Array, BackendName, InputError, Monitor, ProgressCallback, use_backend
-from gpucore.segmentation._boxes import Box, Boxes, checked_boxes
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import Method, SegmentSettings
-from gpucore.segmentation._strokes import strokes_from_masks
+from gpucore.segmentation.features._image import FeatureImage
+from gpucore.segmentation.prompts._boxes import Box, Boxes, checked_boxes
+from gpucore.segmentation.prompts._numbers import label_dtype
+from gpucore.segmentation.prompts._prior import Prior
+from gpucore.segmentation.prompts._strokes import strokes_from_masks
 
 
 @dataclass(frozen=True)
@@ -90,10 +93,11 @@ def segment(
         smoothness=smoothness, color_weight=color_weight, method=method, connectivity=connectivity
     )
     with use_backend(backend, image, foreground, background, prior) as chosen:
-        segmenter = Segmenter(chosen, image, spacing, channel_axis)
-        grid, prompts = segmenter.grid, segmenter.prompts
+        features = FeatureImage(chosen, image, spacing, channel_axis)
+        segmenter = Segmenter(features, is_live=False)
+        grid, prompts = features.grid, segmenter.prompts
         prompts.set_boxes(checked_boxes(grid, box))
-        prompts.set_prior(prompts.checked_prior(prior))
+        prompts.set_prior(Prior.checked(features, prior))
         if foreground is not None or background is not None:
             prompts.set_strokes(*strokes_from_masks(chosen, grid, foreground, background))
         # An empty prior is a tool that found nothing, which is an answer.
@@ -101,6 +105,7 @@ def segment(
             raise InputError(
                 "Nothing marks the object. Give a box around it, a foreground stroke, or a prior."
             )
-        segmenter.solve(settings, Monitor(progress, cancel), refit=True, is_last=True)
-        labels = segmenter.steps.crop_labels(segmenter.labels, grid.frame, max(prompts.numbers, default=0))
+        segmenter.solve(settings, Monitor(progress, cancel), refit=True)
+        dtype = label_dtype(max(prompts.numbers, default=0))
+        labels = features.planes.crop(segmenter.expansion.labels, grid.frame, dtype)
         return Segmentation(chosen.deliver(labels.reshape(grid.shape)), chosen.name)

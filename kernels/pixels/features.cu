@@ -55,7 +55,8 @@ struct Shading {
   float share, offset, scale;
 };
 
-extern "C" __global__ void write_features(Image image, const Piece* pieces, Shading shading, Pixel* features) {
+extern "C" __global__ void write_features(Image image, const Piece* pieces, Shading shading,
+                                          Pixel* features) {
   FOR_EACH_INDEX(i, image.pixels) {
     i32 sum = 0;
     for (int first = 0; first < image.channels; first += CHANNELS) {

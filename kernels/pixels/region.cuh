@@ -1,4 +1,4 @@
-// Blocks of pixels. A picture is a volume of one slice.
+// Regions of pixels, as in gpucore/pixels/_region.py. A picture is a volume of one slice.
 #pragma once
 #include "common/warp.cuh"
 

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 import gpucore
 from gpucore.runtime import to_host
-from gpucore.segmentation import _object_cut
+from gpucore.segmentation.expansion import _move
 from tests.benchmarks.measure import (
     benchmark,
     cached,
@@ -72,7 +72,7 @@ def strokes():
 @cached
 def network():
     """(source, sink, capacities) for `grid_min_cut`: the 6-neighbour network of `segment`, with no flow."""
-    marks, caught, make_engine = strokes(), [], _object_cut.make_engine
+    marks, caught, make_engine = strokes(), [], _move.make_engine
     live, fresh = gpucore.LiveSegmentation(volume()), gpucore.LiveSegmentation(volume())
     live.set_strokes(0, 0, marks)
     live.refit()
@@ -87,7 +87,7 @@ def network():
     fresh.restore(
         boxes=[], strokes=marks, labels=live.labels(), model=live.model, settings=gpucore.SegmentSettings()
     )
-    with mock.patch.object(_object_cut, "make_engine", catching), suppress(gpucore.Cancelled):
+    with mock.patch.object(_move, "make_engine", catching), suppress(gpucore.Cancelled):
         fresh.update()
     terminals, capacities = (
         np.ascontiguousarray(to_host(part)) for part in (caught[0].terminals, caught[0].residuals)

@@ -7,7 +7,7 @@ import numpy as np
 import gpucore
 from gpucore.pixels import to_features
 from gpucore.runtime import Monitor, choose_backend
-from gpucore.segmentation.watershed import Watershed
+from gpucore.segmentation.watershed._watershed import Watershed
 from tests import shared_data
 from tests.benchmarks.fixed.grid_workloads import PHOTO_BOXES, read_photo
 from tests.benchmarks.measure import benchmark, cached, cpu_ms, median_ms, print_header, print_row

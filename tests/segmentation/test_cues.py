@@ -7,7 +7,8 @@ from skimage import data
 
 import gpucore
 from gpucore import segment
-from gpucore.segmentation import _drawing, _energy
+from gpucore.segmentation.energy import _weights
+from gpucore.segmentation.grabcut import _coarse_fit
 
 Y, X = np.indices((120, 160))
 BODY = np.hypot(Y - 60, X - 70) < 30
@@ -25,20 +26,20 @@ def picture(mask):
 
 
 @pytest.fixture
-def coarse_sketch(monkeypatch):
+def large_cells(monkeypatch):
     """Cells of many pixels, as in a large photo."""
-    monkeypatch.setattr(_drawing, "_CELLS", 1200)
-    monkeypatch.setattr(_drawing, "_BOX_CELLS", 800)
-    monkeypatch.setattr(_energy, "LEAST_PIECE", 0.05)
+    monkeypatch.setattr(_coarse_fit, "_CELLS", 1200)
+    monkeypatch.setattr(_coarse_fit, "_BOX_CELLS", 800)
+    monkeypatch.setattr(_weights, "LEAST_COMPONENT", 0.05)
 
 
 @pytest.mark.parametrize("prompts", PROMPTS.values(), ids=PROMPTS)
-def test_a_speck_that_only_pixels_show_is_dropped(backend, coarse_sketch, prompts):
+def test_a_speck_that_only_pixels_show_is_dropped(backend, large_cells, prompts):
     labels = segment(picture(BODY | SPECK), **prompts, smoothness=0.2, backend=backend).labels
     np.testing.assert_array_equal(labels, BODY)
 
 
-def test_a_speck_stays_dropped_in_a_restored_state_until_a_stroke_claims_it(backend, coarse_sketch):
+def test_a_speck_stays_dropped_in_a_restored_state_until_a_stroke_claims_it(backend, large_cells):
     settings, image, box = (
         gpucore.SegmentSettings(smoothness=0.2),
         picture(BODY | SPECK),
@@ -104,7 +105,7 @@ def test_a_dab_that_strays_over_the_edge_of_a_boxed_object_takes_only_itself(bac
     assert (labels != (disc & ~dab)).sum() < dab.sum()
 
 
-def test_a_priors_small_pieces_are_no_specks(backend, coarse_sketch):
+def test_a_priors_small_pieces_are_no_specks(backend, large_cells):
     labels = segment(picture(BODY | SPECK), prior=BODY | SPECK, backend=backend).labels
     np.testing.assert_array_equal(labels, BODY | SPECK)
 

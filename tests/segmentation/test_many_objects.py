@@ -7,13 +7,14 @@ from skimage import data
 
 import gpucore
 from gpucore import LiveSegmentation, SegmentSettings, segment
-from gpucore.pixels import Region, to_features
+from gpucore.pixels import Region
 from gpucore.runtime import Monitor, choose_backend, to_host
-from gpucore.segmentation import _joint_cut
-from gpucore.segmentation._arcs import Arcs
-from gpucore.segmentation._grid import PixelGrid
-from gpucore.segmentation._object_cut import ObjectCut
-from gpucore.segmentation._steps import Planes, make_steps
+from gpucore.segmentation.energy._pairwise import PairwiseTerm
+from gpucore.segmentation.energy._scene import Scene
+from gpucore.segmentation.expansion import _expansion
+from gpucore.segmentation.expansion._move import ExpansionMove
+from gpucore.segmentation.features._image import FeatureImage
+from gpucore.segmentation.features._planes import Labeling
 
 TRUTH = np.zeros((40, 72), np.uint8)
 TRUTH[8:32, 6:26], TRUTH[12:30, 26:44], TRUTH[6:24, 50:66] = 1, 2, 3
@@ -88,8 +89,10 @@ def test_hundreds_of_cells_of_one_colour_each_cost_only_their_surroundings(monke
     distance = np.hypot(y % 16 - 8, x % 16 - 8)
     truth = (y // 16 * 18 + x // 16 + 1) * (distance < 6)
     image = 120 * (truth > 0) + np.random.default_rng(1).normal(50, 3, truth.shape)
-    windows, move = [], ObjectCut.move
-    monkeypatch.setattr(ObjectCut, "move", lambda cut, *rest: windows.append(cut.window) or move(cut, *rest))
+    windows, move = [], ExpansionMove.run
+    monkeypatch.setattr(
+        ExpansionMove, "run", lambda cut, *rest: windows.append(cut.window) or move(cut, *rest)
+    )
     labels = segment(image, None, truth * (distance < 2), (y % 16 == 0), backend="cpu").labels
     np.testing.assert_array_equal(labels, truth)
     assert np.median([window.cells for window in windows]) < truth.size / 10
@@ -102,40 +105,41 @@ def test_both_backends_agree_on_a_photo_however_few_networks_are_kept(device, mo
     prompts = [None, None, np.array([70, 60, 490, 395]) // step], strokes[::step, ::step]
     expected = segment(photo, *prompts, backend="cpu").labels
     np.testing.assert_array_equal(segment(photo, *prompts, backend="cuda").labels, expected)
-    monkeypatch.setitem(_joint_cut._KEPT_BYTES, "cpu", 0)
+    monkeypatch.setitem(_expansion._KEPT_BYTES, "cpu", 0)
     np.testing.assert_array_equal(segment(photo, *prompts, backend="cpu").labels, expected)
 
 
 @pytest.mark.parametrize(("shape", "connectivity"), [((4, 5), 6), ((2, 2, 3), 6), ((2, 2, 3), 26)])
 def test_a_move_finds_the_least_energy_of_all_ways_to_redraw_its_object(backend, shape, connectivity):
-    chosen, rng, grid = choose_backend(backend), np.random.default_rng(2), PixelGrid.checked(shape, None)
-    steps = make_steps(chosen, to_features(chosen, np.zeros((*grid.frame.shape, 1)))[0])
-    arcs = Arcs.choose(grid, 0.02, connectivity)
+    chosen, rng = choose_backend(backend), np.random.default_rng(2)
+    scene = Scene(FeatureImage(chosen, np.zeros(shape), None, None))
+    grid = scene.image.grid
+    pairwise = PairwiseTerm.choose(grid, 0.02, connectivity)
     window = grid.frame._replace(x0=1, y0=int(len(shape) == 2))
-    gains = rng.integers(-500, 500, (4, *grid.frame.shape)).astype(np.int32)
-    gains[0] = 0
-    steps.write_gains = lambda *arguments: arguments[-1].values.__setitem__(
-        ..., chosen.array(gains[1][window.slices])
+    unary = rng.integers(-500, 500, (4, *grid.frame.shape)).astype(np.int32)
+    unary[0] = 0
+    scene.terms.write_unary = lambda *arguments: arguments[-1].values.__setitem__(
+        ..., chosen.array(unary[1][window.slices])
     )
 
     def energies(labels):
-        total = -np.choose(labels, gains).sum(axis=(1, 2, 3))
-        for x, y, z, flat in arcs.directions:
+        total = -np.choose(labels, unary).sum(axis=(1, 2, 3))
+        for x, y, z, flat in pairwise.directions:
             half = int(1.05 * flat)
             tails = Region.of_shape(grid.frame.shape, -x, -y, -z).clipped(grid.frame)
             heads = Region.of_shape(grid.frame.shape, x, y, z).clipped(grid.frame)
             total += half * (labels[..., *tails.slices] != labels[..., *heads.slices]).sum(axis=(1, 2, 3))
         return total
 
-    planes = Planes(*(chosen.xp.zeros(grid.frame.shape, dtype) for dtype in 3 * [np.int32]))
-    cut = ObjectCut(chosen, steps, planes, 1)
-    for _ in range(3):  # Each move starts from the flow of the last, which suited other rivals.
+    planes = Labeling(*(chosen.xp.zeros(grid.frame.shape, dtype) for dtype in 3 * [np.int32]), grid.frame)
+    cut = ExpansionMove(scene, _expansion.Expansion(scene, {})._operations, planes, 1)
+    for _ in range(3):  # Each move starts from the flow of the last, which suited other labels.
         start = rng.choice([0, 2, 3], grid.frame.shape)
         start[window.slices] = rng.integers(0, 4, window.shape)
-        planes.labels[...], planes.held[...] = chosen.array(start), chosen.array(np.choose(start, gains))
-        cut.note_rivals()
-        cut.weigh(None, window, window)
-        cut.move(arcs, Monitor())
+        planes.labels[...], planes.held[...] = chosen.array(start), chosen.array(np.choose(start, unary))
+        cut.note_others()
+        cut.update_unary(None, window)
+        cut.run(pairwise, Monitor())
         choices = np.array([*itertools.product((False, True), repeat=window.cells)]).reshape(
             -1, *window.shape
         )
@@ -164,8 +168,8 @@ def test_objects_can_be_added_and_deleted_without_a_refit(backend):
 
 
 def test_a_stroke_moves_only_the_objects_that_it_touches(backend, monkeypatch):
-    live, moved, move = painted(backend), set(), ObjectCut.move
-    monkeypatch.setattr(ObjectCut, "move", lambda cut, *rest: moved.add(cut._number) or move(cut, *rest))
+    live, moved, move = painted(backend), set(), ExpansionMove.run
+    monkeypatch.setattr(ExpansionMove, "run", lambda cut, *rest: moved.add(cut._number) or move(cut, *rest))
     live.set_strokes(8, 10, np.full((3, 3), 2))
     live.update()
     assert moved == {1, 2}

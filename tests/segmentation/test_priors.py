@@ -79,7 +79,7 @@ def test_a_prior_that_cannot_be_read_gets_a_plain_message(prior, message):
 
 
 @pytest.mark.parametrize("shift", [0, 2])
-def test_a_vessel_thinner_than_the_sketchs_cells_survives(shift):
+def test_a_vessel_thinner_than_the_coarse_cells_survives(shift):
     y, x = np.indices((600, 800))
     vessel = abs(y - 300 - 150 * np.sin(x / 80)) < 2
     image = 100 * vessel + np.random.default_rng(2).normal(50, 3, vessel.shape)

@@ -7,7 +7,7 @@ from skimage import data
 
 import gpucore
 from gpucore import segment
-from gpucore.segmentation import _drawing
+from gpucore.segmentation.grabcut import _coarse_fit
 
 SHAPE, BOX = (48, 70), (12, 4, 56, 44)
 Y, X = np.indices(SHAPE)
@@ -178,7 +178,7 @@ def test_both_backends_give_the_same_model_and_mask(device, monkeypatch, kind, p
     step = 8 if device.name.startswith("emulated") else 1
     for name in ("_CELLS", "_BOX_CELLS", "_MANY_CELLS"):  # A small image must still be reduced.
         monkeypatch.setattr(
-            _drawing, name, getattr(_drawing, name) // step**2 // (1 + 4 * (kind == "volume"))
+            _coarse_fit, name, getattr(_coarse_fit, name) // step**2 // (1 + 4 * (kind == "volume"))
         )
     photo = data.coffee()[::step, ::step]
     image = {
@@ -239,7 +239,7 @@ def test_a_large_area_with_no_data_does_not_flatten_the_rest(backend, dtype, fil
 
 
 @pytest.mark.parametrize("color", [[100], [100, 30, 0]])
-def test_an_antenna_thinner_than_the_sketchs_cells_is_kept(color):
+def test_an_antenna_thinner_than_the_coarse_cells_is_kept(color):
     y, x = np.indices((600, 800))
     beetle = (np.hypot(y - 300, x - 400) < 100) | ((abs(x - 400) < 2) & (y > 60) & (y < 300))
     image = beetle[..., None] * color + np.random.default_rng(7).normal(50, 3, (600, 800, len(color)))

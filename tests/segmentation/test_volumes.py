@@ -3,8 +3,8 @@ import pytest
 
 import gpucore
 from gpucore import LiveSegmentation, SegmentSettings, segment
-from gpucore.segmentation._arcs import Arcs
-from gpucore.segmentation._grid import PixelGrid
+from gpucore.segmentation.energy._pairwise import PairwiseTerm
+from gpucore.segmentation.features._pixel_grid import PixelGrid
 
 SHAPE, BOX = (18, 22, 26), (3, 2, 1, 23, 20, 17)
 Z, Y, X = np.indices(SHAPE)
@@ -36,8 +36,8 @@ def test_two_objects_in_a_volume(backend):
 @pytest.mark.parametrize("connectivity", [6, 26])
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (5, 1, 1), (1, 0.5, 0.5), (1, 3, 1)])
 def test_a_flat_cut_costs_its_area_whichever_axis_it_crosses(spacing, connectivity):
-    arcs = Arcs.choose(PixelGrid.checked(SHAPE, spacing), 1, connectivity)
-    directions = np.array(arcs.directions)
+    term = PairwiseTerm.choose(PixelGrid.checked(SHAPE, spacing), 1, connectivity)
+    directions = np.array(term.directions)
     per_voxel = [directions[directions[:, 2 - axis] != 0, 3].sum() for axis in range(3)]
     per_area = np.multiply(per_voxel, spacing)
     np.testing.assert_allclose(per_area, per_area.mean(), rtol=0.15)

@@ -1,5 +1,1 @@
 """The watershed cut: a spanning forest of the pixels in which each tree grows from a stroke."""
-
-from gpucore.segmentation.watershed._watershed import Watershed
-
-__all__ = ["Watershed"]

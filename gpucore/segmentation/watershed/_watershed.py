@@ -12,7 +12,7 @@ _BASE = 2**15 - 1  # The forest's seeds are int16, and 0 is none.
 
 
 class Watershed:
-    """Labels one image from any strokes. `features` is as `to_unshaded_features` gives it.
+    """Labels one image from any strokes. `features` is that of a `FeatureImage`.
 
     Each pixel follows the stroke that it reaches by the path whose largest step in colour is smallest. The
     length of the path and of the outline count for nothing, which is why thin shapes survive. The first

@@ -6,13 +6,13 @@ from scipy import ndimage
 
 from gpucore.forest import _cuda
 from gpucore.runtime import Monitor, choose_backend, to_host
-from gpucore.segmentation._features import to_unshaded_features
-from gpucore.segmentation.watershed import Watershed
+from gpucore.segmentation.features._image import FeatureImage
+from gpucore.segmentation.watershed._watershed import Watershed
 
 
 def watershed_of(image, backend):
     chosen = choose_backend(backend)
-    watershed = Watershed(chosen, to_unshaded_features(chosen, np.atleast_3d(image))[0])
+    watershed = Watershed(chosen, FeatureImage(chosen, np.atleast_3d(image), None, -1).features)
     return lambda strokes: to_host(watershed.label(chosen.array(np.int32(strokes)), Monitor()))
 
 

@@ -1,0 +1,89 @@
+"""One object's unary term, made from its coarse answer and kept up to date with the strokes."""
+
+import math
+
+from gpucore.pixels import Region
+from gpucore.runtime import Array
+from gpucore.segmentation.energy import _weights as weights
+from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
+from gpucore.segmentation.energy._scene import Scene
+from gpucore.segmentation.energy._stroke_influence import StrokeInfluence
+from gpucore.segmentation.energy._unary import UNITS_PER_NAT, DataTerm, UnaryTerm, most_cost
+
+_SPARE_CELLS = 12  # round those that favour an object, for thin parts that only pixels show
+
+
+class ObjectEnergy:
+    """`fitted_nearness` comes with a stored answer: see `StrokeInfluence.add_to`."""
+
+    unary: UnaryTerm  # once `refresh` has run
+
+    def __init__(
+        self,
+        scene: Scene,
+        number: int,
+        answer: CoarseAnswer,
+        color_weight: float,
+        fitted_nearness: Array = None,
+    ) -> None:
+        self._scene, self._number, self._color_weight = scene, number, color_weight
+        self._influence, self.answer = answer.influence, answer._replace(influence=None)
+        self.fitted_nearness = fitted_nearness
+        self.scale = scene.image.scale._replace(contrast_gain=answer.contrast_gain)
+        self._box = scene.prompts.boxes.get(number)
+        self._has_only_strokes = scene.prompts.has_only_strokes(number)
+        self._region: Region | None = None  # that of `unary`
+        self._edited = None if answer.influence else answer.grid.window  # where strokes are still to be read
+
+    @property
+    def covers_prompts(self) -> bool:
+        marked = self._box or self._scene.prompts.stroke_bounds.get(self._number)
+        return marked is None or self.answer.grid.window.holds(marked)
+
+    def note_strokes(self, area: Region) -> None:
+        if area.meets(self.answer.grid.window):
+            self._edited = area.joined(self._edited)
+
+    def refresh(self) -> Region | None:
+        """Bring `unary` up to date with the strokes. If it is changed in place, returns where."""
+        is_first, grid = self._region is None, self.answer.grid
+        if not is_first and self._edited is None:
+            return None
+        influence = self._measured_influence()
+        influence.add_to(self.answer.log_odds)
+        self.fitted_nearness = influence.fitted_nearness
+        # Reading the bounds makes the host wait, so it is done only if they are needed.
+        changed, favoured = (
+            influence.read_bounds() if self._has_only_strokes or not is_first else (None, None)
+        )
+        region = self._box or grid.window
+        if self._has_only_strokes:
+            region = grid.pixels_under(favoured or grid.cells, _SPARE_CELLS)
+        if region != self._region:
+            self._region, self.unary = region, self._make_unary(region, influence.spatial_prior)
+        return changed and grid.pixels_under(changed, 1)
+
+    def freeze(self) -> None:
+        """Free all that only a later stroke would need."""
+        self._influence = None
+
+    def _measured_influence(self) -> StrokeInfluence:
+        if self._influence is None:
+            self._influence = StrokeInfluence(
+                self._scene, self._number, self.answer.grid, self.answer.contrast_gain
+            )
+            self._influence.fitted_nearness = self.fitted_nearness
+        if self._edited is not None:
+            self._influence.mark(self._edited)
+            self._influence.measure()
+            self._edited = None
+        return self._influence
+
+    def _make_unary(self, region: Region, spatial_prior: Array) -> UnaryTerm:
+        data_term, grid = None, self.answer.grid
+        if self.answer.mixtures is not None:
+            cost = most_cost(self.scale) + weights.MOST_DATA - weights.MOST_COARSE_DATA
+            data_term = DataTerm(self.answer.mixtures, (cost, cost), weights.MOST_DATA, self._color_weight)
+        # All objects share one pairwise term, so the size of this one's cells scales its unary term instead.
+        units = UNITS_PER_NAT / math.sqrt(min(grid.cell_sides(self._scene.image.grid)))
+        return UnaryTerm(region, grid, spatial_prior, data_term, units)

@@ -1,0 +1,164 @@
+"""All objects' expansion moves, on one plane of labels."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from gpucore.pixels import Region, hull
+from gpucore.runtime import Array, Monitor
+from gpucore.segmentation.energy import _weights as weights
+from gpucore.segmentation.energy._object_energy import ObjectEnergy
+from gpucore.segmentation.energy._pairwise import PairwiseTerm
+from gpucore.segmentation.energy._scene import Scene
+from gpucore.segmentation.expansion._cuda import CudaMoves
+from gpucore.segmentation.expansion._move import ExpansionMove
+from gpucore.segmentation.features._planes import NO_PATCH, Labeling, Patch
+from gpucore.segmentation.features._region_index import RegionIndex
+
+_KEPT_BYTES = {"cpu": 2**30, "cuda": 2**32}  # of networks between moves; more lets more objects start warm
+_SPARE_SHARE = 0.15  # round a window that a stroke has outgrown, so that the stroke's next part still fits
+
+
+class Expansion:
+    """`objects` belongs to the caller, who keeps their unary terms up to date."""
+
+    def __init__(self, scene: Scene, objects: Mapping[int, ObjectEnergy]) -> None:
+        self._scene, self._objects, self._prompts = scene, objects, scene.prompts
+        self._backend, self._grid, self._planes = scene.image.backend, scene.image.grid, scene.image.planes
+        if self._backend.device is None:
+            from gpucore.segmentation.expansion._cpu import CpuMoves
+
+            self._operations: CpuMoves | CudaMoves = CpuMoves()
+        else:
+            self._operations = CudaMoves(self._backend.device)
+        self.labels: Array = self._backend.xp.zeros(self._grid.frame.shape, np.int32)
+        self.changed: Region | None = None  # bounds all relabelling, until the caller resets it
+        self._labeling = Labeling(scene.prompts.strokes, self.labels, None, self._grid.frame)
+        self._moves: dict[int, ExpansionMove] = {}
+        self._bytes_held, self._last_moved = 0, 0
+        self._windows = RegionIndex()  # what each object's network covers
+        self._extents: dict[int, Region] = {}  # An object has no pixel outside its own.
+        self._unsettled: set[int] = set()  # objects whose surroundings have changed since their last move
+
+    def start_from(self, labels: Array | None, extents: dict[int, Region]) -> None:
+        """Replace the labels, by background if there are none. `extents` bounds each object's pixels."""
+        has_several = len({*self._extents, *extents, *self._moves}) > 1
+        if area := hull([*self._extents.values(), *extents.values()]):
+            self._planes.paste(
+                NO_PATCH if labels is None else Patch(labels, self._grid.frame), self.labels, area
+            )
+            self.changed = area.joined(self.changed)
+        self._extents, self._unsettled = dict(extents), set()
+        for move in self._moves.values() if has_several else ():
+            move.note_others()
+            move.note_edit(self._grid.frame)
+
+    def keep_only(self, numbers: Iterable[int]) -> None:
+        """Turn all other objects into background."""
+        for number in {*self._extents, *self._windows}.difference(numbers):
+            if area := self._extents.pop(number, None):
+                part = self.labels[area.slices]
+                part *= part != number
+                self._unsettle(area, number)
+                self.changed = area.joined(self.changed)
+            self._drop_network(number)
+            self._windows.discard(number)
+            self._unsettled.discard(number)
+
+    def note_edit(self, area: Region, only: int | None = None) -> None:
+        """The unary term has changed there, for one object or for all."""
+        for number in self._moves if only is None else self._moves.keys() & {only}:
+            self._moves[number].note_edit(area)
+
+    def objects_near(self, area: Region) -> Iterable[int]:
+        """The objects that have a pixel in `area` or beside it."""
+        return self._planes.find_bounds(
+            self.labels, self._grid.around(area, 1), max(self._extents, default=0)
+        )
+
+    def veto_islands(self, number: int) -> bool:
+        """Turn the spatial prior against specks that appear only at full size. Returns whether it did.
+
+        The coarse answer changes with it, so the next cut is still the minimum of the energy that is stored.
+        """
+        one, prior = self._objects[number], self._prompts.prior
+        support = prior and prior.labels, weights.LEAST_COMPONENT if number in self._prompts.boxes else 1
+        if cells := self._operations.veto_islands(
+            self._labeling, number, one.unary, one.answer.log_odds, *support
+        ):
+            self.note_edit(one.unary.grid.pixels_under(cells, 1), number)
+        return cells is not None
+
+    def sweep(self, numbers: list[int], pairwise: PairwiseTerm, monitor: Monitor) -> None:
+        """Move each of these objects once, after its unary term has changed."""
+        monitor.report("cutting", 0, len(numbers))
+        # A move must outbid the unary terms of the objects that hold its pixels, so all of those come first.
+        if len(self._objects) > 1:
+            if self._labeling.held is None:
+                self._start_holding()
+            for number in filter(self._extents.__contains__, numbers):
+                self._prepared(number)
+                self._unsettle(self._extents[number], number)
+        self._move_each(numbers, pairwise, monitor, "cutting")
+
+    def settle(self, pairwise: PairwiseTerm, monitor: Monitor) -> None:
+        """Move objects in turn until none can lower the energy."""
+        while self._unsettled:
+            self._move_each(sorted(self._unsettled), pairwise, monitor, "settling")
+
+    def _start_holding(self) -> None:
+        """A lone object competes with no other, so the plane of held terms is made only for the second."""
+        self._labeling = self._labeling._replace(held=self._backend.xp.empty(self.labels.shape, np.int32))
+        self._moves, self._bytes_held = {}, 0
+        for number in self._extents:
+            self._prepared(number)
+
+    def _move_each(self, numbers: list[int], pairwise: PairwiseTerm, monitor: Monitor, stage: str) -> None:
+        for done, number in enumerate(numbers):
+            monitor.report(stage, done, len(numbers))
+            # Objects move in a cycle, so the network that was used last is the one needed least soon.
+            if self._bytes_held > _KEPT_BYTES[self._backend.name] and self._last_moved != number:
+                self._drop_network(self._last_moved)
+            self._move(number, pairwise, monitor.silent())
+
+    def _move(self, number: int, pairwise: PairwiseTerm, monitor: Monitor) -> None:
+        move, self._last_moved = self._prepared(number), number
+        self._bytes_held -= move.bytes_held
+        try:
+            changed, took_from_others = move.run(pairwise, monitor)
+        finally:
+            self._bytes_held += move.bytes_held
+        self._unsettled.discard(number)
+        if changed is not None:
+            self._extents[number] = changed.joined(self._extents.get(number))
+            self.changed = changed.joined(self.changed)
+            # A pixel taken from another object now falls back to background, which may suit it better still.
+            self._unsettle(changed, None if took_from_others else number)
+
+    def _prepared(self, number: int) -> ExpansionMove:
+        """The object's move, with a window that fits it and a fresh unary term."""
+        term = self._objects[number].unary
+        needed = term.region.joined(self._prompts.stroke_bounds.get(number)).joined(self._extents.get(number))
+        window = self._windows.get(number, needed)
+        spare = self._grid.around(needed, _SPARE_SHARE * self._grid.mean_side(needed))
+        if not window.holds(needed):
+            window = spare
+        elif window.cells > 2 * spare.cells:
+            window = needed
+        self._windows.put(number, window)
+        if number not in self._moves:
+            self._moves[number] = ExpansionMove(self._scene, self._operations, self._labeling, number)
+        self._moves[number].update_unary(term, window)
+        return self._moves[number]
+
+    def _unsettle(self, area: Region, spared: int | None) -> None:
+        """The objects whose windows touch `area` must move again."""
+        for number in self._windows.touching(area):
+            if number != spared:
+                self._unsettled.add(number)
+                if number in self._moves:
+                    self._moves[number].note_others()
+
+    def _drop_network(self, number: int) -> None:
+        if move := self._moves.pop(number, None):
+            self._bytes_held -= move.bytes_held

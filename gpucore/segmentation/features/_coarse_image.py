@@ -1,0 +1,82 @@
+"""One object's surroundings on a coarse grid: the cells' colours, their marks, and geodesic distances."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from gpucore.pixels import Region
+from gpucore.runtime import Array
+from gpucore.segmentation.features._coarse_grid import CoarseGrid
+
+STEP_UNITS = 64  # Distances are integers, with this many units to the mean colour step between cells.
+FAR = 2**28  # the distance where there is no seed
+SWEEPS = 3  # along each axis; a path may turn about twice as often
+
+
+class Mark:
+    """The bits that say what is known of a cell."""
+
+    OWN, OTHER = 1, 2  # It holds a stroke of this object; a stroke of the background or of another object.
+    OUTSIDE, RIM = 4, 8  # It lies outside the box; in the grid's first or last row or column.
+    IN_PRIOR, NOT_IN_PRIOR = (
+        16,
+        32,
+    )  # It holds a pixel that the prior gives to the object; one that it denies.
+    ADDS, REMOVES = (
+        16,
+        32,
+    )  # Later, the same bits: it holds an OWN or OTHER stroke that contradicts the prior.
+    LIKELY, UNLIKELY = 64, 128  # GrabCut's probable foreground and probable background
+
+
+class To:
+    """The planes of distances. The first two are to the strokes, and a source may use the others."""
+
+    OWN, OTHER, BACKGROUND, OBJECT = ALL = range(4)
+
+
+class Selection(NamedTuple):
+    """A set of cells, by their marks, for a mixture to learn from."""
+
+    wanted: int
+    banned: int = 0
+    extra: int = 0  # Cells with these marks join in too, with a quarter of the others' total weight.
+
+
+class Geodesic(NamedTuple):
+    """The seeds and the metric of one geodesic distance."""
+
+    seeds: int  # the marks of the cells at distance 0
+    lengths: tuple[int, ...]  # added to the colour difference of a step along x, y and z
+    rim_start: int = FAR  # the distance of the cells on the rim, if they are seeds too
+    color_weight: int = 1  # 0 gives a plain distance, which ignores the image
+    least_step: int = 0
+
+
+class CoarseImage(ABC):
+    grid: CoarseGrid
+    means: Array  # of each cell's features. A last channel that the image leaves free holds their deviation.
+    middles: Array  # the features of each cell's middle pixel
+    marks: Array  # uint8
+    steps: Array  # for each axis, the colour difference from each cell to the next
+    total_step: Array
+    distances: Array  # an int32 plane for each of `To.ALL`
+    struct: object  # on a GPU, this as a kernel's argument
+    means_struct: object
+
+    @abstractmethod
+    def mark_strokes(self, strokes: Array, number: int, cells: Region) -> None:
+        """Bring the marks OWN and OTHER of those cells up to date."""
+
+    @abstractmethod
+    def measure(self, geodesics: list[Geodesic], most_step: float) -> None:
+        """Fill the first planes of `distances`, by raster sweeps (Criminisi, Sharp and Blake, 2008).
+
+        A colour difference is divided by the mean difference, or by `most_step` if that is less.
+        """
+
+    @abstractmethod
+    def keep_supported(self, mask: Array, least_share: float) -> None:
+        """Make LIKELY the components of `mask` that hold a stroke or exceed that share of the largest one.
+
+        All other cells become UNLIKELY. A mask that is empty or full changes nothing.
+        """

@@ -1,0 +1,69 @@
+"""A checked image, as features on one backend."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gpucore import pixels
+from gpucore.runtime import Array, Backend
+from gpucore.segmentation.features._coarse_grid import CoarseGrid
+from gpucore.segmentation.features._coarse_image import CoarseImage
+from gpucore.segmentation.features._cuda import CudaCoarseImage, CudaPlanes
+from gpucore.segmentation.features._pixel_grid import PixelGrid
+
+SHADING_SHARE = 0.74  # of a pixel's mean, taken from each channel: shadows then count less than hues
+UNCAPPED = 2.0**44  # above any contrast
+_USUAL_STEP = 0.04  # of the range, between neighbours in an ordinary image
+_PLANE_BYTES = 12  # a pixel: its stroke, its label, and either its held unary term or its label as shown
+
+
+class FeatureScale(NamedTuple):
+    """What a difference between features is measured against."""
+
+    varying: int  # the number of channels that are not constant
+    slots: int  # all channels, with the zeros that fill the last group
+    contrast_gain: int = 1
+
+    @property
+    def level(self) -> float:
+        """The size of one grey level: a 255th of a channel's range, or less with a contrast gain."""
+        return (
+            pixels.FULL_SCALE / 255 * pixels.shading_scale(SHADING_SHARE, self.varying) / self.contrast_gain
+        )
+
+    @property
+    def most_contrast(self) -> float:
+        """A cap on the mean squared step, which edges far brighter than a faint object would else set."""
+        usual = _USUAL_STEP * pixels.FULL_SCALE / self.contrast_gain
+        return self.varying * usual**2 if self.contrast_gain > 1 else UNCAPPED
+
+
+class FeatureImage:
+    """`features` is (groups, depth, rows, columns, CHANNELS) uint16. A picture is a volume of one slice."""
+
+    def __init__(
+        self, backend: Backend, image: Array, spacing: Sequence[float] | None, axis: pixels.ChannelAxis
+    ) -> None:
+        values = pixels.channels_last(image, axis, spacing)
+        self.backend, self.grid = backend, PixelGrid.checked(values.shape[:-1], spacing)
+        frame = self.grid.frame
+        needed = values.nbytes + frame.cells * (pixels.feature_bytes(values) + _PLANE_BYTES)
+        backend.require_memory(needed, f"An image of {self.grid.size_text} pixels")
+        self.features, varies = pixels.to_features(backend, values.reshape(*frame.shape, -1), SHADING_SHARE)
+        self.scale = FeatureScale(max(int(varies.sum()), 1), len(self.features) * pixels.CHANNELS)
+        self.is_deep = values.itemsize > 1  # Only more than 8 bits can hide contrast that is worth a gain.
+        self._has_texture_slot = not varies[self.scale.slots - 1 :].any()
+        if backend.device is None:
+            from gpucore.segmentation.features._cpu import CpuPlanes
+
+            self.planes: CpuPlanes | CudaPlanes = CpuPlanes()
+        else:
+            self.planes = CudaPlanes(backend.device, frame)
+
+    def reduced(self, grid: CoarseGrid, box: pixels.Region) -> CoarseImage:
+        """The image on a coarse grid, with the cells outside `box` marked."""
+        arguments = self.features, grid, grid.cells_within(box), self._has_texture_slot
+        if self.backend.device is None:
+            from gpucore.segmentation.features._cpu import CpuCoarseImage
+
+            return CpuCoarseImage(*arguments)
+        return CudaCoarseImage(self.backend.device, *arguments)

@@ -1,0 +1,1 @@
+"""Coarse answers from colour mixtures and geodesic distance: for boxes and strokes, and for a prior."""

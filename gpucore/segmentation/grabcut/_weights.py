@@ -1,0 +1,23 @@
+"""The weights of the spatial priors that GrabCut starts from, in nats, and of the mixtures' fit.
+
+Distances are geodesic, and counted in mean colour steps between cells.
+"""
+
+FEW_SAMPLES = 12.0  # A Gaussian with this many has twice the least variance, since they show little spread.
+
+# From strokes.
+NEARER_STROKE = 2.3  # for a cell much nearer to the object's strokes than to the background's
+RIM_DISTANCE = 8.0  # The grid's rim counts as a background stroke too, but as if it were this far off.
+USUAL_STROKE = 0.5  # of the grid's side. Shorter strokes have shown less of the object, longer ones more.
+GROWTH = 0.5  # for the object after a mere click, and against it after very long strokes
+UNSEEN_COLOR = 1.2  # likewise, for each channel of a colour that no stroke has touched, in the first round
+
+# From a box.
+BOX_CENTRE = 1.8  # for its middle, falling to 0 on the inscribed ellipse: an object tends to fill its box
+NEAR_OUTSIDE_PENALTY = 2.2  # for cells geodesically close to the outside of the box
+CORRECTION_RANGE = 5.0  # Within this distance of a stroke, no unary term opposes it, so the borders decide.
+CORRECTION_BIAS = 0.1  # for the stroke's side there: it settles a tie, but pays for no border in flat colour
+
+# In the answer.
+COARSE_MASK = 4.0  # for the cells of GrabCut's last cut, and against the others
+PRIOR = 6.0  # for the cells well inside an imported prior, and against those well outside it

@@ -1,0 +1,72 @@
+"""All of an image's prompts together."""
+
+import numpy as np
+
+from gpucore.pixels import Region, hull
+from gpucore.runtime import Array
+from gpucore.segmentation.features._image import FeatureImage
+from gpucore.segmentation.features._planes import Patch
+from gpucore.segmentation.features._region_index import RegionIndex
+from gpucore.segmentation.prompts._numbers import BACKGROUND
+from gpucore.segmentation.prompts._prior import Prior
+from gpucore.segmentation.prompts._region_of_interest import bounded_by_neighbours
+
+_MARGIN = 0.12  # of an object's size: background further off says little about it
+_MISSED_MARGIN = 0.6  # in its place, where a stroke shows that a prior has missed a part of unknown size
+
+
+class Prompts:
+    def __init__(self, image: FeatureImage) -> None:
+        self._backend, self._grid, self._planes = image.backend, image.grid, image.planes
+        self.boxes: dict[int, Region] = {}
+        self.strokes: Array = image.backend.xp.zeros(image.grid.frame.shape, np.int32)
+        self.stroke_bounds: dict[int, Region] = {}  # by object, and for BACKGROUND
+        self.prior: Prior | None = None
+        self._index: RegionIndex | None = None  # of each object's prompts; made when first needed
+
+    @property
+    def prior_bounds(self) -> dict[int, Region]:
+        return self.prior.bounds if self.prior else {}
+
+    @property
+    def numbers(self) -> list[int]:
+        """The objects that have any prompt."""
+        return sorted({*self.boxes, *self.stroke_bounds, *self.prior_bounds} - {BACKGROUND})
+
+    def set_boxes(self, boxes: dict[int, Region]) -> None:
+        self.boxes, self._index = boxes, None
+
+    def set_strokes(self, patch: Patch, highest: int) -> None:
+        self._planes.paste(Patch(self._backend.array(patch.values), patch.region), self.strokes, patch.region)
+        marked = patch.region.joined(hull(self.stroke_bounds.values()))
+        self.stroke_bounds = self._planes.find_bounds(
+            self.strokes, marked, max([highest, *self.stroke_bounds])
+        )
+        self._index = None
+
+    def set_prior(self, prior: Prior | None) -> None:
+        self.prior, self._index = prior, None
+
+    def has_only_strokes(self, number: int) -> bool:
+        return number not in self.boxes and number not in self.prior_bounds
+
+    def follows_prior(self, number: int) -> bool:
+        """Whether the prior has the object, and inside its box if it has one."""
+        if self.prior is None or number not in self.prior_bounds:
+            return False
+        box = self.boxes.get(number)
+        return box is None or number in self._planes.find_bounds(self.prior.labels, box, self.prior.highest)
+
+    def region_of_interest(self, number: int) -> Region:
+        """What an object's coarse answer should cover. With no box, the object may be anywhere in it."""
+        if box := self.boxes.get(number):
+            return self._grid.around(box, _MARGIN * self._grid.mean_side(box))
+        if self.prior and number in self.prior_bounds:
+            marked = self.prior_bounds[number].joined(self.stroke_bounds.get(number))
+            strokes_are_near = self._grid.around(self.prior_bounds[number], self.prior.band).holds(marked)
+            margin = _MARGIN if strokes_are_near else _MISSED_MARGIN
+            return self._grid.around(marked, self.prior.band + margin * self._grid.mean_side(marked))
+        if self._index is None:
+            marks = self.stroke_bounds | self.prior_bounds | self.boxes
+            self._index = RegionIndex({key: bounds for key, bounds in marks.items() if key != BACKGROUND})
+        return bounded_by_neighbours(self._grid, self._index, number)
