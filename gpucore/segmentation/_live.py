@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.pixels import ChannelAxis, Region
+from gpucore.prior_kinds import PriorKind
 from gpucore.runtime import (
     Array,
     BackendName,
@@ -114,10 +115,10 @@ class LiveSegmentation:
                 self._prompts.set_strokes(strokes, highest)
                 self._segmenter.note_strokes(strokes.region)
 
-    def set_prior(self, prior: Array | None) -> None:
+    def set_prior(self, prior: Array | None, *, prior_kind: PriorKind | None = None) -> None:
         """Replace the prior, or take it away."""
         with self._backend.active():
-            checked, before = Prior.checked(self._image, prior), self._prompts.prior_bounds
+            checked, before = Prior.checked(self._image, prior, prior_kind), self._prompts.prior_bounds
             self._prompts.set_prior(checked)
         self._segmenter.outdated.update(before, self._prompts.prior_bounds)
 
@@ -133,6 +134,7 @@ class LiveSegmentation:
         boxes: Boxes,
         strokes: Array,
         prior: Array | None = None,
+        prior_kind: PriorKind | None = None,
         labels: Array,
         model: AppearanceModel | None,
         settings: SegmentSettings,
@@ -145,7 +147,8 @@ class LiveSegmentation:
             highest = int(labels.max()) if labels.dtype.kind in "biu" else -1
             if not 0 <= highest <= MOST_OBJECTS or labels.min() < 0:
                 raise InputError(f"labels must be whole numbers from 0 to {MOST_OBJECTS:,}.")
-            regions, resampled = checked_boxes(self._grid, boxes), Prior.checked(self._image, prior)
+            regions = checked_boxes(self._grid, boxes)
+            resampled = Prior.checked(self._image, prior, prior_kind)
             marks = checked_strokes(self._grid, 0, 0, 0, strokes)
             objects_of(model, self._image.features)  # Nothing changes until all is checked.
             self._settings, self._model = settings, model

@@ -6,6 +6,7 @@ from threading import Event
 from typing import Literal
 
 from gpucore.pixels import ChannelAxis
+from gpucore.prior_kinds import PriorKind
 from gpucore.runtime import Array, BackendName, InputError, Monitor, ProgressCallback, use_backend
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import Method, SegmentSettings
@@ -34,6 +35,7 @@ def segment(
     background: Array | None = None,
     prior: Array | None = None,
     *,
+    prior_kind: PriorKind | None = None,
     spacing: Sequence[float] | None = None,
     channel_axis: ChannelAxis = "auto",
     smoothness: float = 1.0,
@@ -63,8 +65,10 @@ def segment(
     background : array of the labels' shape
         A mask of pixels known to be no object.
     prior : array with as many axes as the labels, of any size
-        A mask, a probability map, or a label image. Its outline is moved to the image's edges. Whole numbers
-        that form soft rims or slopes are probabilities, except in uint32, which always numbers objects.
+        Another tool's answer. Its outline is moved to the image's edges.
+    prior_kind : "mask", "labels", "probabilities" or "logits"
+        What `prior` holds. Without it, Booleans are a mask, uint32 is labels, and floats from 0 to 1 are
+        probabilities. Other values are read only if their kind is plain, and logits never are.
     spacing
         The size of a pixel along each axis, in any one unit.
     channel_axis
@@ -97,7 +101,7 @@ def segment(
         segmenter = Segmenter(features, is_live=False)
         grid, prompts = features.grid, segmenter.prompts
         prompts.set_boxes(checked_boxes(grid, box))
-        prompts.set_prior(Prior.checked(features, prior))
+        prompts.set_prior(Prior.checked(features, prior, prior_kind))
         if foreground is not None or background is not None:
             prompts.set_strokes(*strokes_from_masks(chosen, grid, foreground, background))
         # An empty prior is a tool that found nothing, which is an answer.

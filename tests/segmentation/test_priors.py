@@ -39,6 +39,40 @@ def test_a_label_image_keeps_its_numbers(backend, numbers):
     np.testing.assert_array_equal(labels, numbers[TRUTH])
 
 
+KINDS = {
+    "logits": (np.where(SHIFTED == 1, 80.0, -20.0), 1 * (TRUTH == 1)),
+    "labels": (np.uint8(100) * (SHIFTED == 1), 100 * (TRUTH == 1)),
+    "mask": (SHIFTED, 1 * (TRUTH > 0)),
+    "probabilities": (np.uint8([0, 230, 20])[SHIFTED], 1 * (TRUTH == 1)),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_prior_is_read_as_the_kind_that_is_told(backend, kind):
+    prior, expected = KINDS[kind]
+    np.testing.assert_array_equal(
+        segment(IMAGE, prior=prior, prior_kind=kind, backend=backend).labels, expected
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_live_prior_is_read_as_the_kind_that_is_told_when_set_and_when_restored(kind):
+    (prior, expected), nothing = KINDS[kind], np.zeros_like(TRUTH)
+    live, restored = (LiveSegmentation(IMAGE, backend="cpu") for _ in range(2))
+    live.set_prior(prior, prior_kind=kind)
+    state = {"strokes": nothing, "labels": nothing, "model": None, "settings": gpucore.SegmentSettings()}
+    restored.restore(boxes=[], prior=prior, prior_kind=kind, **state)
+    for one in (live, restored):
+        one.update()
+        np.testing.assert_array_equal(one.labels(), expected)
+
+
+@pytest.mark.parametrize("kind", [None, "logit"])
+def test_logits_are_refused_unless_they_are_named(kind):
+    with pytest.raises(gpucore.InputError, match="prior_kind"):
+        segment(IMAGE, prior=100 * SOFT - 20, prior_kind=kind, backend="cpu")
+
+
 def test_a_prior_in_a_volume(backend):
     radius = np.linalg.norm(np.indices((26, 26, 26)) - 13, axis=0)
     volume = 80 * (radius < 9) + np.random.default_rng(1).normal(0, 3, radius.shape)
@@ -67,7 +101,7 @@ def test_a_live_prior_can_be_corrected_and_taken_away(backend):
 @pytest.mark.parametrize(
     ("prior", "message"),
     [
-        (8 * SOFT - 4, "sigmoid"),
+        (8 * SOFT - 4, "prior_kind"),
         (SOFT * np.nan, "holds NaN"),
         (IMAGE[..., None].repeat(3, 2), "2 axes"),
         (-TRUTH, "down to -2"),

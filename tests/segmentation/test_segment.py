@@ -37,7 +37,7 @@ def test_a_box_finds_a_disc_in_any_number_of_channels(backend, channels):
 @pytest.mark.parametrize(
     ("dtype", "low", "span"),
     [("u1", 0, 255), (">u2", 30000, 100), ("i2", -1000, 3000), ("i8", 0, 1e15), ("f2", 0, 1),
-     ("f4", 0, 1e-20), ("f8", -1e308, 1.7e308)],
+     ("f4", 0, 1e-20), ("f4", 0, 1e-39), ("f8", -1e308, 1.7e308)],
 )  # fmt: skip
 def test_the_range_that_an_image_uses_does_not_matter(backend, dtype, low, span):
     image = (low + span * noisy_disc()).astype(dtype)

@@ -78,12 +78,14 @@ class ExpansionMove:
 
     def run(self, pairwise: PairwiseTerm, monitor: Monitor) -> tuple[Region | None, bool]:
         """Returns the bounds of the relabelled pixels, and whether any was taken from another object."""
-        axes = slice(int(not pairwise.spans_slices), None)  # The network of a picture has no z.
+        skipped = int(not pairwise.spans_slices)  # The network of a picture has no z.
         if self._engine is None or pairwise != self._pairwise:
-            self._engine = self._build(pairwise, self.window.shape[axes])
+            self._engine = self._build(pairwise, self.window.shape[skipped:])
         if (area := self._stale_terminals) is not None:
             values = self._moves.terminals(self._labeling, self._number, self._unary, self._bias, area)
-            self._engine.set_terminals(area.slices_in(self.window)[axes], values.reshape(area.shape[axes]))
+            self._engine.set_terminals(
+                area.slices_in(self.window)[skipped:], values.reshape(area.shape[skipped:])
+            )
             self._stale_terminals = None
         mask = self._engine.solve(monitor).reshape(self.window.shape)
         return self._moves.apply_cut(self._labeling, self._number, self._unary, mask)

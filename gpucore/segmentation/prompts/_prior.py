@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucore.pixels import Region
-from gpucore.prior_kinds import as_prior
+from gpucore.prior_kinds import PriorKind, as_prior
 from gpucore.runtime import Array, Backend, InputError, as_array
 from gpucore.segmentation.features._image import FeatureImage
 from gpucore.segmentation.features._pixel_grid import PixelGrid
@@ -26,11 +26,11 @@ class Prior:
     band: float  # how far its outline may be off
 
     @classmethod
-    def checked(cls, image: FeatureImage, prior: object) -> "Prior | None":
+    def checked(cls, image: FeatureImage, prior: object, kind: PriorKind | None) -> "Prior | None":
         if prior is None:
             return None
         backend, grid = image.backend, image.grid
-        given = as_prior(backend.array(_checked_array(grid, prior)), "prior", backend.xp)
+        given = as_prior(backend.array(_checked_array(grid, prior)), "prior", backend.xp, kind)
         highest = max(highest_number(given, "prior"), 1)
         if highest > 1:
             probabilities = None
