@@ -108,7 +108,8 @@ def decode(chunks: Iterable[bytes], path: FilePath, encoding: str | None = None)
             line += text.count("\n", 0, text.index("\0"))
             raise _not_text(path, line, "this is binary data, or UTF-16 without a byte order mark.")
         line += text.count("\n")
-        yield text
+        # Files that were joined have a byte order mark each, and DOS ended a file with Ctrl-Z.
+        yield text.replace("\ufeff", "").removesuffix("\x1a")
 
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:

@@ -21,7 +21,7 @@ class SolvedNetwork:
         """The arcs that leave the source's side. Their capacities add up to the flow's value."""
         graph, side = self.graph, self.result.source_side
         leaves, enters = side[graph.tails], side[graph.heads]
-        crossing = np.flatnonzero(leaves & ~enters if graph.directed else leaves != enters)
+        crossing = np.flatnonzero((leaves != enters) & (leaves | graph.reversible()))
         ends = graph.tails[crossing], graph.heads[crossing]
         tails, heads = np.where(leaves[crossing], ends, ends[::-1])
         return Columns(
@@ -32,8 +32,7 @@ class SolvedNetwork:
         """A row for each of the file's edges. Flow from target to source, if undirected, is negative."""
         graph, arc_flows = self.graph, self.result.flows
         flows = arc_flows[: len(graph.tails)].copy()
-        if not graph.directed:
-            flows[graph.tails != graph.heads] -= arc_flows[len(graph.tails) :]
+        flows[graph.reversible()] -= arc_flows[len(graph.tails) :]
         tails, heads = graph.ids[graph.tails], graph.ids[graph.heads]
         return Columns(source=tails, target=heads, capacity=self._capacities(), flow=flows)
 

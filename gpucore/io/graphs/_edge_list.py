@@ -1,41 +1,37 @@
-"""Lists with an edge a line: SNAP's, KONECT's, NetworkX's, and those saved from spreadsheets."""
+"""Lists with an edge a line: SNAP's, KONECT's, NetworkX's, and those saved from spreadsheets.
+
+The first rows give the separator, the header and the ends. All else is decided on the whole table.
+"""
 
 import re
-from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.io._message import Message
-from gpucore.io.graphs._columns import Columns, plain_weights, read_columns
-from gpucore.io.graphs._declared import check_claim, check_found, parse_counts
+from gpucore.io.graphs._cells import Cells, read_cells, without_comments, without_remark
 from gpucore.io.graphs._graph_file import GraphFile, GraphFormat
-from gpucore.io.graphs._headings import (
-    choose_ends,
-    choose_weight,
-    find_headings,
-    mention_guessed_ends,
-    mention_numbered_header,
-)
-from gpucore.io.graphs._layout import Layout
+from gpucore.io.graphs._headings import are_known, check_for_matrix, choose_ends, choose_weight
 from gpucore.io.graphs._lines import Lines
 from gpucore.io.graphs._numbering import close_gaps
 from gpucore.io.graphs._options import Options
-from gpucore.io.tables._header import find_separator
-from gpucore.io.tables._spreadsheet import Numbers, Row, looks_numeric, split_rows
+from gpucore.io.tables._header import TOP_LINES, find_header, find_separator, numbers_the_columns, top_rows
+from gpucore.io.tables._spreadsheet import SPREADSHEET_ERROR, Row, looks_numeric
 from gpucore.runtime import InputError
 
-_SAMPLE_LINES = 200
-_COMMENT = re.compile(r'\s*"?[#%]')
+_COMMENT = re.compile(rf'\s*"?(?!{SPREADSHEET_ERROR}(?![^\s,;|"]))[#%]')
 _KONECT_KIND = re.compile(r"%\s*(bip|sym|asym)\b")
 _KONECT_SIZES = re.compile(r"%\s*(\d+\s+\d+(\s+\d+)?)")
 _SNAP_SIZES = re.compile(r"#\s*Nodes:\s*\d+\s+Edges:\s*(\d{1,30})\b", re.IGNORECASE)
 _SNAP_UNDIRECTED = re.compile(r"#\s*Undirected\b", re.IGNORECASE)
-_ZERO_PADDED = re.compile(r"0\d+")
+_NETWORKX_DATA = re.compile(r"\{.*\} *$", re.MULTILINE)
+_NETWORKX_WEIGHT = re.compile(r"'(?:weight|capacity)': (?:np\.\w+\()?([^,})]+)")
 
 
-class _Preamble(NamedTuple):
+@dataclass
+class _Preamble:
     """What the comments at the top say."""
 
     konect_kind: str | None = None
@@ -43,170 +39,215 @@ class _Preamble(NamedTuple):
     sizes_line: int = 0
     edge_count: int | None = None
     side_counts: tuple[int, int] | None = None
-    last_comment: str = ""
+    last_comment: tuple[int, str] = (0, "")
 
 
 def read_edge_list(lines: Lines, options: Options) -> GraphFile:
     preamble = _read_preamble(lines)
-    layout, listed_undirected = _find_layout(lines, preamble, options)
-    if listed_undirected:
-        preamble = preamble._replace(directed=False)
-    columns = read_columns(lines, layout, Numbers(lines.name, layout.separator, options.decimal))
-    _check_edge_count(lines, preamble, columns.ends.shape[1])
-    return _number_vertices(lines.name, preamble, columns)
+    top = ["" if _COMMENT.match(line) else line for line in lines.peek(TOP_LINES)] or [""]
+    plain = _plain_weights if top[0].rstrip().endswith("}") else str
+    separator, header, rows = _read_top(lines, [*map(plain, top)], preamble, options)
+    ends = choose_ends(header.cells, rows)
+    # The first edge decides, so that a slip further down is an error and not a new vertex.
+    has_names = not preamble.side_counts and (options.names or _has_name(rows[0], ends))
+    # A name may begin with #, so among names a comment needs a blank after its mark.
+    blocks = ((line, plain(text)) for line, text in lines.blocks())
+    blocks = without_comments(blocks, "#%", r"+(?!\S)" if has_names else "")
+    cells = read_cells(
+        lines, blocks, max(len(header.cells or rows[0].cells), max(ends) + 1), separator, options.decimal
+    )
+    if header.cells and (repeats := cells.is_among(ends[0], header.cell(ends[0]))).any():  # joined lists
+        is_header = [cells.is_among(column, heading) for column, heading in enumerate(header.cells)]
+        cells.table = cells.table.filter(~(repeats & np.all(is_header, axis=0)))
+    if not cells:
+        raise InputError(f"{lines.name} has a header, but no edges.")
+    if not preamble.konect_kind:  # KONECT fixes what its columns hold.
+        if isinstance(options.weights, bool):
+            check_for_matrix(cells, header, rows, ends)
+        # Ids such as the postcode 02134 are names, since as numbers they would lose their zeros.
+        has_names = has_names or any(map(cells.has_padded_ids, ends))
+    weight = choose_weight(cells, header, ends, options)
+    graph = _number_vertices(cells, ends, preamble, has_names)
+    if weight is not None:
+        graph = replace(graph, weights=cells.weights(weight, options.capacities))
+    if has_names:
+        _mention_odd_names(cells, graph, rows, ends)
+        if options.header is None:
+            _check_first_row(lines, graph, header, rows, ends, weight)
+        if not header.cells:
+            _check_last_comment(lines, graph, preamble, separator, len(rows[0].cells))
+    _check_edge_count(lines, preamble, len(cells))
+    return _with_marked_directions(graph, cells, {*ends, weight})
 
 
 def _read_preamble(lines: Lines) -> _Preamble:
     found = _Preamble()
     for place, (number, comment) in enumerate(lines.take_while(_COMMENT.match)):
-        found = found._replace(last_comment=comment.lstrip('"#% '))
+        found.last_comment = number, comment
         if place == 0 and (kind := _KONECT_KIND.match(comment)):
-            found = found._replace(konect_kind=kind[1], directed=kind[1] == "asym")
+            found.konect_kind, found.directed = kind[1], kind[1] == "asym"
         elif place == 1 and found.konect_kind and (sizes := _KONECT_SIZES.fullmatch(comment)):
             cells = sizes[1].split()
-            edges, *sides = parse_counts(lines, number, cells, len(cells), "% EDGES LEFT RIGHT")
-            check_claim(lines, number, sum(sides) if found.konect_kind == "bip" else max(sides), edges)
-            found = found._replace(sizes_line=number, edge_count=edges, side_counts=(sides[0], sides[-1]))
+            edges, *sides = lines.parse_counts(number, cells, len(cells), "% EDGES LEFT RIGHT")
+            lines.check_claim(number, sum(sides) if found.konect_kind == "bip" else max(sides), edges)
+            found.sizes_line, found.edge_count, found.side_counts = number, edges, (sides[0], sides[-1])
         elif not found.konect_kind and (sizes := _SNAP_SIZES.match(comment)):
-            check_claim(lines, number, 0, int(sizes[1]))
-            found = found._replace(sizes_line=number, edge_count=int(sizes[1]))
+            lines.check_claim(number, 0, int(sizes[1]))
+            found.sizes_line, found.edge_count = number, int(sizes[1])
         elif _SNAP_UNDIRECTED.match(comment):
-            found = found._replace(directed=False)
+            found.directed = False
     return found
 
 
-def _find_layout(lines: Lines, preamble: _Preamble, options: Options) -> tuple[Layout, bool]:
-    """Study the first rows, and move `lines` on to the edges. Also gives whether they say "Undirected"."""
-    sample = ["" if _COMMENT.match(line) else line for line in lines.peek(_SAMPLE_LINES)]
-    networkx_data = bool(sample) and sample[0].rstrip().endswith("}")
-    if networkx_data:
-        sample = [*map(plain_weights, sample)]
-    separator = find_separator(sample or [""], lambda cells: False)
-    rows = _sample_rows(lines, sample, separator)
-    comment = [cell.strip() for cell in preamble.last_comment.split(separator)]
-    headings, first = find_headings(lines, rows, comment, options.header)
-    if first > 0:
-        lines.skip(rows[first - 1].line + 1 - lines.number + "".join(rows[first - 1].cells).count("\n"))
-    elif separator == "," and options.header is None and not headings:
-        mention_numbered_header(lines, rows[0])
-    rows = rows[first:]
-    if not rows:
-        raise InputError(f"{lines.name} has a header, but no edges.")
-    if separator is None or (separator == "\t" and not headings):
-        rows = [_without_remark(row) for row in rows]
-    if len(rows[0].cells) < 2:
-        raise lines.error(rows[0].line, f"an edge needs two vertices, and {rows[0].cells[0][:40]!r} is one.")
-    ends = choose_ends(headings, rows)
-    weight = choose_weight(lines, headings, rows, ends, options)
-    width = max(len(headings or rows[0].cells), max(ends) + 1, 0 if weight is None else weight + 1)
-    names = not preamble.side_counts and (options.names or _has_names(lines, rows, ends))
-    if not preamble.konect_kind:  # KONECT fixes what its columns hold.
-        names = names or _has_padded_ids(lines, rows, ends)
-        if isinstance(options.weights, bool):
-            mention_guessed_ends(lines, headings, rows, ends)
-    if (
-        separator == "\t"
-        and not headings
-        and all(looks_numeric(cell) and " " not in cell for cell in rows[0].cells)
-    ):
-        separator = None  # Lists of numbers mix tabs and spaces.
-    layout = Layout(
-        width=width,
-        ends=ends,
-        weight=weight,
-        comment_marks="#%",
-        separator=separator,
-        highest_ids=preamble.side_counts,
-        names=names,
-        capacities=options.capacities,
-        networkx_data=networkx_data,
-    )
-    return layout, _are_undirected(lines, rows, ends)
-
-
-def _sample_rows(lines: Lines, sample: list[str], separator: str | None) -> list[Row]:
-    sample = ["" if line.startswith("sep=") else line for line in sample]
-    rows: list[Row] = []
-    with suppress(InputError):  # The sample may end inside a quoted cell.
-        for row in split_rows(sample, separator, lines.name, lines.number):
-            rows.append(row)
-    rows = rows or list(split_rows(sample, separator, lines.name, lines.number))
+def _read_top(
+    lines: Lines, top: list[str], preamble: _Preamble, options: Options
+) -> tuple[str | None, Row, list[Row]]:
+    """The separator, the header (which may have no cells) and the first edges, to which `lines` moves."""
+    separator = find_separator(top, are_known)
+    rows = top_rows(top, separator, lines.number)
     if not rows:
         raise InputError(f"{lines.name} lists no edges. An edge list has two vertices on each line.")
-    return rows
-
-
-def _has_names(lines: Lines, rows: list[Row], ends: tuple[int, int]) -> bool:
-    """The first edge decides, so that a slip further down is an error and not a new vertex."""
-    first, *others = (
-        any(cell and not looks_numeric(cell) for column, cell in enumerate(row.cells) if column in ends)
-        for row in rows
-    )
-    if first and others and not any(others):
-        lines.note(rows[0].line, "a vertex here is not a number, so all are read as names. Is it a slip?")
-    return first
-
-
-def _has_padded_ids(lines: Lines, rows: list[Row], ends: tuple[int, int]) -> bool:
-    """Ids such as the postcode 02134 are names, since as numbers they would lose their zeros."""
-    ids = [(row.line, cell) for row in rows for column, cell in enumerate(row.cells) if column in ends]
-    spellings: dict[str, str] = {}
-    for line, cell in ids:
-        if cell.isdecimal() and (other := spellings.setdefault(cell.lstrip("0"), cell)) != cell:
-            lines.note(line, f"{other[:40]} and {cell[:40]} are read as different vertices.")
-            break
-    return any(_ZERO_PADDED.fullmatch(cell) for _, cell in ids)
-
-
-def _are_undirected(lines: Lines, rows: list[Row], ends: tuple[int, int]) -> bool:
-    """Gephi's tables have a column that calls each edge Directed or Undirected."""
-    marked = [
-        row
-        for row in rows
-        if any(cell.lower() == "undirected" for column, cell in enumerate(row.cells) if column not in ends)
-    ]
-    if 0 < len(marked) < len(rows):
-        doubt = "only some edges are marked undirected, and the marks are not followed."
-        advice = "Or make all undirected ({})."
-        lines.note(marked[0].line, Message(f"{doubt} List those edges both ways.", advice, directed=False))
-    return len(marked) == len(rows)
-
-
-def _without_remark(row: Row) -> Row:
-    remarks = (column for column, cell in enumerate(row.cells) if column > 1 and cell.startswith(("#", "%")))
-    return Row(row.line, row.cells[: next(remarks, None)])
-
-
-def _check_edge_count(lines: Lines, preamble: _Preamble, found: int) -> None:
-    declared = preamble.edge_count
-    if declared is None:
-        return
-    if preamble.konect_kind:
-        check_found(lines, preamble.sizes_line, declared, found)
-    elif found not in (declared, 2 * declared):
-        # In SNAP's files the count is only a comment, which people keep when they edit the list.
-        lines.note(preamble.sizes_line, f"the comment says {declared:,} edges, but there are {found:,}.")
-
-
-def _number_vertices(name: str, preamble: _Preamble, columns: Columns) -> GraphFile:
-    ends, weights, names = columns
-    left_count = None
-    if names is not None:
-        ids, (tails, heads) = names, ends
-    elif preamble.konect_kind == "bip":
-        sides = [
-            _number_side(ends[side], preamble.side_counts and preamble.side_counts[side]) for side in (0, 1)
+    if separator in (None, "\t") and not are_known(rows[0].cells):
+        rows = [
+            without_remark(row, 2) if separator is None or looks_numeric(row.cells[0]) else row
+            for row in rows
         ]
-        (left_ids, tails), (right_ids, heads) = sides
+    header, start = find_header(rows, are_known, key_columns=2)
+    if start > rows[0].line and header is None:
+        lines.note(rows[0].line, f"{_quoted(rows[0])} is not an edge, and is taken for a title.")
+    rows = [row for row in rows if row.line >= start]
+    if options.header or (header and options.header is None):
+        header = rows.pop(0)
+        lines.skip(header.last_line() + 1 - lines.number)
+        return separator, header, rows or [header]  # Rows such as #a,#b were left out as comments.
+    lines.skip(start - lines.number)
+    first = rows[0]
+    if len(first.cells) < 2:
+        raise lines.error(first.line, f"an edge needs two vertices, and {first.cells[0][:40]!r} is one.")
+    if separator == "," and options.header is None and numbers_the_columns(first.cells):
+        advice = "If it numbers the columns, as pandas does, say so ({})."
+        lines.note(first.line, Message(f"{_quoted(first)} is read as an edge.", advice, header=True))
+    # SNAP names the columns in its last comment.
+    comment = [cell.strip() for cell in preamble.last_comment[1].lstrip('"#% ').split(separator)]
+    headings = comment if len(comment) == len(first.cells) and are_known(comment) else []
+    if separator == "\t" and all(looks_numeric(cell) and " " not in cell for cell in first.cells):
+        separator = None  # Lists of numbers mix tabs and spaces.
+    return separator, Row(first.line, headings), rows
+
+
+def _plain_weights(text: str) -> str:
+    """NetworkX's lines, `1 2 {'weight': 3}`, as `1 2 3`. There an edge without a weight weighs 1."""
+
+    def weight_in(data: re.Match[str]) -> str:
+        weight = _NETWORKX_WEIGHT.search(data[0])
+        return weight[1] if weight else "1"
+
+    return _NETWORKX_DATA.sub(weight_in, text)
+
+
+def _number_vertices(cells: Cells, ends: tuple[int, int], preamble: _Preamble, has_names: bool) -> GraphFile:
+    def number(ids: NDArray[np.int64], declared: int | None) -> tuple[NDArray[Any], NDArray[np.int32]]:
+        """Declared vertices all count, even those without an edge."""
+        return close_gaps(ids) if declared is None else (np.arange(1, declared + 1), ids.astype(np.int32) - 1)
+
+    counts, left_count = preamble.side_counts, None
+    if has_names:
+        ids, (tails, heads) = cells.names(ends)
+    elif preamble.konect_kind == "bip":
+        (left_ids, tails), (right_ids, heads) = map(number, cells.ids(ends, counts), counts or (None, None))
         ids, left_count = np.concatenate([left_ids, right_ids]), len(left_ids)
         heads += left_count
     else:
-        ids, places = _number_side(ends.ravel(), preamble.side_counts and max(preamble.side_counts))
-        tails, heads = places.reshape(2, -1)
+        ids, indices = number(cells.ids(ends, counts).ravel(), max(counts) if counts else None)
+        tails, heads = indices.reshape(2, -1)
     kind: GraphFormat = "KONECT" if preamble.konect_kind else "edge list"
-    return GraphFile(name, kind, tails, heads, weights, ids, preamble.directed, left_count=left_count)
+    return GraphFile(
+        cells.lines.name, kind, tails, heads, None, ids, preamble.directed, left_count=left_count
+    )
 
 
-def _number_side(ids: NDArray[Any], declared: int | None) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    """Declared vertices all count, even those without an edge."""
-    return close_gaps(ids) if declared is None else (np.arange(1, declared + 1), ids.astype(np.int32) - 1)
+def _with_marked_directions(graph: GraphFile, cells: Cells, taken: set[int | None]) -> GraphFile:
+    """Gephi's tables have a column that calls each edge Directed or Undirected."""
+    for column in set(range(cells.table.num_columns - 1)) - taken:
+        marked = cells.is_among(column, "Undirected", "undirected", "UNDIRECTED")
+        if marked.all():
+            return replace(graph, directed=False)
+        if marked.any():
+            line = cells.table["line"][marked.argmax()].as_py()
+            cells.lines.note(
+                line, "only some edges are marked undirected. Those go both ways, and the rest one."
+            )
+            return replace(graph, directed=True, undirected_edges=marked)
+    return graph
+
+
+def _check_first_row(
+    lines: Lines, graph: GraphFile, header: Row, rows: list[Row], ends: tuple[int, int], weight: int | None
+) -> None:
+    """Among names, only the whole table shows whether a first row of words is an edge: its names recur."""
+    first = header if header.cells and header.line < rows[0].line else rows[0]
+    names = [first.cell(column) for column in ends]
+    if first is header:
+        in_doubt = weight is None and any((graph.ids == name).any() for name in names)
+    else:
+        recurs = any((side[1:] <= 1).any() for side in (graph.tails, graph.heads))  # Its ends are 0 and 1.
+        is_like_next = len(rows) < 2 or any(
+            _pattern(first.cell(end)) == _pattern(rows[1].cell(end)) for end in ends
+        )
+        is_all_words = not any(map(looks_numeric, first.cells))
+        in_doubt = (
+            not header.cells
+            and not recurs
+            and (are_known(first.cells) or (is_all_words and not is_like_next))
+        )
+    if in_doubt:
+        doubt = f"{_quoted(first)} could be a header or an edge."
+        raise lines.error(first.line, Message(doubt, "Say whether it names the columns ({}).", header=...))
+
+
+def _check_last_comment(
+    lines: Lines, graph: GraphFile, preamble: _Preamble, separator: str | None, width: int
+) -> None:
+    """Among names, `#tag` is a vertex, and the first edge may begin with one."""
+    line, comment = preamble.last_comment
+    cells = [cell.strip('" ') for cell in comment.split(separator)]
+    is_like_an_edge = len(cells) == width and re.match(r"[#%]\w", cells[0])
+    if is_like_an_edge and (separator or any((graph.ids == name).any() for name in cells[:2])):
+        way_out = "Put a blank after a comment's mark, or a header such as source,target above an edge."
+        raise lines.error(line, f"{comment[:60]!r} could be a comment or an edge. {way_out}")
+
+
+def _mention_odd_names(cells: Cells, graph: GraphFile, rows: list[Row], ends: tuple[int, int]) -> None:
+    if len(rows) > 1 and [row for row in rows if _has_name(row, ends)] == rows[:1]:
+        cells.lines.note(
+            rows[0].line, "a vertex here is not a number, so all are read as names. Is it a slip?"
+        )
+    spellings: dict[str, str] = {}
+    for name in filter(str.isdecimal, graph.ids):
+        if (other := spellings.setdefault(name.lstrip("0"), name)) != name:
+            row = (cells.is_among(ends[0], name) | cells.is_among(ends[1], name)).argmax()
+            line = cells.table["line"][row].as_py()
+            cells.lines.note(line, f"{other[:40]} and {name[:40]} are read as different vertices.")
+            break
+
+
+def _check_edge_count(lines: Lines, preamble: _Preamble, found: int) -> None:
+    claimed = preamble.edge_count
+    if claimed is not None and preamble.konect_kind:
+        lines.check_found(preamble.sizes_line, claimed, found)
+    elif claimed is not None and found not in (claimed, 2 * claimed):
+        # In SNAP's files the count is only a comment, which people keep when they edit the list.
+        lines.note(preamble.sizes_line, f"the comment says {claimed:,} edges, but there are {found:,}.")
+
+
+def _has_name(row: Row, ends: tuple[int, int]) -> bool:
+    return any(cell and not looks_numeric(cell) for cell in map(row.cell, ends))
+
+
+def _pattern(name: str) -> str:
+    """The same for n1 and n25, and for any two single letters."""
+    return "a" if len(name) == 1 else re.sub(r"\d+", "0", name)
+
+
+def _quoted(row: Row) -> str:
+    return repr(" ".join(row.filled())[:60])

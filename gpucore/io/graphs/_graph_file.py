@@ -44,6 +44,8 @@ class GraphFile:
         size of the left side. The right side's vertices follow it, so `ids` holds some ids twice.
     notes : tuple of str
         What the reader had to guess, or found odd. Each is also logged as a warning.
+    undirected_edges : (edges,) bool, or None
+        In a directed file that marks some of its edges as undirected: which ones.
     """
 
     name: str
@@ -57,6 +59,7 @@ class GraphFile:
     sink: int | None = None
     left_count: int | None = None
     notes: tuple[str, ...] = ()
+    undirected_edges: NDArray[np.bool_] | None = None
 
     @property
     def vertex_count(self) -> int:
@@ -66,14 +69,19 @@ class GraphFile:
         """Each edge once, for solvers that ignore direction."""
         return Graph(self.tails, self.heads, self.weights, self.vertex_count)
 
+    def reversible(self) -> NDArray[np.bool_]:
+        """Which edges also stand for their reverses: the undirected ones, except loops."""
+        is_undirected = not self.directed if self.undirected_edges is None else self.undirected_edges
+        return np.asarray((self.tails != self.heads) & is_undirected)
+
     def arcs(self) -> Graph:
-        """The file's edges, followed, if they are undirected, by their reverses (a loop is its own)."""
-        if self.directed:
+        """The file's edges, followed by the reverses of the `reversible` ones."""
+        if self.directed and self.undirected_edges is None:
             return self.edges()
-        proper = self.tails != self.heads
-        tails = np.concatenate([self.tails, self.heads[proper]])
-        heads = np.concatenate([self.heads, self.tails[proper]])
-        weights = None if self.weights is None else np.concatenate([self.weights, self.weights[proper]])
+        both_ways = self.reversible()
+        tails = np.concatenate([self.tails, self.heads[both_ways]])
+        heads = np.concatenate([self.heads, self.tails[both_ways]])
+        weights = None if self.weights is None else np.concatenate([self.weights, self.weights[both_ways]])
         return Graph(tails, heads, weights, self.vertex_count)
 
     def sides(self) -> TwoSides:

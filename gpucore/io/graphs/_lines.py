@@ -1,86 +1,108 @@
-"""A text file read once from front to back: its first lines singly, and the rest in blocks."""
+"""A graph file's text, read once from front to back: its first lines singly, and the rest in blocks."""
 
-from collections.abc import Callable, Iterator
-from typing import TextIO
+from collections.abc import Callable, Iterable, Iterator
 
 from gpucore.io._message import Message
+from gpucore.io.tables._spreadsheet import line_error
 from gpucore.runtime import InputError
 
-# Large enough to hide the cost of a call, small enough to read line by line when something in it is odd.
-BLOCK_CHARACTERS = 1 << 19
+MOST_EDGES = 1_000_000_000  # With their reverses, they still have 32-bit indices.
+# Vertices that no edge touches cost memory but no space in the file, so a tiny file could claim billions.
+_MOST_UNTOUCHED_VERTICES = 50_000_000
+_FEWEST_BYTES_AN_EDGE = 2
 _LONGEST_LINE = 1 << 20
-_DOS_END_OF_FILE = "\x1a"
 
 
 class Lines:
     """`number` is the line that comes next, counting from 1. `most_bytes` bounds the text's length."""
 
-    def __init__(self, stream: TextIO, name: str, most_bytes: int, on_block: Callable[[], None]) -> None:
+    def __init__(self, chunks: Iterable[str], name: str, most_bytes: int) -> None:
         self.name = name
-        self.most_bytes = most_bytes
         self.number = 1
         self.notes: list[str] = []
-        self._stream = stream
-        self._on_block = on_block
+        self._most_bytes = most_bytes
+        self._blocks = self._in_whole_rows(chunks)
         self._ahead: list[str] = []
-        self._position = 0
 
     def error(self, line: int, problem: str) -> InputError:
-        return InputError(Message.of(problem, f"{self.name}, line {line}: "))
+        return line_error(self.name, line, problem)
 
     def note(self, line: int, doubt: str) -> None:
-        """Tell of a guess, or of an oddity that does not stop the reading."""
+        """Tell of an oddity that does not stop the reading."""
         self.notes.append(Message.of(doubt, f"{self.name}, line {line}: "))
 
     def peek(self, count: int) -> list[str]:
         """Up to `count` of the next lines, which stay unread."""
-        while len(self._ahead) - self._position < count and (text := self._read_block()) is not None:
-            self._ahead, self._position = self._ahead[self._position :] + text.split("\n"), 0
-        return self._ahead[self._position : self._position + count]
+        while len(self._ahead) < count and (block := next(self._blocks, None)):
+            self._ahead += block[1].split("\n")
+        return self._ahead[:count]
 
     def skip(self, count: int = 1) -> None:
-        self._position += count
+        del self._ahead[:count]
         self.number += count
 
-    def take_while(self, belongs: Callable[[str], object]) -> Iterator[tuple[int, str]]:
+    def take_while(self, belongs: Callable[[str], object]) -> list[tuple[int, str]]:
         """Numbered lines up to the first that does not belong. Blank lines are passed over."""
-        while ahead := self.peek(1):
-            line = ahead[0].strip()
-            if line and not belongs(line):
-                return
-            self.skip()
+        taken = []
+        while (ahead := self.peek(1)) and (not (line := ahead[0].strip()) or belongs(line)):
             if line:
-                yield self.number - 1, line
+                taken.append((self.number, line))
+            self.skip()
+        return taken
 
     def blocks(self) -> Iterator[tuple[int, str]]:
-        """The remaining text in pieces of whole lines, each with the number of its first."""
-        unread, self._ahead, self._position = self._ahead[self._position :], [], 0
-        text = "\n".join(unread) if unread else self._read_block()
-        while text is not None:
-            yield self.number, text
-            self.number += text.count("\n") + 1
-            text = self._read_block()
+        """The remaining text in pieces of whole rows, each with the number of its first line."""
+        yield self.number, "\n".join(self._ahead)
+        yield from self._blocks
 
-    def _read_block(self) -> str | None:
-        self._on_block()
-        first = self.number + len(self._ahead) - self._position
-        text = self._stream.read(BLOCK_CHARACTERS)
-        text += self._rest_of_row(text, first)
-        if "\0" in text:
-            line = first + text.count("\n", 0, text.index("\0"))
+    def parse_counts(self, line: int, cells: list[str], count: int, form: str) -> list[int]:
+        """The `count` sizes in `cells`. `form` shows how the line should look."""
+        if len(cells) != count or not all(cell.isdecimal() and len(cell) < 40 for cell in cells):
+            raise self.error(line, f"expected '{form}', with whole numbers.")
+        return [*map(int, cells)]
+
+    def check_claim(self, line: int, vertices: int, edges: int) -> None:
+        """Refuse a header's sizes if the file cannot hold them, before anything is read or allocated."""
+        if edges * _FEWEST_BYTES_AN_EDGE > self._most_bytes:
+            problem = "but the file is too small to hold them. It is cut short, or this line is wrong."
+            raise self.error(line, f"the header claims {edges:,} edges, {problem}")
+        if edges > MOST_EDGES:
+            raise self.error(line, f"the header claims {edges:,} edges. At most {MOST_EDGES:,} can be read.")
+        if vertices > 2 * edges + _MOST_UNTOUCHED_VERTICES:
             raise self.error(
-                line, "this is binary data, not text. The only binary graph format read is .egr."
+                line,
+                f"the header claims {vertices:,} vertices for {edges:,} edges. At most "
+                f"{_MOST_UNTOUCHED_VERTICES:,} may have no edge: correct the line, or use an edge list.",
             )
-        return text.replace(_DOS_END_OF_FILE, "").removesuffix("\n") if text else None
 
-    def _rest_of_row(self, text: str, first: int) -> str:
-        """What completes the last line of `text`, and any quoted cell that runs on past that line."""
-        rest = [self._stream.readline(_LONGEST_LINE)]
-        if len(rest[0]) == _LONGEST_LINE:
-            problem = f"the line is over {_LONGEST_LINE:,} characters long. A graph file has an edge a line."
-            raise self.error(first + text.count("\n"), problem)
-        quotes, length = rest[0].count('"') + (text.count('"') if '"' in text else 0), 0
-        while quotes % 2 and length < BLOCK_CHARACTERS and (line := self._stream.readline(_LONGEST_LINE)):
-            rest.append(line)
-            quotes, length = quotes + line.count('"'), length + len(line)
-        return "".join(rest)
+    def check_found(self, line: int, claimed: int, found: int) -> None:
+        if found != claimed:
+            cause = (
+                "The file is cut short, or this line is wrong." if found < claimed else "Correct this line."
+            )
+            raise self.error(line, f"the header claims {claimed:,} edges, but there are {found:,}. {cause}")
+
+    def _in_whole_rows(self, chunks: Iterable[str]) -> Iterator[tuple[int, str]]:
+        line, text = 1, ""
+        for chunk in chunks:
+            text += chunk
+            end = _end_of_last_row(text)
+            if end < 0 and len(text) > _LONGEST_LINE and (end := text.rfind("\n")) < 0:
+                raise self.error(
+                    line, f"the line is over {_LONGEST_LINE:,} characters long. List an edge a line."
+                )
+            if end >= 0:
+                yield line, text[:end]
+                line, text = line + text.count("\n", 0, end) + 1, text[end + 1 :]
+        if text:
+            yield line, text
+
+
+def _end_of_last_row(text: str) -> int:
+    """The last line end that is not inside quotes, or -1."""
+    end = text.rfind("\n")
+    quotes = text.count('"', 0, end) if '"' in text else 0
+    while quotes % 2 and end >= 0:
+        previous = text.rfind("\n", 0, end)
+        end, quotes = previous, quotes - text.count('"', previous + 1, end)
+    return end

@@ -6,13 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.io._message import Message
-from gpucore.io.graphs._columns import read_columns
-from gpucore.io.graphs._declared import check_claim, check_found, parse_counts
+from gpucore.io.graphs._cells import read_cells, without_comments
 from gpucore.io.graphs._graph_file import GraphFile
-from gpucore.io.graphs._layout import Layout
 from gpucore.io.graphs._lines import Lines
 from gpucore.io.graphs._options import Options
-from gpucore.io.tables._spreadsheet import Numbers
 
 _VALUES_AN_ENTRY = {"pattern": 0, "integer": 1, "unsigned-integer": 1, "real": 1, "double": 1, "complex": 2}
 _SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
@@ -25,22 +22,18 @@ def is_matrix_market(start: list[str]) -> bool:
 def read_matrix_market(lines: Lines, options: Options) -> GraphFile:
     dense, value_count, symmetry = _read_banner(lines, options)
     size_line, rows, columns, entries = _read_sizes(lines, dense, symmetry)
-    ends = () if dense else (0, 1)
-    layout = Layout(
-        width=len(ends) + value_count,
-        ends=ends,
-        weight=len(ends) if value_count == 1 and (options.weights or dense) else None,
-        comment_marks="%",
-        highest_ids=None if dense else (rows, columns),
-        capacities=options.capacities and bool(options.weights),
-    )
-    places, weights, _ = read_columns(lines, layout, Numbers(lines.name, None, options.decimal))
-    check_found(lines, size_line, entries, places.shape[1])
-    if dense and weights is not None:
-        places = _dense_places(rows, columns, symmetry)[:, weights != 0]
-        if options.weights and not options.capacities and not weights.all():
+    width = 1 if dense else 2 + value_count
+    cells = read_cells(lines, without_comments(lines.blocks(), "%"), width, None, options.decimal)
+    lines.check_found(size_line, entries, len(cells))
+    if dense:
+        values = cells.weights(0, options.capacities and bool(options.weights))
+        if options.weights and not options.capacities and not values.all():
             lines.note(size_line, "in a dense array, zeros are not edges. In coordinate form they would be.")
-        weights = weights[weights != 0] if options.weights else None
+        places = _dense_places(rows, columns, symmetry)[:, values != 0]
+        weights = values[values != 0] if options.weights else None
+    else:
+        places = cells.ids((0, 1), (rows, columns))
+        weights = cells.weights(2, options.capacities) if value_count and options.weights else None
     if symmetry == "skew-symmetric":
         places = np.concatenate([places, places[::-1]], axis=1)
         weights = None if weights is None else np.concatenate([weights, -weights])
@@ -56,7 +49,9 @@ def read_matrix_market(lines: Lines, options: Options) -> GraphFile:
 
 
 def _read_banner(lines: Lines, options: Options) -> tuple[bool, int, str]:
-    number, banner = next(lines.take_while(bool))
+    lines.take_while(str.isspace)
+    number, [banner] = lines.number, lines.peek(1)
+    lines.skip()
     match banner.lower().lstrip("% ").split():
         case ["matrixmarket", "matrix", "coordinate" | "array" as storage, field, symmetry] if (
             field in _VALUES_AN_ENTRY and symmetry in _SYMMETRIES
@@ -74,18 +69,17 @@ def _read_banner(lines: Lines, options: Options) -> tuple[bool, int, str]:
 
 
 def _read_sizes(lines: Lines, dense: bool, symmetry: str) -> tuple[int, int, int, int]:
-    for _ in lines.take_while(lambda line: line.startswith("%")):
-        pass
+    lines.take_while(lambda line: line.startswith("%"))
     number, cells = lines.number, "".join(lines.peek(1)).split()
     if dense:
-        rows, columns = parse_counts(lines, number, cells, 2, "ROWS COLUMNS")
+        rows, columns = lines.parse_counts(number, cells, 2, "ROWS COLUMNS")
         triangle = rows * (rows - 1 if symmetry == "skew-symmetric" else rows + 1) // 2
         entries = rows * columns if symmetry == "general" else triangle
     else:
-        rows, columns, entries = parse_counts(lines, number, cells, 3, "ROWS COLUMNS ENTRIES")
+        rows, columns, entries = lines.parse_counts(number, cells, 3, "ROWS COLUMNS ENTRIES")
     if symmetry != "general" and rows != columns:
         raise lines.error(number, f"a {symmetry} matrix is square, and this one is {rows} by {columns}.")
-    check_claim(lines, number, rows if rows == columns else rows + columns, entries)
+    lines.check_claim(number, rows if rows == columns else rows + columns, entries)
     lines.skip()
     return number, rows, columns, entries
 

@@ -1,33 +1,32 @@
 """The public reader: tells the formats apart, and hands the file to the right parser."""
 
-import dataclasses
-import io
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from threading import Event
+from typing import IO
 
 from gpucore.io._open import (
     BEST_GZIP_RATIO,
     GZIP_SIGNATURE,
     FilePath,
     content_suffix,
+    decode,
     open_bytes,
     open_input,
-    read_text,
 )
-from gpucore.io.graphs._dimacs import is_dimacs, read_dimacs
-from gpucore.io.graphs._edge_list import read_edge_list
 from gpucore.io.graphs._egr import read_egr
 from gpucore.io.graphs._graph_file import GraphFile
 from gpucore.io.graphs._lines import Lines
-from gpucore.io.graphs._matrix_market import is_matrix_market, read_matrix_market
 from gpucore.io.graphs._options import Options
 from gpucore.io.tables._spreadsheet import DecimalMark
 from gpucore.runtime import InputError, Monitor, ProgressCallback
 
+# Large enough to hide the cost of a call, small enough to read line by line when something in it is odd.
+BLOCK_BYTES = 1 << 19
 _LINES_TO_TELL_BY = 5000
 
 
@@ -63,6 +62,8 @@ def read_graph(
         An edge list's vertices are names, even though those of its first edge look like numbers.
     decimal : "." or ",", optional
         The decimal mark, for a file with numbers such as 1,234 that could be read in two ways.
+    encoding : str, optional
+        Such as "cp1252", for a file that is not UTF-8 and has no byte order mark.
 
     Examples
     --------
@@ -76,34 +77,46 @@ def read_graph(
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal is {decimal!r}; it must be '.' or ','.")
     options = Options(weights, capacities, header, names, decimal)
-    monitor, blocks = Monitor(progress, cancel), count()
-    graph = _read(path, options, encoding, lambda: monitor.report("Reading the graph", next(blocks)))
+    suffix = content_suffix(path)
+    with open_bytes(path) as file:
+        chunks = _chunks(file, Monitor(progress, cancel))
+        if suffix == ".egr":
+            graph = read_egr(b"".join(chunks), str(path), options)
+        else:
+            graph = _read_text(
+                Lines(decode(chunks, path, encoding), str(path), _most_bytes(path)), suffix, options
+            )
     if not isinstance(weights, bool) and graph.format not in ("edge list", "KONECT"):
         raise InputError(f"{path} is a {graph.format} file, so there is no choice of a column for weights.")
-    return graph if directed is None else dataclasses.replace(graph, directed=directed)
-
-
-def _read(path: FilePath, options: Options, encoding: str | None, on_block: Callable[[], None]) -> GraphFile:
-    name, most_bytes = str(path), _most_bytes(path)
-    suffix = content_suffix(path)
-    if suffix == ".egr":
-        with open_bytes(path) as file:
-            return read_egr(file, name, most_bytes, options, on_block)
-    with io.StringIO(read_text(path, encoding)) as text:
-        lines = Lines(text, name, most_bytes, on_block)
-        graph = _choose_parser(lines, suffix)(lines, options)
-    for note in lines.notes:
+    for note in graph.notes:
         logging.getLogger("gpucore").warning(note)
-    return dataclasses.replace(graph, notes=tuple(lines.notes))
+    return graph if directed is None else replace(graph, directed=directed, undirected_edges=None)
 
 
-def _choose_parser(lines: Lines, suffix: str) -> Callable[[Lines, Options], GraphFile]:
+def _chunks(file: IO[bytes], monitor: Monitor) -> Iterator[bytes]:
+    for done in count():
+        monitor.report("Reading the graph", done)
+        if not (chunk := file.read(BLOCK_BYTES)):
+            return
+        yield chunk
+
+
+def _read_text(lines: Lines, suffix: str, options: Options) -> GraphFile:
+    # Imported late, since they load Arrow, and the commands name `GraphFile` as they start.
+    from gpucore.io.graphs._dimacs import is_dimacs, read_dimacs
+    from gpucore.io.graphs._edge_list import read_edge_list
+    from gpucore.io.graphs._matrix_market import is_matrix_market, read_matrix_market
+
     start = [line for line in lines.peek(_LINES_TO_TELL_BY) if line.strip()]
     if not start:
         raise InputError(f"{lines.name} is empty.")
     if suffix == ".mtx" or is_matrix_market(start):
-        return read_matrix_market
-    return read_dimacs if suffix in (".max", ".col") or is_dimacs(start) else read_edge_list
+        graph = read_matrix_market(lines, options)
+    elif suffix in (".max", ".col") or is_dimacs(start):
+        graph = read_dimacs(lines, options)
+    else:
+        graph = read_edge_list(lines, options)
+    return replace(graph, notes=tuple(lines.notes))
 
 
 def _most_bytes(path: FilePath) -> int:

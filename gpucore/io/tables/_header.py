@@ -94,7 +94,8 @@ def find_header(rows: list[Row], are_known: KnownHeadings, key_columns: int = 0)
         return header, header.line
     if worded := next(filter(shape.has_words_over_numbers, above), None):
         return worded, worded.line
-    first = next((row for row in rows if not shape.is_title(row)), rows[0])
+    titles = list(takewhile(shape.is_title, above))
+    first = rows[len(titles)] if len(titles) < len(rows) else rows[0]
     return first if shape.is_pandas_header(first) else None, first.line
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from gpucore import InputError
 from gpucore.io import read_graph
-from gpucore.io.graphs import _columns, _lines
+from gpucore.io.graphs import _cells, _read
 
 MTX = "%%MatrixMarket matrix coordinate real general\n"
 
@@ -33,6 +33,25 @@ def saved(folder, content, name="graph.txt"):
         ("Costs;;\n;cook;wash\nAnn;4,5;\nBob;2;1\n", "line 2: this looks like a matrix"),
         (",1,2,3\n1,4,1,3\n2,2,0,5\n", "line 1: this looks like a matrix"),
         (",0,1,2,3\n0,0,3,2,0\n1,0,0,1,2\n", "line 1: this looks like a matrix"),
+        ("0,3,2,0\n0,0,1,2\n0,0,0,3\n0,0,0,0\n", "line 1: this looks like a matrix.*weights="),
+        ("0 3 4\n3 0 5\n4 5 0\n", "line 1: this looks like a matrix"),
+        ("Ann,4,1,3\nBob,2,0,5\nCy,3,2,2\n", "line 1: this looks like a matrix"),
+        ("#N/A,2,5\n1,2,3\n", "line 1: the first vertex is a formula's error, #N/A"),
+        ("from,to\n#N/A,2\n1,2\n", "line 2: the first vertex is a formula's error"),
+        ("1,2\n#N/A,2\n", "line 2: the vertex '#N/A'"),
+        ('1,2\n"#REF!",2\n', "line 2: the vertex '#REF!'"),
+        ("1;2\n#NV;2\n", "line 2: the vertex '#NV'"),
+        ("1 2\n#DIV/0! 2\n", "line 2: the vertex '#DIV/0!'"),
+        ("a,b\nb,#NAME?\n", "line 2: the second vertex is a formula's error"),
+        ("1 2 #N/A\n2 3 #N/A\n", "line 1: the capacity '#N/A' is not a number"),
+        ("#cats,dogs\nmice,dogs\ndogs,ants\n", "line 1: '#cats,dogs' could be a comment or an edge"),
+        ("from,to\nЩи,b\n".encode("cp1251"), "line 2: this is not UTF-8 text.*encoding="),
+        pytest.param(
+            "from,to,km\n" + "1,2,\n" * 300 + "1,2,3\n", "line 2: the capacity is missing", id="late weight"
+        ),
+        pytest.param(
+            "source,sink\n" + "a,b\n" * 300 + "sink,a\n", "line 1: .* a header or an edge", id="late sink"
+        ),
         (",2,3\n1,4,5\n", "line 1: the first vertex is missing"),
         ("7\n8\n", "line 1: an edge needs two vertices"),
         ("7\n8 9\n9 10\n", "line 1: an edge needs two vertices"),
@@ -88,9 +107,7 @@ def test_the_message_names_the_line_and_the_cause(tmp_path, text, message):
         read_graph(saved(tmp_path, text), capacities=True)
 
 
-@pytest.mark.parametrize("compiled_after", [0, 10**9])
-def test_a_bad_line_deep_in_a_file_has_its_own_number(tmp_path, monkeypatch, compiled_after):
-    monkeypatch.setattr(_columns, "EDGES_BEFORE_COMPILED", compiled_after)
+def test_a_bad_line_deep_in_a_file_has_its_own_number(tmp_path):
     text = "# top\r\nfrom,to\r\n" + "1234,5678\r\n\r\n# note\r\n" * 60_000 + "12,x\r\n1,2\r\n"
     with pytest.raises(InputError, match="line 180003:"):
         read_graph(saved(tmp_path, text))
@@ -195,21 +212,20 @@ def test_fuzzed_files_give_a_message_or_a_graph_and_the_parsers_agree(tmp_path, 
     for _ in range(250):
         path = saved(tmp_path, mutate(SEEDS[name], rng), name)
         with monkeypatch.context() as patch:
-            by_numpy = outcome(path)
-            patch.setattr(_columns, "EDGES_BEFORE_COMPILED", 0)
-            compiled = outcome(path)
-            patch.setattr(_columns, "parse_at_once", lambda *_, **__: None)
+            by_arrow = outcome(path)
+            patch.setattr(_cells, "_split_with_arrow", lambda *_: None)
+            patch.setattr(_cells.Cells, "_cast", lambda *_: None)
             by_rows = outcome(path)
         if isinstance(by_rows, str):
             assert by_rows.startswith(str(path))
             refused += 1
-        assert by_numpy == compiled == by_rows, path.read_bytes()
+        assert by_arrow == by_rows, path.read_bytes()
     assert 0 < refused < 250
 
 
 @pytest.mark.parametrize("block", [1, 7, 50])
 def test_where_a_block_ends_changes_nothing(tmp_path, monkeypatch, block):
-    monkeypatch.setattr(_lines, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(_read, "BLOCK_BYTES", block)
     edges = np.random.default_rng(0).integers(0, 999, (6000, 3))
     path = saved(tmp_path, "".join(f"{tail} {head} {weight}\n" for tail, head, weight in edges))
     assert outcome(path) == tuple(edges.T.tolist())

@@ -12,7 +12,8 @@ from scipy import sparse
 
 import gpucore
 from gpucore.io import read_graph
-from gpucore.io.graphs import _columns, _lines, _numbering
+from gpucore.io.graphs import _cells, _read
+from kerf.results.flows import solve_network
 
 PIPES = [(10, 30, 5), (30, 70, 2.5), (10, 70, 1234)]
 
@@ -26,16 +27,13 @@ def read(tmp_path):
     return write_and_read
 
 
-@pytest.fixture(params=["numpy", "compiled", "rows", "tiny blocks"])
+@pytest.fixture(params=["arrow", "rows", "tiny blocks"])
 def every_parser(request, monkeypatch):
-    if request.param == "compiled":
-        monkeypatch.setattr(_columns, "EDGES_BEFORE_COMPILED", 0)
-        monkeypatch.setattr(_numbering, "MOST_IDS_WITHOUT_NUMBA", 0)
-        monkeypatch.setattr(_numbering, "FIRST_HASH_BITS", 1)
     if request.param == "rows":
-        monkeypatch.setattr(_columns, "parse_at_once", lambda *_, **__: None)
+        monkeypatch.setattr(_cells, "_split_with_arrow", lambda *_: None)
+        monkeypatch.setattr(_cells.Cells, "_cast", lambda *_: None)
     if request.param == "tiny blocks":
-        monkeypatch.setattr(_lines, "BLOCK_CHARACTERS", 16)
+        monkeypatch.setattr(_read, "BLOCK_BYTES", 16)
 
 
 def listed(graph):
@@ -78,7 +76,8 @@ def egr(*numbers):
         "10 30 5 1700000000\n30 70 2.5 1700000001\n10 70 1234 1700000002\n",
         "10 30 {'weight': 5}\n30 70 {'a': 1, 'weight': np.float64(2.5)}\n10 70 {'weight': 1234, 'b': 2}\n",
         "source\ttarget\tweight\r\n10\t30\t5\r\n30\t70\t2,5\r\n10\t70\t1234\r\n".encode("utf-16"),
-        "# Zürich\n10 30 5\n30 70 2.5\n10 70 1234\n".encode("cp1252"),
+        "\ufefffrom,to,w\n10,30,5\n\ufefffrom,to,w\n30,70,2.5\n10,70,1234\n",
+        "#from to weight\n10 30 5\n#10 20 1\n#TODO more\n30 70 2.5\n10 70 1234\n",
         gzip.compress(b"10 30 5\n30 70 2.5\n10 70 1234\n", mtime=0),
     ],
     ids=lambda text: ascii(text[:24]),
@@ -102,7 +101,12 @@ def test_every_spelling_of_an_edge_list_gives_the_same_graph(read, every_parser,
         ('"New York" Boston 3\n', [("New York", "Boston", 3)]),
         ("node_a,node_b\nx,007\n", [("x", "007")]),
         ("from,to\n10001,94110\n94110,02134\n", [("10001", "94110"), ("94110", "02134")]),
-        ("from,to\nCafé,Köln\n".encode("cp1252"), [("Café", "Köln")]),
+        ("from,to\nCafé,Köln\n", [("Café", "Köln")]),
+        ("w1,j1\nw2,j2\n", [("w1", "j1"), ("w2", "j2")]),
+        ("node_a,node_b\nnode_b,node_c\n", [("node_a", "node_b"), ("node_b", "node_c")]),
+        ("source,target\n#cats,#dogs\n", [("#cats", "#dogs")]),
+        ("#my pets\ncat dog\ndog Nan\n", [("cat", "dog"), ("dog", "Nan")]),
+        ("from,to\na,b\nfrom,to\nb,c\n", [("a", "b"), ("b", "c")]),
         ("c d\np q\n", [("c", "d"), ("p", "q")]),
     ],
 )
@@ -117,10 +121,11 @@ def test_many_names_that_begin_alike_stay_apart(read, every_parser):
     assert graph.vertex_count == len({name for edge in edges for name in edge})
 
 
-def test_a_first_row_that_may_be_a_header_is_mentioned_and_can_be_settled(read, caplog):
+def test_a_first_row_that_may_be_a_header_is_refused_until_it_is_settled(read):
     text = "cat,toy\nTom,ball\n"
-    assert len(read(text).tails) == 2
-    assert "line 1: 'cat toy' is read as an edge" in caplog.text
+    with pytest.raises(gpucore.InputError, match=r"line 1: 'cat toy' could be a header or an edge.*header="):
+        read(text)
+    assert listed(read(text, header=False)) == [("cat", "toy"), ("Tom", "ball")]
     assert listed(read(text, header=True)) == [("Tom", "ball")]
     assert len(read("from,to\na,b\n", header=False).tails) == 2
 
@@ -135,7 +140,6 @@ def test_the_column_numbers_of_pandas_are_mentioned_and_can_be_settled(read, tex
 @pytest.mark.parametrize(
     ("text", "columns"),
     [
-        ("0,3,2,0\n0,0,1,2\n0,0,0,3\n0,0,0,0\n", "1 and 2"),
         ("4 1 3\n2 0 5\n3 2 2\n", "1 and 2"),
         ("Ann,4,1,3\nBob,2,0,5\n", "1 and 2"),
         ("Worker,J1,J2\nAnn,4,1\nBob,2,0\n", "'Worker' and 'J1'"),
@@ -167,9 +171,42 @@ def test_gephis_column_of_types_gives_the_direction(read):
     graph = read(text)
     assert (listed(graph), graph.directed, graph.notes) == ([(1, 2, 5), (3, 2, 4)], False, ())
     assert read(text, directed=True).directed
-    mixed = read(text.replace("Undirected", "Directed", 1))
-    assert mixed.directed
-    assert "line 3: only some edges are marked undirected" in mixed.notes[0]
+
+
+@pytest.mark.parametrize("before", [1, 300])
+def test_a_directed_row_among_undirected_ones_goes_one_way(read, before):
+    text = "Source,Target,Type\n" + "2,1,Undirected\n" * before + "3,2,Directed\n"
+    arcs = read(text).arcs()
+    assert set(zip(arcs.tails.tolist(), arcs.heads.tolist(), strict=True)) == {(1, 0), (0, 1), (2, 1)}
+    assert len(arcs.tails) == 2 * before + 1
+    assert len(read(text, directed=True).arcs().tails) == before + 1
+    assert len(read(text, directed=False).arcs().tails) == 2 * before + 2
+
+
+def test_flows_through_a_mixed_table_are_reported_on_its_own_rows(read):
+    graph = read("Source,Target,Type,Weight\nb,a,Undirected,2\nb,c,Directed,5\nc,a,Directed,9\n")
+    network = solve_network(graph, "a", "c", backend="cpu")
+    assert list(network.flow_table()) == [("b", "a", 2, -2), ("b", "c", 5, 2), ("c", "a", 9, 0)]
+    assert list(network.cut_table()) == [("a", "b", 2)]
+
+
+@pytest.mark.parametrize("before", [1, 300, 6000])
+@pytest.mark.parametrize(
+    ("top", "row", "last_row", "first_edge", "last_edge"),
+    [
+        ("", "7,8\n", "007,8\n", ("7", "8"), ("007", "8")),
+        ("", "7,8\n", "x,08\n", ("7", "8"), ("x", "08")),
+        ("", "1\t2\t1.234\n", "1\t2\t0,5\n", (1, 2, 1234), (1, 2, 0.5)),
+        ("", "1;2;1,234\n", "1;2;0.5\n", (1, 2, 1234), (1, 2, 0.5)),
+        ("cat,toy\n", "Tom,ball\n", "toy,Tom\n", ("cat", "toy"), ("toy", "Tom")),
+    ],
+)
+def test_a_late_row_counts_as_an_early_one_does(
+    read, monkeypatch, before, top, row, last_row, first_edge, last_edge
+):
+    monkeypatch.setattr(_read, "BLOCK_BYTES", 1000)
+    edges = listed(read(top + row * before + last_row))
+    assert (edges[0], edges[-1]) == (first_edge, last_edge)
 
 
 def test_ids_that_differ_only_in_their_zeros_stay_apart_and_are_mentioned(read):
@@ -230,9 +267,7 @@ def test_the_caller_settles_an_ambiguous_number(read, every_parser, decimal, exp
     assert read("1;2;1.234\n", decimal=decimal).weights.tolist() == [expected]
 
 
-def test_many_scattered_ids_are_numbered_in_order(read, monkeypatch):
-    monkeypatch.setattr(_numbering, "MOST_IDS_WITHOUT_NUMBA", 0)
-    monkeypatch.setattr(_numbering, "FIRST_HASH_BITS", 2)
+def test_many_scattered_ids_are_numbered_in_order(read):
     edges = [*map(tuple, (np.random.default_rng(0).integers(-300, 300, (900, 2)) << 40).tolist())]
     graph = read("".join(f"{tail} {head}\n" for tail, head in edges))
     assert listed(graph) == edges
