@@ -1,4 +1,4 @@
-"""The cut-out of an image's objects, as the command, batch and the window write it."""
+"""The cut-out of an image's objects, with soft edges where it is a picture."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,16 +18,21 @@ def cutout(
     labels: NDArray[Any],
     *,
     soft: bool = True,
+    foreground: NDArray[Any] | None = None,
+    background: NDArray[Any] | None = None,
     progress: Callable[[gpucore.Progress], object] | None = None,
 ) -> gpucore.io.Image:
     """The objects on transparency, at the image's depth and with its colour profile and its own alpha.
 
     With `soft`, a grey or RGB picture is matted round the cut, so that its edge keeps nothing of the old
-    background. Anything else keeps exactly the labelled pixels.
+    background. It is opaque under `foreground` strokes, and clear under `background` ones. Any other image
+    keeps exactly the labelled pixels.
     """
     if not (soft and _is_picture(image)):
         return gpucore.io.cutout(image, labels)
-    matte = gpucore.matte(image.colors, labels, progress=progress)
+    matte = gpucore.matte(
+        image.colors, labels, foreground=foreground, background=background, progress=progress
+    )
     return replace(image, pixels=_with_alpha(image, matte), axes="YXC", has_alpha=True)
 
 

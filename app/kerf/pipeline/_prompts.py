@@ -47,7 +47,7 @@ def merge_prompts(
     note: Callable[[str], object],
     *,
     from_flags: bool = False,
-    prior_kind: Any = None,
+    prior_kind: gpucore.io.PriorKind | None = None,
     prior_class: int | None = None,
 ) -> MergedPrompts:
     """Prompt k marks object k. A stroke file or a prior that all of them name may number the objects itself.
@@ -57,20 +57,21 @@ def merge_prompts(
     k's alone, files may number further objects, and any fault is an error.
     """
     rows = _usable_rows(image, prompts, note, from_flags)
-    most = None if from_flags or len(prompts) == 1 else len(prompts)
-    foreground = _foreground(image, rows, most, note, from_flags)
+    # Where each row of a list is one object, a file must not number more.
+    limit = None if from_flags or len(prompts) == 1 else len(prompts)
+    foreground = _foreground(image, rows, limit, note)
     background = _background(image, prompts, note)
     if len(rows) > 1 and foreground is not None and background is not None:
         background &= foreground == 0  # What is not one row's object may well be another's.
-    corners = gpucore.io.outside_rotated_boxes([row.prompt for row in rows], *image.shape[:-3:-1])
-    if corners is not None:
+    height, width = image.shape[-2:]
+    if (corners := gpucore.io.outside_rotated_boxes([row.prompt for row in rows], width, height)) is not None:
         corners = np.broadcast_to(corners, image.shape) & (True if foreground is None else foreground == 0)
         background = corners if background is None else background | corners
-    read_prior = partial(gpucore.io.read_prior, like=image)
-    prior = _prior(image, rows, most, read_prior)
+    read_prior = partial(gpucore.io.read_prior, like=image, prior_kind=prior_kind, prior_class=prior_class)
+    prior = _prior(image, rows, limit, read_prior)
 
     boxes = {row.number: row.box for row in rows}
-    if most is not None:
+    if limit is not None:
         return MergedPrompts(boxes, [one.label for one in prompts], foreground, background, prior, False)
     drawn = {*_numbers_in(foreground), *_numbers_in(prior)}
     if from_flags:
@@ -101,7 +102,7 @@ def resized(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
 
 
 @contextmanager
-def naming(prompt: gpucore.io.Prompt) -> Iterator[None]:
+def _naming(prompt: gpucore.io.Prompt) -> Iterator[None]:
     """Starts the messages of bad input with the prompt's file and line, if it has any."""
     try:
         yield
@@ -120,7 +121,7 @@ def _usable_rows(
     rows, faults = [], []
     for number, prompt in enumerate(prompts, 1):
         try:
-            with naming(prompt):
+            with _naming(prompt):
                 if has_marks(prompt):
                     rows.append(_Row(number, prompt, _box(prompt, image)))
                 elif not from_flags or number == 1:  # Further flags may be just background strokes.
@@ -153,25 +154,28 @@ def _box(prompt: gpucore.io.Prompt, image: gpucore.io.Image) -> Box | None:
 
 
 def _foreground(
-    image: gpucore.io.Image, rows: list[_Row], most: int | None, note: Callable[[str], object], strict: bool
+    image: gpucore.io.Image, rows: list[_Row], limit: int | None, note: Callable[[str], object]
 ) -> NDArray[Any] | None:
-    """Where the strokes of two rows meet, a row whose box holds the place wins, and then the earlier."""
+    """Where the strokes of two rows meet, a row whose box holds the place wins, and then the earlier.
+
+    Flags that give two objects the same strokes, and no boxes to tell them apart, are refused.
+    """
     merged, settled, last_path = None, np.zeros(image.shape, bool), None
     for number, prompt, box in rows:
         if prompt.foreground is None:
             continue
         if merged is None or prompt.foreground != last_path:  # Rows that share a file cost only their boxes.
-            with naming(prompt):
+            with _naming(prompt):
                 last_path = prompt.foreground
                 strokes = _checked(gpucore.io.read_strokes(last_path, image), last_path, note)
                 is_shared = all(row.prompt.foreground == last_path for row in rows)
-                if is_shared and (strokes.max() > 1 or (most is None and len(rows) == 1)):
-                    return _numbered(strokes, last_path, most)
+                if is_shared and (strokes.max() > 1 or (limit is None and len(rows) == 1)):
+                    return _numbered(strokes, last_path, limit)
             merged = np.zeros(image.shape, _NUMBERS) if merged is None else merged
             marked = strokes != 0
             merged[marked & (merged == 0)] = number
         area = area_of(box, image.shape)
-        if strict and box is None and (marked & settled).any():
+        if limit is None and box is None and (marked & settled).any():
             other = rows[merged[marked & settled][0] - 1].prompt.foreground
             raise gpucore.InputError(f"{last_path} and {other} mark the same pixels, for two objects.")
         merged[area][marked[area] & ~settled[area]] = number
@@ -184,8 +188,8 @@ def _background(
 ) -> NDArray[np.bool_] | None:
     merged = None
     for path, prompt in {prompt.background: prompt for prompt in prompts if prompt.background}.items():
-        with naming(prompt):
-            strokes = _checked(gpucore.io.read_mask(path, image), path, note)
+        with _naming(prompt):
+            strokes = _checked(gpucore.io.read_mask(path, image, background=True), path, note)
         merged = strokes if merged is None else merged | strokes
     return merged
 
@@ -201,19 +205,19 @@ def _checked(strokes: NDArray[Any], path: Path, note: Callable[[str], object]) -
 
 
 def _prior(
-    image: gpucore.io.Image, rows: list[_Row], most: int | None, read: Callable[[Path], NDArray[Any]]
+    image: gpucore.io.Image, rows: list[_Row], limit: int | None, read: Callable[[Path], NDArray[Any]]
 ) -> NDArray[Any] | None:
     """A pixel goes to the row that is surest of it, or of equals to the earlier. Each keeps to its box."""
     read, merged = lru_cache(1)(read), None
-    is_for_one = most is None and not any(row.box for row in rows[1:])
+    is_for_one = limit is None and not any(row.box for row in rows[1:])
     for number, prompt, box in rows:
         if prompt.prior is None:
             continue
-        with naming(prompt):
+        with _naming(prompt):
             prior = read(prompt.prior)
             is_shared = all(row.prompt.prior == prompt.prior for row in rows)
             if is_for_one or (is_shared and prior.dtype.kind == "u"):
-                return _numbered(prior, prompt.prior, most)
+                return _numbered(prior, prompt.prior, limit)
         merged = merged or _MergedPriors(image.shape)
         merged.add(number, prior, box)
     return merged.labels if merged else None
@@ -237,10 +241,10 @@ class _MergedPriors:
         self.labels[area][wins], self._chances[area][wins] = number, chances[wins]
 
 
-def _numbered(labels: NDArray[Any], path: Path, most: int | None) -> NDArray[Any]:
-    if most is not None and labels.max() > most:
+def _numbered(labels: NDArray[Any], path: Path, limit: int | None) -> NDArray[Any]:
+    if limit is not None and labels.max() > limit:
         raise gpucore.InputError(
-            f"{path} numbers objects up to {labels.max()}, and the image has {most} rows. "
+            f"{path} numbers objects up to {labels.max()}, and the image has {limit} rows. "
             "Give it one row, or a row for each number."
         )
     return labels

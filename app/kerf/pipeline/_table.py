@@ -1,4 +1,4 @@
-"""The table of an image's objects, as the commands, batch and the window write it."""
+"""The table of an image's objects."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -57,6 +57,8 @@ def write_cutout(path: Path, result: Result, options: ExportOptions) -> None:
         result.image,
         result.visible_labels,
         soft=options.soft_edges and not is_nifti,
+        foreground=result.foreground,
+        background=result.background,
         progress=options.progress,
     )
     gpucore.io.write_image(

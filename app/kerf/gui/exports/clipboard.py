@@ -1,6 +1,7 @@
 """Copies the cut-out as it is shown: of a volume, that of the slice in view."""
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtGui import QGuiApplication, QImage
 
 import gpucore
@@ -19,8 +20,9 @@ def copy_cutout(workspace: Workspace) -> None:
         labels, contrast = document.metadata.visible_only(labels), workspace.contrast.value
         is_soft = workspace.preferences.soft_edges.value and not document.image.is_stack
         if labels.any():
+            strokes = section.of(document.strokes).copy()
             workspace.disk.submit(
-                lambda: _trimmed(picture, labels, contrast, is_soft), offer, workspace.report
+                lambda: _trimmed(picture, labels, strokes, contrast, is_soft), offer, workspace.report
             )
         else:
             workspace.noticed.emit("Nothing is cut out here yet. Draw a box or some strokes first.")
@@ -32,10 +34,17 @@ def copy_cutout(workspace: Workspace) -> None:
     workspace.when_solved(render)
 
 
-def _trimmed(image: gpucore.io.Image, labels: Labels, contrast: Contrast | None, is_soft: bool) -> QImage:
+def _trimmed(
+    image: gpucore.io.Image,
+    labels: Labels,
+    strokes: NDArray[np.int16],
+    contrast: Contrast | None,
+    is_soft: bool,
+) -> QImage:
     shown = to_display(visible_channels(image), contrast)
     colored = shown.repeat(3, axis=2) if shown.shape[2] == 1 else shown
-    pixels = cutout(gpucore.io.Image(colored, "YXC", has_alpha=image.has_alpha), labels, soft=is_soft).pixels
+    picture = gpucore.io.Image(colored, "YXC", has_alpha=image.has_alpha)
+    pixels = cutout(picture, labels, soft=is_soft, foreground=strokes > 0, background=strokes < 0).pixels
     kept = (pixels[..., -1] != 0) | (labels != 0)
     rows, columns = np.flatnonzero(kept.any(axis=1)), np.flatnonzero(kept.any(axis=0))
     return as_qimage(pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
