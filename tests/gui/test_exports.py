@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import PIL.Image
+import PIL.ImageDraw
 import pytest
 from pycocotools.coco import COCO
 from PySide6.QtWidgets import QApplication, QComboBox, QDoubleSpinBox
@@ -53,22 +54,52 @@ def test_empty_and_deleted_objects_leave_a_lone_one_white_in_the_mask_and_number
             np.testing.assert_array_equal(PIL.Image.open(tmp_path / name), value * scene.square)
 
 
-def test_labelme_finds_its_image_and_a_deleted_object_is_no_shape(named, tmp_path):
+def test_labelme_finds_its_image_and_a_deleted_object_is_no_shape(named, scene, tmp_path):
     named.press("Q")
     named.press("Shift+Del")
     assert named.export("export_labelme", tmp_path / "scene.json") == "scene.json"
     content = json.loads((tmp_path / "scene.json").read_text())
     [shape] = content["shapes"]
     assert (shape["label"], content["imagePath"]) == ("box", "images/scene.png")
-    assert sorted(shape["points"]) == [[159, 49], [159, 72], [182, 49], [182, 72]]
+    drawn = PIL.Image.new("1", (240, 150))
+    PIL.ImageDraw.Draw(drawn).polygon([*map(tuple, shape["points"])], outline=1, fill=1)  # as LabelMe does
+    np.testing.assert_array_equal(drawn, scene.square)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_yolo_keeps_the_numbers_of_the_classes_that_are_there(named, tmp_path, encoding):
     (tmp_path / "classes.txt").write_bytes("café\r\n\r\nbox \r\n\r\n".encode(encoding))
     named.export("export_yolo", tmp_path / "scene.txt")
     assert (tmp_path / "classes.txt").read_text(encoding="utf-8") == "café\nbox\nball\n"
     assert [line.split()[0] for line in (tmp_path / "scene.txt").read_text().splitlines()] == ["2", "1"]
+
+
+@pytest.mark.parametrize(("command", "name"), [("export_yolo", "scene.txt"), ("export_folder_yolo", "")])
+def test_the_encoding_of_an_old_class_list_is_asked_for(named, tmp_path, command, name):
+    (tmp_path / "classes.txt").write_bytes("café\r\nbox\r\n".encode("cp1252"))
+    with named.choosing(tmp_path / name):
+        named.window.commands[command].trigger()
+    with named.answering(lambda question: question.accept()):
+        named.wait()
+    assert (tmp_path / "classes.txt").read_text(encoding="utf-8") == "café\nbox\nball\n"
+    assert [line.split()[0] for line in (tmp_path / "scene.txt").read_text().splitlines()] == ["2", "1"]
+
+
+def test_a_new_class_leaves_the_ids_of_an_earlier_coco_export_alone(named, tmp_path):
+    named.export("export_coco", tmp_path / "out.json")
+    named.press("F2")
+    named.type("apple")
+    named.export("export_coco", tmp_path / "out.json")
+    coco = COCO(tmp_path / "out.json")
+    assert {number: one["name"] for number, one in coco.cats.items()} == {1: "ball", 2: "box", 3: "apple"}
+    assert sorted(one["category_id"] for one in coco.anns.values()) == [1, 3]
+
+
+def test_annotations_are_not_exported_for_an_image_that_was_cropped_meanwhile(named, scene, tmp_path):
+    PIL.Image.fromarray(scene.pixels[:, 20:]).save(scene.path)
+    named.export("export_yolo", tmp_path / "scene.txt")
+    assert "would not fit" in named.banner
+    assert not list(tmp_path.glob("*.txt"))
 
 
 def test_a_folder_becomes_one_data_set(named, scene, tmp_path):

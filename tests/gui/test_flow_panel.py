@@ -94,3 +94,14 @@ def test_exports_are_named_after_the_graph_and_never_replace_it(user, solve, sce
     assert offered[0].endswith(f"/{graph.stem}_flows.csv")
     assert "is the file that was read" in user.banner
     assert graph.read_text().split() == ["from,to,capacity", "well,tap,2"]
+
+
+def test_a_file_in_an_old_code_page_is_read_once_its_encoding_is_chosen(user, panel, tmp_path):
+    (tmp_path / "pipes.csv").write_bytes("from,to,capacity\ncafé,tap,2\n".encode("cp1252"))
+    panel.graph.file.set_path(tmp_path / "pipes.csv")
+    panel.source.setText("café")
+    panel.sink.setText("tap")
+    with user.answering(lambda question: question.accept()):
+        user.click_button("Solve")
+        user.wait()
+    assert list(panel.cut.rows) == [("café", "tap", 2)]

@@ -96,3 +96,14 @@ def test_a_doubtful_number_points_to_the_control_that_settles_it(user, tmp_path)
     panel.decimal.setCurrentText("Comma")
     solve(user)
     assert panel.summary.text().startswith("2 places in a length of 2,460,")
+
+
+def test_places_in_an_old_code_page_keep_their_names(user, tmp_path):
+    (tmp_path / "towns.csv").write_bytes("name,x,y\nKöln,0,0\nBonn,3,4\n".encode("cp1252"))
+    ask(user, Task.ROUTE_FILE).file.set_path(tmp_path / "towns.csv")
+    with user.answering(lambda question: question.accept()):
+        solve(user)
+    with user.choosing(tmp_path / "route.csv"):
+        user.click_button("Export…")
+    user.wait()
+    assert "Köln" in (tmp_path / "route.csv").read_text("utf-8-sig")

@@ -1,7 +1,6 @@
 from ._classes import YOLO_CLASSES as YOLO_CLASSES
 from ._classes import add_yolo_classes as add_yolo_classes
 from ._classes import new_class_order as new_class_order
-from ._classes import yolo_classes as yolo_classes
 from ._cutout import cutout as cutout
 from ._exports import COCO_KINDS as COCO_KINDS
 from ._exports import EXPORTS as EXPORTS

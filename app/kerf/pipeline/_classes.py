@@ -27,16 +27,19 @@ def new_class_order(images: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(name for names in images for name in sorted(set(names)) if name))
 
 
-def yolo_classes(folder: Path, names: Iterable[str], encoding: str | None = None) -> dict[str, int]:
-    """The number that `add_yolo_classes` would give to each of `names`. Nothing is written."""
-    return _extend(_listed_classes(folder, encoding), names)
-
-
 def add_yolo_classes(folder: Path, names: Iterable[str], encoding: str | None = None) -> dict[str, int]:
     """Add the new ones of `names` to the folder's classes.txt, in their order. Returns each one's number."""
     with data_set_lock():
         classes, path = _listed_classes(folder, encoding), folder / YOLO_CLASSES
-        count, numbers = len(classes), _extend(classes, names)
+        count, numbers = len(classes), {}
+        lines = {line: number for number, line in reversed([*enumerate(classes)])}
+        for name in names:
+            # As the list will read back. A line break in a name would shift the numbers of all that follow.
+            line = " ".join(name.encode(errors="backslashreplace").decode().split()) or "object"
+            if line not in lines:
+                lines[line] = len(classes)
+                classes.append(line)
+            numbers[name] = lines[line]
         if len(classes) > count or not path.exists():
             with gpucore.io.atomic_write(path) as file:
                 file.write("".join(f"{name}\n" for name in classes).encode(errors="backslashreplace"))
@@ -49,18 +52,6 @@ def data_set_lock() -> AbstractContextManager[object]:
 
     user = hashlib.sha256(os.fsencode(os.path.expanduser("~"))).hexdigest()[:16]  # noqa: PTH111
     return FileLock(Path(tempfile.gettempdir(), f"kerf-data-set-{user}.lock"))
-
-
-def _extend(classes: list[str], names: Iterable[str]) -> dict[str, int]:
-    places, numbers = {name: number for number, name in reversed([*enumerate(classes)])}, {}
-    for name in names:
-        # As the list will read back. A line break in a name would shift the numbers of all that follow.
-        line = " ".join(name.encode(errors="backslashreplace").decode().split()) or "object"
-        if line not in places:
-            places[line] = len(classes)
-            classes.append(line)
-        numbers[name] = places[line]
-    return numbers
 
 
 def _listed_classes(folder: Path, encoding: str | None) -> list[str]:

@@ -1,6 +1,7 @@
 """Exports every image in the folder that has been worked on."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
@@ -11,7 +12,7 @@ from kerf.gui.dialogs import ask_for_folder
 from kerf.gui.messages import explain
 from kerf.gui.questions import confirm
 from kerf.gui.workspace import Workspace
-from kerf.pipeline import EXPORTS, ExportOptions, Kind, export
+from kerf.pipeline import COCO_KINDS, EXPORTS, ExportOptions, Kind, export
 
 
 def export_folder(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
@@ -22,6 +23,10 @@ def export_folder(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
     export = _FolderExport(workspace, kind, folder)
     if taken := export.file_in_the_way():
         question = f"That folder already has files of this export, such as {taken.name}. Replace them?"
+        if kind in COCO_KINDS:
+            question = (
+                f"That folder already has {taken.name}. Add to it, and replace what it has on these images?"
+            )
         if not confirm(parent, title, question):
             return
     workspace.when_solved(export.start)
@@ -31,16 +36,9 @@ class _FolderExport:
     """One image at a time, so that opening and autosaving get their turns at the disk."""
 
     def __init__(self, workspace: Workspace, kind: Kind, folder: Path) -> None:
-        self._workspace, self._saver, self._kind, self._export = (
-            workspace,
-            workspace.saver,
-            kind,
-            EXPORTS[kind],
-        )
-        self._paths, self._options = (
-            workspace.opener.siblings,
-            ExportOptions(workspace.preferences.soft_edges.value),
-        )
+        self._workspace, self._kind, self._export = workspace, kind, EXPORTS[kind]
+        self._paths = workspace.opener.siblings
+        self._options = ExportOptions(workspace.preferences.soft_edges.value)
         self._stems = Counter(stem_of(path).casefold() for path in self._paths)
         name, make_joint = self._export.joint_file or ("", None)
         self._target, self._joint = folder / name, make_joint() if make_joint else None
@@ -60,7 +58,7 @@ class _FolderExport:
         return None
 
     def start(self) -> None:
-        self._saver.autosave()
+        self._workspace.saver.autosave()
         self._take_next()
 
     def _name_of(self, path: Path) -> str:
@@ -95,14 +93,13 @@ class _FolderExport:
 
     def _work_on(self, path: Path) -> Document | None:
         """None for an image that has not been worked on."""
+        saver = self._workspace.saver
         try:
-            opened = self._saver.autosaves.open(path)
+            opened = saver.autosaves.open(path)
         except gpucore.io.AmbiguousAxesError:  # Had it ever been opened, its axes would be known.
             return None
         document = opened.document
-        if any(
-            unsaved.origin == document.origin and unsaved.touched for unsaved in tuple(self._saver.at_risk)
-        ):
+        if any(unsaved.origin == document.origin and unsaved.touched for unsaved in tuple(saver.at_risk)):
             raise gpucore.InputError(f"The work on {path.name} could not be autosaved. Export it by itself.")
         if not document.has_prompts:
             if opened.problem or opened.outdated:
@@ -115,7 +112,13 @@ class _FolderExport:
         self._take_next()
 
     def _fail(self, error: BaseException) -> None:
-        self._problems.append(explain(error))
+        if not isinstance(error, gpucore.io.EncodingError):
+            self._problems.append(explain(error))
+        elif self._workspace.encodings.ask_about(error):
+            self._options = replace(self._options, encoding=self._workspace.encodings.of(error.path))
+        else:  # Every image needs that list of classes.
+            self._workspace.report(error)
+            return
         self._take_next()
 
     def _sum_up(self) -> None:

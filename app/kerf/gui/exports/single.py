@@ -5,23 +5,31 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from kerf.document import result_of
+import gpucore
+from kerf.document import is_project, result_of, stem_of
 from kerf.gui.dialogs import ask_to_save, filters_for
 from kerf.gui.workspace import Workspace
 from kerf.pipeline import EXPORTS, ExportOptions, Kind, export
 
 
 def export_result(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
-    assert workspace.document is not None
-    suffixes = EXPORTS[kind].suffixes_for(workspace.document.image)
+    suffixes = EXPORTS[kind].suffixes_for(workspace.current.image)
     title, ending = f"Export {EXPORTS[kind].title}", EXPORTS[kind].ending + suffixes[0]
     path = ask_where_to_export(parent, workspace, title, ending, filters_for(suffixes))
 
     def begin(path: Path) -> None:
-        document, options = workspace.document, ExportOptions(workspace.preferences.soft_edges.value)
-        assert document is not None
-        result = result_of(document, workspace.opener.path, document.labels.copy())
-        write_export(workspace, path, lambda path: export(path, kind, result, options))
+        def fail(error: BaseException) -> None:
+            if isinstance(error, gpucore.io.EncodingError) and workspace.encodings.ask_about(error):
+                write(workspace.encodings.of(error.path))
+            else:
+                workspace.report(error)
+
+        def write(encoding: str | None) -> None:
+            options = ExportOptions(workspace.preferences.soft_edges.value, encoding=encoding)
+            write_export(workspace, path, lambda path: export(path, kind, result, options), fail)
+
+        result = result_of(workspace.current, workspace.opener.path, workspace.current.labels.copy())
+        write(None)
 
     if path is not None:
         workspace.announced.emit(f"{path.name} will be exported when the cut is finished.")
@@ -33,24 +41,39 @@ def ask_where_to_export(
 ) -> Path | None:
     """The name offered is that of the file that the export is `about`, or else of the open image."""
     document, folder = workspace.document, workspace.preferences.export_folder
-    stem = _stem_of_input(about) if about else document.source.stem if document else ""
+    stem = _stem_of_input(about) if about else _stem_of_open_image(workspace)
     path = ask_to_save(parent, title, folder.value / (stem + ending if stem else ending.lstrip("_")), filters)
     if path is None:
         return None
     if document is not None and (document.source.is_in(path) or path == workspace.opener.path):
         workspace.failed.emit(f"Not exported: {path.name} is the image being cut. Choose another name.")
         return None
-    if about is not None and path.resolve() == about.resolve():
+    if about is not None and path.exists() and about.exists() and path.samefile(about):
         workspace.failed.emit(f"Not exported: {path.name} is the file that was read. Choose another name.")
         return None
     folder.set(path.parent)
     return path
 
 
-def write_export(workspace: Workspace, path: Path, write: Callable[[Path], object]) -> None:
+def write_export(
+    workspace: Workspace,
+    path: Path,
+    write: Callable[[Path], object],
+    fail: Callable[[BaseException], None] | None = None,
+) -> None:
     workspace.announced.emit(f"Exporting {path.name}…")
-    done = f"Exported {path.name} to {path.parent}"  # A narrow window shows only the start.
-    workspace.disk.submit(lambda: write(path), lambda _: workspace.announced.emit(done), workspace.report)
+    done = f"Exported {path.name} to {path.parent}"  # The name comes first: a narrow window cuts the end off.
+    workspace.disk.submit(
+        lambda: write(path), lambda _: workspace.announced.emit(done), fail or workspace.report
+    )
+
+
+def _stem_of_open_image(workspace: Workspace) -> str:
+    """By its name today, which may not be the one that its project remembers."""
+    if workspace.document is None:
+        return ""
+    opened, source = workspace.opener.path, workspace.document.source
+    return source.stem if is_project(opened) else stem_of(opened) + source.time_ending
 
 
 def _stem_of_input(path: Path) -> str:

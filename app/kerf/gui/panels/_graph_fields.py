@@ -71,4 +71,6 @@ class GraphFields:
             "names": self.names.isChecked(),
             "decimal": self.decimal.currentData(),
         }
-        return lambda job: gpucore.io.read_graph(path, progress=job.progress, cancel=job.cancel, **settings)
+        return lambda job: gpucore.io.read_graph(
+            path, encoding=job.encoding_of(path), progress=job.progress, cancel=job.cancel, **settings
+        )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,8 +61,8 @@ def route_objects(labels: NDArray[Any], closed: bool, settings: Settings) -> Ans
     )
 
 
-def route_file(file: Path, decimal: Literal[".", ","] | None, closed: bool, settings: Settings) -> Answer:
-    cities = gpucore.io.read_cities(file, decimal=decimal)
+def route_file(read: Callable[[], gpucore.io.Cities], closed: bool, settings: Settings) -> Answer:
+    cities = read()
     tour = gpucore.shortest_tour(cities.distances, closed=closed, **settings)
     order = np.append(tour.order, tour.order[:1]) if closed else tour.order
     return Answer(

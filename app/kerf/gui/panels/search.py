@@ -137,7 +137,12 @@ class SearchPanel(SolverPanel):
         if self.task is Task.COLOR_SUPERPIXELS and superpixels is not None:
             return partial(tasks.color_regions, self.image, superpixels, True)
         if self.task is Task.ROUTE_FILE and file is not None:
-            return partial(tasks.route_file, file, self.decimal.currentData(), closed)
+            decimal, encoding_of = self.decimal.currentData(), self.workspace.encodings.of
+
+            def read() -> gpucore.io.Cities:
+                return gpucore.io.read_cities(file, decimal=decimal, encoding=encoding_of(file))
+
+            return partial(tasks.route_file, read, closed)
         assert self.task is Task.QUEENS
         return partial(tasks.count_queens, int(self.board.value))
 
