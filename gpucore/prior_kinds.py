@@ -22,7 +22,7 @@ _OVERSHOOT = 0.25  # of the scale: what sharp resampling may add at either end
 _LEAST_PEAK = 0.6  # a map that stays below it may be an image with its background erased
 _LABEL_ERROR = 0.2  # how far scaling into an integer type and back may move a label
 _FEW_VALUES = 16
-_SAMPLED_LINES = 256  # along each axis
+_SAMPLED_PIXELS = 2**17  # in lines along each axis
 
 
 def as_prior(values: Array, name: object, xp: Any = np, kind: PriorKind | None = None) -> Array:
@@ -37,7 +37,7 @@ def as_prior(values: Array, name: object, xp: Any = np, kind: PriorKind | None =
     values = cleaned(values, name, xp)
     kind = kind or guess_kind(values, xp)
     if kind is None:
-        raise InputError(f"{unclear_kind(values, name)} Say which (prior_kind=...).")
+        raise InputError(f"{unclear_kind(values, name)} Say which (prior_kind=...), or pass logits' sigmoid.")
     if kind == "mask":
         return values > 0
     if kind == "probabilities":
@@ -63,12 +63,13 @@ def cleaned(values: Array, name: object, xp: Any = np) -> Array:
         if (values != values).all():
             raise InputError(f"{name} holds NaN and nothing else. Use 0 where there is no object.")
         values = xp.where(values == values, values, 0)
-    ends = np.array([float(values.min()), float(values.max())])
-    error = _LABEL_ERROR if ends[1] > 1 + _OVERSHOOT else 1e-6
-    if not np.isfinite(ends).all() or abs(ends - ends.round()).max() > error:
-        return values
-    whole = xp.rint(values)
-    return whole if abs(values - whole).max() <= error else values
+    error = _LABEL_ERROR if values.max() > 1 + _OVERSHOOT else 1e-6
+    with np.errstate(invalid="ignore"):  # of infinities
+        for part in (values.ravel()[::101], values):  # The sample spares most maps the whole pass.
+            whole = xp.rint(part)
+            if not abs(part - whole).max() <= error:
+                return values
+    return whole
 
 
 def guess_kind(values: Array, xp: Any = np) -> PriorKind | None:
@@ -136,7 +137,7 @@ def _neighbors(plane: Array, background: int, xp: Any) -> tuple[NDArray[np.int64
     pairs = []
     for rows in (plane, plane.T):
         (places,) = to_host(rows.max(axis=1) > background).nonzero()
-        lines = to_host(rows[xp.asarray(places[:: len(places) // _SAMPLED_LINES + 1])])
+        lines = to_host(rows[xp.asarray(places[:: len(places) * rows.shape[1] // _SAMPLED_PIXELS + 1])])
         counts = np.maximum(lines[:, 1:], lines[:, :-1]) > background
         pairs.append([lines[:, :-1][counts], lines[:, 1:][counts]])
     first, second = np.concatenate(pairs, axis=1).astype(np.int64)
@@ -150,7 +151,7 @@ def _are_blended(low: NDArray[Any], high: NDArray[Any], background: int) -> bool
         np.bincount(np.searchsorted(levels, ends), minlength=len(levels))
         for ends in (np.append(low[is_border], high[is_border]), low[low == high])
     )
-    return 2 * np.count_nonzero(borders >= np.maximum(insides, 1)) >= max(len(levels), 1)
+    return 2 * int((borders >= np.maximum(insides, 1)).sum()) >= max(len(levels), 1)
 
 
 def _are_numbered(plane: Array, most: int) -> bool:
@@ -158,12 +159,12 @@ def _are_numbered(plane: Array, most: int) -> bool:
     from skimage.measure import label
 
     values = to_host(plane).astype(np.int32)
-    count = np.count_nonzero(np.bincount(values.ravel()))
+    count = int(np.count_nonzero(np.bincount(values.ravel())))
     return (most < 2**15 or 2 * count > most) and bool(label(values, return_num=True)[1] < 2 * count)
 
 
 def _are_whole(values: Array, xp: Any) -> bool:
-    return values.dtype.kind != "f" or bool(((values == xp.floor(values)) & xp.isfinite(values)).all())
+    return values.dtype.kind != "f" or bool((values == xp.floor(values)).all() and values.max() < math.inf)
 
 
 def _scale(dtype: np.dtype[Any], most: float) -> int:

@@ -73,6 +73,7 @@ def transposed(pixels: NDArray[Any], axes: str, wanted: str) -> NDArray[Any]:
 
 
 def _readings(shape: tuple[int, ...], named: str, may_have_channels: bool) -> tuple[str, ...]:
+    """Every plausible way to fill in the unnamed axes."""
     if "Y" not in named:
         return _bare_readings(shape, may_have_channels)
     unnamed = named.count(UNNAMED)
@@ -91,6 +92,7 @@ def _readings(shape: tuple[int, ...], named: str, may_have_channels: bool) -> tu
 
 
 def _bare_readings(shape: tuple[int, ...], may_have_channels: bool) -> tuple[str, ...]:
+    """The same, where not even Y and X are named."""
     count = len(shape)
     if count == 2 or not may_have_channels:
         return ("TZYX"[-count:].rjust(count, UNNAMED),)
@@ -118,7 +120,7 @@ def _checked(given: str) -> str:
 
 
 def _fit(given: str, shape: tuple[int, ...], named: str) -> str:
-    """Axes of length 1 may be named or left out."""
+    """The caller's letters, spread over the stored axes. They may leave out those of length 1."""
     places = [place for place, length in enumerate(shape) if length > 1 or named[place] in "YX"]
     if len(given) == len(shape):
         places = list(range(len(shape)))

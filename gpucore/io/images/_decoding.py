@@ -36,14 +36,15 @@ class Request:
 class Decoded:
     """With a `palette` of RGB or RGBA rows, the image's pixels are indices into it.
 
-    A bare array is one whose file says nothing of its axes. An image `lacks_depth` if its file gives a
-    pixel's size but no distance between slices. It then has no spacing.
+    A bare array is one whose file says nothing of its axes, though it may say that it `is_column_major`. An
+    image `lacks_depth` if its file gives a pixel's size but no distance between slices. It has no spacing.
     """
 
     image: Image
     palette: NDArray[Any] | None = None
     lossy: bool = False
     is_bare: bool = False
+    is_column_major: bool = False
     lacks_depth: bool = False
     kind: StatedKind | None = None
 

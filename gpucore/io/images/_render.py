@@ -11,9 +11,9 @@ from gpucore.io.images._image import Image, as_image, describe, full_scale, size
 from gpucore.runtime import InputError, to_host
 
 _TINT_OPACITY = 0.4
-_GOLDEN_TURN = 0.381966  # of the hue circle: labels with near numbers get far colours
+_GOLDEN_ANGLE = 0.381966  # of the hue circle, so that consecutive labels get distant hues
 _TINTS = np.array(
-    [colorsys.hsv_to_rgb((0.53 + index * _GOLDEN_TURN) % 1, 0.85, 255) for index in range(255)]
+    [colorsys.hsv_to_rgb((0.53 + index * _GOLDEN_ANGLE) % 1, 0.85, 255) for index in range(255)]
 ).astype(np.uint8)
 _CLIPPED_PERCENT = 0.1  # at each end, so that a few hot pixels do not leave the rest black
 _SAMPLED_PIXELS = 1_000_000

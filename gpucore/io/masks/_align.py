@@ -1,4 +1,4 @@
-"""Lays the pixels of a stroke file, a label file or a prior over those of its image."""
+"""Aligns a layer (a file of strokes, labels or a prior) with its image: time point, axes and orientation."""
 
 import itertools
 import logging
@@ -18,8 +18,8 @@ from gpucore.runtime import InputError
 
 Like: TypeAlias = Image | tuple[int, ...] | None
 
-_MOST_MISPLACEMENT = 0.51  # in voxels of the coarser grid: resamplers align corners or centres
-_SOFTMAX_ERROR = 0.02
+_MOST_MISPLACEMENT = 0.51  # in voxels of the coarser grid, since resamplers align either corners or centres
+_SOFTMAX_ERROR = 0.02  # allows for half precision
 
 _warn = logging.getLogger("gpucore").warning
 
@@ -37,8 +37,8 @@ def decode_layer(path: FilePath, like: Like, axes: str | None = None) -> Decoded
         pixels = np.ascontiguousarray(np.moveaxis(layer.pixels, -1, 0))
         layer = replace(layer, pixels=pixels, axes="ZYX", spacing=None, has_alpha=False)
     elif decoded.is_bare and axes is None and decoded.image.pixels.ndim == len(like.shape):
-        layer = _ordered_like(layer, like, path)
-    elif has_place(layer) and has_place(like):
+        layer = _ordered_like(layer, like, path, decoded.is_column_major)
+    elif has_affine(layer) and has_affine(like):
         layer = _oriented_like(layer, like, path)
     return replace(decoded, image=layer)
 
@@ -66,8 +66,8 @@ def softmax_axis(scores: NDArray[Any]) -> int | None:
     return next((at for at in (0, -1) if abs(scores.sum(at, np.float32) - 1).max() < _SOFTMAX_ERROR), None)
 
 
-def has_place(image: Image) -> bool:
-    """Scripts give a file the identity as its affine when they have none."""
+def has_affine(image: Image) -> bool:
+    """Whether it is a volume with a real affine. Scripts write the identity when they have none."""
     is_volume = image.axes[: len(image.shape)] == "ZYX"
     return is_volume and image.affine is not None and not np.array_equal(image.affine, np.eye(4))
 
@@ -80,6 +80,7 @@ def voxel_map(source: Image, target: Image) -> NDArray[np.float64]:
 
 
 def covers_the_same(layer: Image, image: Image) -> bool:
+    """Whether their corners lie at the same places in space, at any resolution."""
     corners = np.array([*itertools.product((0, 1), repeat=3)])
     matrix = voxel_map(layer, image)
     own, theirs = (corners * np.array(one.shape[::-1]) - 0.5 for one in (layer, image))
@@ -103,7 +104,8 @@ def _at_time_of(image: Image, decoded: Decoded, path: FilePath, axes: str | None
         return None
     if decoded.is_bare and axes is None:
         series = np.broadcast_to(image.pixels, (count, *image.pixels.shape))
-        layer = _ordered_like(layer, replace(image, pixels=series, axes="T" + image.axes), path)
+        whole = replace(image, pixels=series, axes="T" + image.axes)
+        layer = _ordered_like(layer, whole, path, decoded.is_column_major)
     if layer.shape[0] == count:
         spacing = layer.spacing and layer.spacing[-len(image.shape) :]
         return replace(layer, axes="T" + layer.axes[1:], spacing=spacing).at_time(index)
@@ -115,11 +117,14 @@ def _at_time_of(image: Image, decoded: Decoded, path: FilePath, axes: str | None
     return None
 
 
-def _ordered_like(layer: Image, image: Image, path: FilePath) -> Image:
-    """A bare array is stored as its image is. Of NIfTI, nibabel gives XYZ and other libraries ZYX."""
+def _ordered_like(layer: Image, image: Image, path: FilePath, is_column_major: bool) -> Image:
+    """A bare array has its axes in the order that its image's file has.
+
+    A NIfTI volume is XYZ in nibabel, whose arrays are column-major, and ZYX in other libraries.
+    """
     own, order = image.axes[: len(image.shape)], stored_order(image)
     if image.nifti_header is not None:
-        if layer.shape == image.shape[::-1] != image.shape:
+        if layer.shape == image.shape[::-1] and (is_column_major or layer.shape != image.shape):
             order = own[::-1]
         elif layer.shape != image.shape or layer.shape == layer.shape[::-1]:
             _warn(f"{path} does not name its axes. Taking them for {own}, the reverse of nibabel's order.")
@@ -128,7 +133,7 @@ def _ordered_like(layer: Image, image: Image, path: FilePath) -> Image:
 
 
 def _oriented_like(layer: Image, image: Image, path: FilePath) -> Image:
-    turned = _turned_like(layer, image)
+    turned = _reoriented(layer, image)
     if covers_the_same(turned, image):
         return turned
     if layer.shape == image.shape:
@@ -136,8 +141,8 @@ def _oriented_like(layer: Image, image: Image, path: FilePath) -> Image:
     return layer
 
 
-def _turned_like(layer: Image, image: Image) -> Image:
-    """Tools store one volume in any of 48 orientations, and say which in the affine."""
+def _reoriented(layer: Image, image: Image) -> Image:
+    """The layer with its axes permuted and flipped to run as the image's do."""
     from nibabel import orientations
 
     turn = orientations.io_orientation(voxel_map(layer, image))

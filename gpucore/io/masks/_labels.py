@@ -37,9 +37,9 @@ def read_labels(path: FilePath, like: Like = None, *, axes: str | None = None) -
     check_same_size(path, image.shape, like)
     marks = find_marks(decoded, path)
     labels = marks.values
-    if marks.kind == "probabilities" and (image.has_alpha or decoded.palette is not None or _is_soft(labels)):
+    if marks.known_kind == "probabilities" or (_may_be_soft(labels) and marks.kind == "probabilities"):
         labels = marks.painted()
-    elif not labels.any() and np.isnan(image.pixels).any():  # Then NaN may be the mark, not the background.
+    elif labels.dtype.kind == "f" and not labels.any():  # Any NaN may then be the mark, and is refused.
         labels = image.colors[..., 0]
     return _labels_of(image, np.ascontiguousarray(_as_labels(labels, path)))
 
@@ -100,13 +100,13 @@ def _as_labels(array: NDArray[Any], path: FilePath) -> NDArray[Any]:
     return array if array.dtype.kind in "ui" else _narrowed(array)
 
 
-def _is_soft(shades: NDArray[Any]) -> bool:
-    """Whether they are plainly a mask with soft edges. The caller expects labels, so all else is that."""
-    most = int(shades.max())
-    if shades.dtype.kind == "f" or not (127 < most <= 255 or most >= 2**15):
+def _may_be_soft(shades: NDArray[Any]) -> bool:
+    """A mask with soft edges is mostly black and white. A wide band of one grey is a class."""
+    if shades.dtype.kind == "f" or not (127 < (most := int(shades.max())) <= 255 or most >= 2**15):
         return False
     between = shades[(shades > most // 8) & (shades < most - most // 8)]
-    return 2 * between.size < shades.size and len(np.unique(between)) != 1
+    is_band = (between == between[:1]).all() and 4 * between.size > np.count_nonzero(shades == most)
+    return 2 * between.size < shades.size and not is_band
 
 
 def _narrowed(numbers: NDArray[Any]) -> NDArray[Any]:

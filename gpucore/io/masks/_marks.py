@@ -1,9 +1,11 @@
 """Finds what a file marks, in the same way whether it is used as strokes, as a prior or as a truth."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import PIL.Image
 from numpy.typing import NDArray
 
 from gpucore.io._open import FilePath
@@ -22,16 +24,20 @@ _WHITE = 0xFFFFFF
 
 @dataclass(frozen=True)
 class Marks:
-    """`values` are 0 where nothing is marked. `kind` is None if the file leaves it open.
+    """`values` are 0 where nothing is marked. `known_kind` is None unless the file's form settles it.
 
     Labels that `are_colors` are R + 256 G + 65536 B. Probabilities count as painted above the share
     `least_paint` of their greatest.
     """
 
     values: NDArray[Any]
-    kind: PriorKind | None
+    known_kind: PriorKind | None = None
     are_colors: bool = False
     least_paint: float = LEAST_PAINT
+
+    @cached_property
+    def kind(self) -> PriorKind | None:
+        return self.known_kind or guess_kind(self.values)
 
     def painted(self) -> NDArray[np.bool_]:
         least = self.least_paint * float(self.values.max()) if self.kind == "probabilities" else 0
@@ -74,7 +80,7 @@ def find_marks(
         inverse = ~levels if levels.dtype == bool else levels.max() - levels
         keeps_numbers = not decoded.lossy and guess_kind(inverse) == "labels"
         levels = _swapped(levels, levels.max()) if keeps_numbers else inverse
-    return Marks(levels, "probabilities" if decoded.lossy else guess_kind(levels))
+    return Marks(levels, "probabilities" if decoded.lossy else None)
 
 
 def _from_palette(
@@ -84,7 +90,7 @@ def _from_palette(
     indices = decoded.image.pixels
     if (palette[::-1, :3] == np.arange(256)[:, None]).all():  # ImageJ shows masks through this inverted ramp.
         return find_marks(Decoded(decoded.image, kind="mask"), path, kind)
-    is_used = np.bincount(indices.ravel(), minlength=256) > 0
+    is_used = np.array(PIL.Image.fromarray(indices.reshape(-1, indices.shape[-1])).histogram()) > 0
     used = palette[is_used]
     could_be_paper = (palette[:, :3] == 0).all(axis=1) | (palette[:, :3] == 255).all(axis=1)
     if palette.shape[1] == 4 and not used[:, 3].all():
@@ -97,7 +103,7 @@ def _from_palette(
         if kind or decoded.kind or shown.kind not in ("mask", "labels") or shown.values[indices == 0].any():
             return shown
     if is_used[1:].sum() == 1:
-        return Marks(indices, guess_kind(indices))
+        return Marks(indices)
     has_void = is_used[1:100].any() and not is_used[_VOID_INDEX - 1]
     return Marks(np.where(indices == _VOID_INDEX, 0, indices) if has_void else indices, "labels")
 
@@ -106,12 +112,14 @@ def _from_layer(image: Image, may_be_labels: bool) -> Marks:
     """Opacity marks one object, unless a hard-edged layer holds several flat colours."""
     alpha, colors = image.pixels[..., -1], image.colors
     is_painted = alpha > alpha.min()
-    if may_be_labels and colors.dtype.kind == "u" and (alpha[is_painted] == alpha.max()).all():
-        levels = _grey_levels(colors, lossy=False)
-        codes = (_packed(colors) if levels is None and colors.shape[-1] == 3 else colors[..., 0]) * is_painted
-        is_black = is_painted & (codes == 0)
-        if not codes.any() or is_black.sum() < (~is_painted).sum():  # It is paint, and not the background.
-            codes[is_black] = _WHITE if codes.dtype == np.uint32 else full_scale(codes.dtype)
+    if may_be_labels and colors.dtype.kind == "u" and (is_painted == (alpha == alpha.max())).all():
+        paint = colors.reshape(-1, colors.shape[-1]).take(np.flatnonzero(is_painted), axis=0)
+        levels = _grey_levels(paint, lossy=False)
+        numbers = _packed(paint) if levels is None and paint.shape[-1] == 3 else paint[:, 0]
+        if not numbers.any() or (numbers == 0).sum() < alpha.size - len(paint):  # Black is paint here.
+            numbers[numbers == 0] = _WHITE if numbers.dtype == np.uint32 else full_scale(numbers.dtype)
+        codes = np.zeros(alpha.shape, numbers.dtype)
+        codes[is_painted] = numbers
         if not are_blended(codes):
             return _flat(codes, are_colors=levels is None)
     opacity = alpha / np.float32(alpha.max() or 1)
@@ -124,11 +132,11 @@ def _from_colors(colors: NDArray[Any], path: FilePath, lossy: bool) -> Marks:
         raise InputError(f"{path} has {colors.shape[-1]} channels that differ. Save just the object's one.")
     if colors.dtype == np.uint16:
         colors = (colors // 257 + (colors % 257 > 0)).astype(np.uint8)
-    paper, codes = paper_color(colors, lossy), _packed(colors)
-    if paper is not None and paper.any():
-        codes = _swapped(codes, _packed(paper))
-    if not lossy and not are_blended(codes):
-        return _flat(codes, are_colors=True)
+    paper = paper_color(colors, lossy)
+    if not lossy:
+        codes = _packed(colors) if paper is None else _swapped(_packed(colors), _packed(paper))
+        if not are_blended(codes):
+            return _flat(codes, are_colors=True)
     if looks_like_photo(colors):
         raise InputError(
             f"{path} looks like a photo. Save the strokes or the mask alone, without the picture."
@@ -152,16 +160,16 @@ def _flat(codes: NDArray[Any], are_colors: bool) -> Marks:
 
 def _swapped(values: NDArray[Any], paper: Any) -> NDArray[Any]:
     """The paper becomes 0, and black paint takes the paper's number."""
-    return np.where(values == paper, 0, np.where(values == 0, paper, values))
+    return np.where(values == 0, paper, values) * (values != paper) if paper else values
 
 
 def _grey_levels(colors: NDArray[Any], lossy: bool) -> NDArray[Any] | None:
     """The one channel that all of `colors` repeat, if they do."""
-    first = colors[..., 0]
-    for channel in np.moveaxis(colors, -1, 0)[1:]:
-        if not (abs(channel.astype(np.int32) - first) <= _COLOR_RIPPLE if lossy else channel == first).all():
+    first, *others = np.moveaxis(colors, -1, 0)
+    for other in others:
+        if not (abs(other.astype(np.int16) - first) <= _COLOR_RIPPLE if lossy else other == first).all():
             return None
-    return first
+    return np.asarray(first)
 
 
 def _packed(colors: NDArray[Any]) -> NDArray[np.uint32]:

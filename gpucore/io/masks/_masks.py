@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from gpucore.io._open import FilePath
 from gpucore.io.masks._align import Like, check_same_size, decode_layer
 from gpucore.io.masks._marks import Marks, find_marks
-from gpucore.prior_kinds import guess_kind, unclear_kind
+from gpucore.prior_kinds import unclear_kind
 from gpucore.runtime import InputError
 
 
@@ -54,5 +54,5 @@ def _read_marks(path: FilePath, like: Like, background: bool) -> Marks:
         values = np.maximum(marks.values, 0)  # Tools mark what to ignore with -1.
         if values.dtype.kind == "f" and (values % 1).any():
             raise InputError(f"{unclear_kind(marks.values, path)} Save a mask, or labels in whole numbers.")
-        return Marks(values, guess_kind(values))
+        return Marks(values)
     return marks

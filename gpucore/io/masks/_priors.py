@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from gpucore.io._message import Message
 from gpucore.io._open import FilePath
 from gpucore.io.images._image import Image, size_text
-from gpucore.io.masks._align import Like, covers_the_same, decode_layer, has_place, shape_of, softmax_axis
+from gpucore.io.masks._align import Like, covers_the_same, decode_layer, has_affine, shape_of, softmax_axis
 from gpucore.io.masks._marks import Marks, find_marks
 from gpucore.io.masks._paper import SURROUNDS, border_of
 from gpucore.prior_kinds import PRIOR_KINDS, PriorKind, as_prior, guess_kind, unclear_kind
@@ -54,8 +54,8 @@ def read_prior(
     if like is None:
         return prior
     _check_axes(path, prior.shape, shape_of(like))
-    if isinstance(like, Image) and has_place(like) and has_place(layer) and layer.shape != like.shape:
-        return prior if covers_the_same(layer, like) else _placed(prior, layer, like, path)
+    if isinstance(like, Image) and has_affine(like) and has_affine(layer) and layer.shape != like.shape:
+        return prior if covers_the_same(layer, like) else _resampled(prior, layer, like, path)
     return prior
 
 
@@ -115,7 +115,7 @@ def _from_classes(
         fact = f"{path} has scores for {count} classes, from 0 to {count - 1}."
         doubt = Message(fact, "Say which is the object ({}).", prior_class=...)
         raise AmbiguousPriorError(doubt, tuple(range(count)))
-    return _typed(Marks(scores[wanted], kind or "probabilities"), path, None)
+    return _typed(Marks(scores[wanted], "probabilities"), path, kind)
 
 
 def _one_class(prior: NDArray[Any], path: FilePath, wanted: int) -> NDArray[Any]:
@@ -133,7 +133,7 @@ def _check_axes(path: FilePath, found: tuple[int, ...], shape: tuple[int, ...]) 
         raise InputError(f"{sizes} Its axes seem to be swapped: turn it as the image is shown.")
 
 
-def _placed(prior: NDArray[Any], layer: Image, image: Image, path: FilePath) -> NDArray[Any]:
+def _resampled(prior: NDArray[Any], layer: Image, image: Image, path: FilePath) -> NDArray[Any]:
     """A prior that covers another part of space, such as a crop, resampled onto the image's voxels."""
     from nibabel import Nifti1Image, processing
 

@@ -117,6 +117,12 @@ def test_a_jpeg_needs_all_its_pixels_but_no_end_marker(tmp_path, settings, trail
             read_image(path)
 
 
+def test_a_panorama_with_empty_scan_parameters_is_read(tmp_path):
+    data = jpeg()
+    (tmp_path / "a.jpg").write_bytes(data[:-2].replace(b"\x03\x11\0\x3f\0", b"\x03\x11\0\0\0") + data)
+    np.testing.assert_array_equal(read_image(tmp_path / "a.jpg").pixels, PIL.Image.open(io.BytesIO(data)))
+
+
 def geotiff(path, pixels, nodata):
     tifffile.imwrite(path, pixels, extratags=[(42113, "s", 0, nodata)])
     return path

@@ -238,6 +238,12 @@ def test_a_bare_mask_of_a_nifti_volume_may_be_in_either_order(tmp_path, caplog, 
     assert not caplog.records
 
 
+def test_a_mask_saved_from_nibabels_array_keeps_its_order_in_a_cube(tmp_path):
+    path = save(tmp_path / "a.nii", VOXELS[:5])
+    np.save(tmp_path / "b.npy", nibabel.load(path).get_fdata() > 500)
+    np.testing.assert_array_equal(read_mask(tmp_path / "b.npy", read_image(path)), VOXELS[:5].T > 500)
+
+
 def test_a_bare_mask_whose_shape_fits_both_orders_gets_a_warning(tmp_path, caplog):
     np.save(tmp_path / "b.npy", VOXELS[:5] > 500)
     read_mask(tmp_path / "b.npy", read_image(save(tmp_path / "a.nii", VOXELS[:5])))

@@ -1,4 +1,4 @@
-"""What whole numbers are taken for, as an array and as a file. tests/io/masks/test_priors.py has more."""
+"""What whole numbers are taken for, as an array and as a file. test_priors.py has more."""
 
 import io
 

@@ -162,6 +162,11 @@ def test_a_soft_mask_is_one_object_as_a_truth_too(tmp_path, form):
     assert (read_strokes(path) != DISC).sum() < 150
 
 
+def test_a_truths_thin_band_of_doubt_is_no_object(tmp_path):
+    path = saved(tmp_path / "a.png", np.uint8([0, 128, 255])[1 * DISC + (RADIUS < 38)])
+    np.testing.assert_array_equal([read_labels(path).pixels, read_strokes(path)], [RADIUS < 38] * 2)
+
+
 @pytest.mark.parametrize("error", [5e-5, 0.1])
 def test_labels_that_scaling_left_near_whole_numbers_are_whole(tmp_path, error):
     labels = np.stack([3 * DISC + 7 * SQUARE] * 3)

@@ -23,7 +23,7 @@ def read(file: IO[bytes], request: Request) -> Decoded:
         pixels = pixels_of(picture)
     except OSError:
         file.seek(0)
-        scans = _through_last_scan(file.read(), len(picture.getbands()))
+        scans = _through_last_scan(file.read(), len(picture.getbands()), "progressive" in picture.info)
         # The pixels are all there if what follows them makes no difference.
         pixels, other = (pixels_of(open_picture(_ended(scans, filler))) for filler in (b"\0", b"\xa9"))
         if not np.array_equal(pixels, other):
@@ -35,7 +35,7 @@ def write(file: IO[bytes], image: Image, suffix: str, kind: StatedKind | None) -
     save(file, image, "JPEG", icc_profile=image.icc_profile, quality=_QUALITY, subsampling=0)
 
 
-def _through_last_scan(data: bytes, components: int) -> bytes:
+def _through_last_scan(data: bytes, components: int, is_progressive: bool) -> bytes:
     """The file up to the end of the scan that brings the last bit of the last coefficient."""
     position, missing = 2, 64 * components
     while (marker := _MARKER.search(data, position)) and missing > 0:
@@ -43,7 +43,8 @@ def _through_last_scan(data: bytes, components: int) -> bytes:
             raise EOFError("it ends before its last scan")
         position = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
         if marker[0] == _START_OF_SCAN:
-            first, last, bits = data[position - 3 : position]
+            # Some cameras leave these at 0 where they have no meaning.
+            first, last, bits = data[position - 3 : position] if is_progressive else (0, 63, 0)
             missing -= data[marker.end() + 2] * (last - first + 1) * (bits % 16 == 0)
     return data[: marker.start() if marker else None]
 

@@ -61,7 +61,7 @@ def write(file: IO[bytes], image: Image, suffix: str, kind: StatedKind | None) -
     source = _parse_header(image.nifti_header) if image.nifti_header else None
     voxels = _laid_out(image, source).T
     is_too_wide = max(voxels.shape) >= 2**15
-    version = nibabel.Nifti2Image if is_too_wide else _VERSIONS[len(image.nifti_header or b"") or 348]
+    version = _VERSIONS[540 if is_too_wide else len(image.nifti_header or b"") or 348]
     volume = version(voxels, None, dtype=voxels.dtype)
     if source is not None and np.array_equal(np.array(_affine(source)), np.array(image.affine)):
         _copy_geometry(source, volume.header)

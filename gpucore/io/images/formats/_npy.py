@@ -15,7 +15,7 @@ from gpucore.runtime import InputError
 
 def read(file: IO[bytes], request: Request) -> Decoded:
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
+    shape, is_column_major, dtype = read_header(file)
     if dtype.kind == "O" and shape == ():
         raise InputError(
             "it is a pickled object, as Cellpose's _seg.npy is, and loading one can run any code. "
@@ -32,9 +32,10 @@ def read(file: IO[bytes], request: Request) -> Decoded:
         check_size(shape[stored.index("Y")], shape[stored.index("X")], math.prod(shape) * dtype.itemsize)
         file.seek(0)
         values = np.load(file, allow_pickle=False)
-    return Decoded(Image(*arrange_axes(values, stored), stored_axes=stored), is_bare=True)
+    image = Image(*arrange_axes(values, stored), stored_axes=stored)
+    return Decoded(image, is_bare=True, is_column_major=is_column_major)
 
 
 def write(file: IO[bytes], image: Image, suffix: str, kind: StatedKind | None) -> None:
     dtype = np.promote_types(image.pixels.dtype, np.uint32) if kind == "labels" else None
-    np.save(file, np.asarray(image.pixels, dtype), allow_pickle=False)
+    np.save(file, np.ascontiguousarray(image.pixels, dtype), allow_pickle=False)

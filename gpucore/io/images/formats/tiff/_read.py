@@ -152,7 +152,7 @@ def _without_nodata(decoded: Decoded, stated: str, raw_values: bool) -> Decoded:
 
 
 def _is_white_at_zero(page: Any) -> bool:
-    # For ImageJ the tag is only a way of display, and tifffile gives it to Boolean arrays without meaning it.
+    # In ImageJ the tag only inverts the display, and tifffile sets it on Boolean arrays, whose True is white.
     if page.parent.is_imagej or (page.is_shaped and page.bitspersample == 1) or page.dtype.kind not in "bu":
         return False
     return bool(page.tags.valueof(_PHOTOMETRIC_TAG) == PHOTOMETRIC.MINISWHITE)
