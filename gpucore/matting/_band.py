@@ -50,7 +50,7 @@ class Band:
     @cached_property
     def purity(self) -> Planes:
         """From 0 to 1: each block's weight as a sample of its side's colours."""
-        widths = np.maximum(np.where(self.inside, *self.widths[::-1]), self.step)
+        widths = np.maximum(self._own_widths, self.step)
         shares = self.distances / widths
         is_sample = (np.maximum(self.depths, shares) >= _PURE_DEPTH) & (shares < 2)
         # A speck in the mask is often a mistake, so it weighs little beside anything wider.
@@ -60,12 +60,16 @@ class Band:
     def depths_in(self, area: Area, mask: Planes) -> Planes:
         """Each pixel's depth. `mask` is that of the area, whose margin must be `LENS_BLUR` or more."""
         if self.step == 1:
-            return self.depths[area]
+            return np.asarray(self.depths[area])
         depths, distances, outwards, inwards = enlarge(self._fields, self.step, area)
         if self.step > LENS_BLUR / 2:  # Such blocks are too coarse for the narrowest band.
             exact = _distances_to_cut(mask)
             distances = np.where(exact < LENS_BLUR, exact, np.maximum(distances, LENS_BLUR))
         return np.asarray(np.clip(distances / np.where(mask, inwards, outwards), depths, 1))
+
+    @cached_property
+    def _own_widths(self) -> Planes:
+        return np.asarray(np.where(self.inside, self.widths[1], self.widths[0]))
 
     @cached_property
     def _fields(self) -> Planes:
@@ -74,7 +78,7 @@ class Band:
     def tiles(self, shape: tuple[int, ...]) -> list[Area]:
         """Squares that cover the band in an image of `shape`, each trimmed to its share of it."""
         blocks = max(_TILE // self.step, 1)
-        is_open = (self.depths < 1) & (self.distances < np.where(self.inside, *self.widths[::-1]) + self.step)
+        is_open = (self.depths < 1) & (self.distances < self._own_widths + self.step)
         tiles = []
         for top, left in np.argwhere(reduce_blocks(is_open, blocks, np.logical_or)) * blocks:
             rows, columns = bounds(is_open[top : top + blocks, left : left + blocks])

@@ -1,4 +1,4 @@
-"""The public function and its result."""
+"""Alpha matting round a mask's edge, tile by tile."""
 
 from dataclasses import dataclass, replace
 from threading import Event

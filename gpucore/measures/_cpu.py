@@ -1,10 +1,10 @@
-"""The CPU twins of kernels/measures/neighbours.cu."""
+"""The CPU's version of kernels/measures/neighbours.cu."""
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from gpucore.measures._neighbours import Search
+from gpucore.measures._search import Search
 
 
 @njit(cache=True, nogil=True)
@@ -29,6 +29,7 @@ def list_neighbours(
     tails: NDArray[np.int32],
     heads: NDArray[np.int32],
 ) -> None:
+    """List `most` of each left pixel's neighbours, by stratified sampling, or all if it has no more."""
     ranges = np.empty((search.span_count, 2), np.int64)
     for left in range(first, first + count):
         degree = int(degrees[left])
@@ -40,7 +41,7 @@ def list_neighbours(
         for pick in range(wanted):
             slot = ends[left] - wanted + pick
             lowest, beyond = pick * degree // wanted, (pick + 1) * degree // wanted
-            place = lowest + _scramble(slot + seed) % (beyond - lowest)
+            place = lowest + _hash(slot + seed) % (beyond - lowest)
             while place >= passed + ranges[index, 1] - ranges[index, 0]:
                 passed += ranges[index, 1] - ranges[index, 0]
                 index += 1
@@ -65,6 +66,6 @@ def _find_ranges(search: Search, left: int, ranges: NDArray[np.int64]) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _scramble(value: int) -> int:
+def _hash(value: int) -> int:
     value = (value * 0x9E3779B1) & 0xFFFFFFFF
     return (((value ^ (value >> 15)) * 0x2C1B3C6D) & 0xFFFFFFFF) >> 8

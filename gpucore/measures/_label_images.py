@@ -95,7 +95,7 @@ def rates(matched: int, found: int, true: int) -> tuple[float, float, float]:
 
 
 def _runs(backend: Backend, *images: Array) -> tuple[NDArray[Any], NDArray[Any], list[NDArray[np.int64]]]:
-    """Start, length and labels of each stretch of a row on which every image shows one object.
+    """Start, length and labels of each run of a row on which every image shows one object.
 
     Only these reach the host, and they are far fewer than the pixels.
     """

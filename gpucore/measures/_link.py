@@ -40,7 +40,7 @@ class Links:
     centroid : (rows, axes) float64
         In array order: y, x or z, y, x.
     iou : (rows,) float64
-        The overlap that linked the object to its last sighting: NaN at a birth, 0 for a link by distance.
+        The overlap that linked the object to its last appearance: NaN at a birth, 0 for a link by distance.
     """
 
     labels: Array
@@ -63,9 +63,9 @@ class _Frame:
         self.iou = np.full(len(objects.labels), np.nan)
         self.continued = np.zeros(len(objects.labels), bool)
 
-    def follow(self, earlier: "_Frame", theirs: NDArray[Any], ours: NDArray[Any], iou: object) -> None:
-        self.track[ours], self.iou[ours] = earlier.track[theirs], iou
-        earlier.continued[theirs] = True
+    def follow(self, earlier: "_Frame", before: NDArray[Any], after: NDArray[Any], iou: object) -> None:
+        self.track[after], self.iou[after] = earlier.track[before], iou
+        earlier.continued[before] = True
 
 
 def link_objects(
@@ -90,7 +90,7 @@ def link_objects(
     min_iou : float
         The least intersection over union that links two objects.
     max_distance : float, optional
-        Objects that overlap did not link are then linked if their centres are within this many pixels.
+        Objects left unlinked by overlap are then linked if their centres are within this many pixels.
     max_gap : int
         For how many frames an object may be missing and still keep its number.
 
@@ -158,9 +158,9 @@ def _link_by_overlap(
     usable = (
         (overlaps.iou >= min_iou) & ~earlier.continued[overlaps.first] & (frame.track[overlaps.second] == 0)
     )
-    theirs, ours, ious = overlaps.where(usable)
-    taken = choose_pairs(theirs, ours, -ious, 0, monitor)
-    frame.follow(earlier, theirs[taken], ours[taken], ious[taken])
+    before, after, ious = overlaps.where(usable)
+    taken = choose_pairs(before, after, -ious, 0, monitor)
+    frame.follow(earlier, before[taken], after[taken], ious[taken])
 
 
 def _link_by_distance(earlier: _Frame, frame: _Frame, max_distance: float, monitor: Monitor) -> None:
@@ -176,9 +176,9 @@ def _link_by_distance(earlier: _Frame, frame: _Frame, max_distance: float, monit
         frame.objects.centres[unlinked], _NEAREST_CANDIDATES, distance_upper_bound=reach
     )
     within = np.isfinite(distances)
-    theirs, ours = ended[nearest[within]], unlinked[within.nonzero()[0]]
-    taken = choose_pairs(theirs, ours, distances[within] ** 2, None, monitor)
-    frame.follow(earlier, theirs[taken], ours[taken], 0)
+    before, after = ended[nearest[within]], unlinked[within.nonzero()[0]]
+    taken = choose_pairs(before, after, distances[within] ** 2, None, monitor)
+    frame.follow(earlier, before[taken], after[taken], 0)
 
 
 def _renumbered(frame: _Frame, backend: Backend) -> Array:

@@ -5,34 +5,19 @@ ends two look-ups in a running count give. A disc thus costs its rows, not its a
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpucore.measures._search import Search
 from gpucore.runtime import Array, Backend, InputError, KernelSource, Monitor
 
 _SOURCE = KernelSource.at("measures/neighbours.cu")
 # One matching of all pairs is faster than a dozen of samples, until the list grows about this long.
 MOST_TO_LIST_ON_CPU, MOST_TO_LIST_ON_GPU = 2**25, 2**27
-_BYTES_A_PAIR = 48  # with the matcher's own arrays, and room to spare
+_BYTES_PER_PAIR = 48  # with the matcher's own arrays, and room to spare
 _MOST_PAIRS = 2**29
-_SPANS_A_LAUNCH = 1 << 28  # pixels times rows of their discs; keeps a launch far below a watchdog's limit
-
-
-class Search(NamedTuple):
-    """The kernels' `Search`, field for field."""
-
-    left_pixels: Array  # flat positions
-    left_cover: Array
-    rights_before_pixel: Array
-    open_before_right: Array  # counts only right pixels outside the cover, which are the open ones
-    open_rights: Array
-    spans: Array
-    span_count: np.int32
-    depth: np.int32
-    height: np.int32
-    width: np.int32
+_SPANS_PER_LAUNCH = 1 << 28  # pixels times rows of their discs; keeps a launch far below a watchdog's limit
 
 
 class Neighbours:
@@ -84,16 +69,16 @@ class Neighbours:
         device = self._backend.device
         if device is None:
             return MOST_TO_LIST_ON_CPU
-        return min(MOST_TO_LIST_ON_GPU, device.free_bytes() // _BYTES_A_PAIR)
+        return min(MOST_TO_LIST_ON_GPU, device.free_bytes() // _BYTES_PER_PAIR)
 
     def _count_before(self, mask: Array) -> Array:
         xp = self._backend.xp
         return xp.cumsum(xp.concatenate([xp.zeros(1, bool), mask]), dtype=np.int32)
 
     def _for_each_left(self, name: str, search: Search, *arguments: object) -> None:
-        """Run the kernel `name`, or its twin on the CPU."""
+        """Run the kernel `name`, or the CPU's function of that name."""
         device = self._backend.device
-        step = max(_SPANS_A_LAUNCH // len(self._spans), 1)
+        step = max(_SPANS_PER_LAUNCH // len(self._spans), 1)
         for first in range(0, self.left_count, step):
             self._monitor.report("Finding nearby pixels", first, self.left_count)
             count = min(step, self.left_count - first)

@@ -67,7 +67,7 @@ def measure_objects(
     with use_backend(backend, labels, image) as chosen:
         regions = checked_labels(labels, chosen, "labels")
         pixels = _checked_pixels(image, regions.shape, chosen)
-        checked_spacing(spacing, regions.ndim)  # Its answer is for the solvers, which bound the proportions.
+        checked_spacing(spacing, regions.ndim)  # Only a check: its result is clamped for the solvers.
         steps = [1.0] if spacing is None else [*map(float, spacing)]
         return measure_regions(regions, pixels, chosen, steps, include_zero=include_zero)
 

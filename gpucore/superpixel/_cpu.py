@@ -1,7 +1,8 @@
-"""The CPU twin of kernels/superpixels/hierarchy.cu. It builds the same tree, bit for bit.
+"""The CPU's version of kernels/superpixels/hierarchy.cu. It builds the same tree, bit for bit.
 
-Offers are as in merge_cost.cuh, but held in int64. Borders are a list, not a hash table, and the regions are
-kept packed at the front of their arrays; each remembers its cell's number, which settles ties.
+Cells are the regions after the first round. Edges are packed as in merge_cost.cuh, but held in int64.
+Borders are a list, not a hash table, and the regions are kept at the front of their arrays; each remembers
+its cell's number, which breaks ties.
 """
 
 from typing import NamedTuple
@@ -13,9 +14,9 @@ from gpucore.runtime import Array, Monitor
 from gpucore.superpixel._merge_cost import STALL, MergeCost
 from gpucore.superpixel._tree import NEVER, Tree, most_borders
 
-_NO_OFFER = np.iinfo(np.int64).max
+_NO_EDGE = np.iinfo(np.int64).max
 _SIZE, _PERIMETER, _MEAN = 0, 1, 2  # columns of `Regions.sums` and `Regions.means`
-_SLICE = 1 << 21  # pixels between two looks at `cancel`
+_SLICE = 1 << 21  # pixels between two checks of `cancel`
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
 _inlined = njit(cache=True, nogil=True, error_model="numpy", inline="always")
@@ -41,10 +42,10 @@ def build_tree(values: Array, cost: MergeCost, monitor: Monitor) -> Tree:
     """`values` is (depth, height, width, channels) uint16, of two pixels or more."""
     shape, values = values.shape[:3], values.reshape(-1, values.shape[3])
     pixels, columns = len(values), _MEAN + values.shape[1]
-    keys = np.full(pixels, _NO_OFFER)  # These are the pixels' offers at first.
+    keys = np.full(pixels, _NO_EDGE)  # These are the pixels' cheapest edges at first.
     for start in range(0, pixels, _SLICE):
         monitor.report("Merging regions", 0, pixels - 1)
-        _make_pixel_offers(values, shape, cost, start, min(start + _SLICE, pixels), keys)
+        _find_cheapest_pixel_edges(values, shape, cost, start, min(start + _SLICE, pixels), keys)
     tree = Tree(np.empty(pixels, np.int32), keys)
     cells, count = _form_cells(tree)
 
@@ -61,10 +62,10 @@ def build_tree(values: Array, cost: MergeCost, monitor: Monitor) -> Tree:
     is_eager = False
     while count > 1:
         monitor.report("Merging regions", pixels - count, pixels - 1)
-        offers, choices = _make_offers(borders.rows[:border_count], cost, regions, count)
-        roots = _accept_offers(offers, choices, regions, tree, is_eager)
-        places, left = _pool_sums(roots, regions, tree)
-        border_count = _pool_borders(borders, border_count, places, sums)
+        edges, choices = _find_cheapest_edges(borders.rows[:border_count], cost, regions, count)
+        roots = _merge_along_edges(edges, choices, regions, tree, is_eager)
+        places, left = _contract_sums(roots, regions, tree)
+        border_count = _contract_borders(borders, border_count, places, sums)
         is_eager, count = count - left < count // STALL, left
     return Tree(tree.partners, keys.view(np.uint64))
 
@@ -106,11 +107,13 @@ def _fourth_power(value: np.float32) -> np.float32:
 
 
 @_inlined
-def _bulk(cost: MergeCost, size: np.float32, perimeter: np.float32, salience: np.float32) -> np.float32:
+def _effective_size(
+    cost: MergeCost, size: np.float32, perimeter: np.float32, salience: np.float32
+) -> np.float32:
     share = cost.width_weight * size / perimeter + salience * salience
     share = min(max(share, cost.least_share), np.float32(1))
-    bulk: np.float32 = size * _fourth_power(share * share)
-    return bulk
+    weight: np.float32 = size * _fourth_power(share * share)
+    return weight
 
 
 @_inlined
@@ -120,21 +123,23 @@ def _cost_bits(cost: MergeCost, means: Array, first: int, second: int, border: i
         difference = means[first, column] - means[second, column]
         squares += difference * difference
         total += difference
-    contrast = np.sqrt(cost.contrast_weight * (squares - cost.brightness_relief * (total * total)))
+    contrast = np.sqrt(cost.contrast_weight * (squares - cost.brightness_discount * (total * total)))
 
     salience = contrast / cost.full_contrast
-    first_bulk = _bulk(cost, means[first, _SIZE], means[first, _PERIMETER], salience)
-    second_bulk = _bulk(cost, means[second, _SIZE], means[second, _PERIMETER], salience)
-    bulk = first_bulk * second_bulk / (first_bulk + second_bulk)
+    first_weight = _effective_size(cost, means[first, _SIZE], means[first, _PERIMETER], salience)
+    second_weight = _effective_size(cost, means[second, _SIZE], means[second, _PERIMETER], salience)
+    weight = first_weight * second_weight / (first_weight + second_weight)
 
     size = means[first, _SIZE] + means[second, _SIZE]
     perimeter = means[first, _PERIMETER] + means[second, _PERIMETER] - np.float32(2) * np.float32(border)
     outline = perimeter * (np.sqrt(perimeter) if cost.is_volume else perimeter) / size
-    sprawl = min(cost.sprawl_weight * outline * min(size, cost.large_size), cost.most_sprawl)
-    restraint = cost.neck_weight * perimeter / np.float32(border) if cost.is_volume else _fourth_power(sprawl)
+    elongation = min(cost.elongation_weight * outline * min(size, cost.large_size), cost.most_elongation)
+    penalty = (
+        cost.neck_weight * perimeter / np.float32(border) if cost.is_volume else _fourth_power(elongation)
+    )
 
     misfit = contrast + cost.contrast_floor + cost.outline_weight * outline
-    total_cost = bulk * np.sqrt(np.sqrt(bulk)) * misfit * (np.float32(1) + restraint)
+    total_cost = weight * np.sqrt(np.sqrt(weight)) * misfit * (np.float32(1) + penalty)
     return int(np.float32(total_cost).view(np.int32))
 
 
@@ -145,8 +150,8 @@ def _place(pixel: int, shape: tuple[int, ...]) -> tuple[int, int, int]:
 
 
 @_compiled
-def _make_pixel_offers(
-    values: Array, shape: tuple[int, ...], cost: MergeCost, start: int, stop: int, offers: Array
+def _find_cheapest_pixel_edges(
+    values: Array, shape: tuple[int, ...], cost: MergeCost, start: int, stop: int, edges: Array
 ) -> None:
     strides = shape[1] * shape[2], shape[2], 1
     pair = np.zeros((2, _MEAN + values.shape[1]), np.float32)
@@ -159,17 +164,17 @@ def _make_pixel_offers(
             for channel in range(values.shape[1]):
                 pair[0, _MEAN + channel] = values[pixel, channel]
                 pair[1, _MEAN + channel] = values[before, channel]
-            offer = _cost_bits(cost, pair, 0, 1, cost.side_areas[axis]) << 32 | (pixel ^ before)
-            offers[pixel], offers[before] = min(offers[pixel], offer), min(offers[before], offer)
+            edge = _cost_bits(cost, pair, 0, 1, cost.side_areas[axis]) << 32 | (pixel ^ before)
+            edges[pixel], edges[before] = min(edges[pixel], edge), min(edges[before], edge)
 
 
 @_compiled
 def _form_cells(tree: Tree) -> tuple[Array, int]:
-    """Turn the pixels' offers, which `tree.keys` holds, into merges. Returns their cells, and how many."""
+    """Turn the pixels' cheapest edges, in `tree.keys`, into merges. Returns their cells, and how many."""
     partners, keys = tree
-    for pixel, offer in enumerate(keys):
-        partners[pixel] = pixel ^ (offer & 0xFFFFFFFF)
-        keys[pixel] = offer >> 32 << 32 | pixel
+    for pixel, edge in enumerate(keys):
+        partners[pixel] = pixel ^ (edge & 0xFFFFFFFF)
+        keys[pixel] = edge >> 32 << 32 | pixel
     cells = np.full(len(keys), -1, np.int32)
     count = 0
     for pixel, partner in enumerate(partners):
@@ -234,34 +239,34 @@ def _measure_cells(
 
 
 @_compiled
-def _make_offers(rows: Array, cost: MergeCost, regions: Regions, count: int) -> tuple[Array, Array]:
-    """Each region's cheapest offer, and the region that it comes from."""
+def _find_cheapest_edges(rows: Array, cost: MergeCost, regions: Regions, count: int) -> tuple[Array, Array]:
+    """Each region's cheapest edge, and the region at its other end."""
     sums, means, _, cells, _ = regions
     for region in range(count):
         means[region, _SIZE], means[region, _PERIMETER] = sums[region, _SIZE], sums[region, _PERIMETER]
         share = np.float32(1) / means[region, _SIZE]
         for column in range(_MEAN, sums.shape[1]):
             means[region, column] = np.float32(sums[region, column]) * share
-    offers, choices = np.full(count, _NO_OFFER), np.empty(count, np.int32)
+    edges, choices = np.full(count, _NO_EDGE), np.empty(count, np.int32)
     for row in range(len(rows)):
         first, second = rows[row, 0], rows[row, 1]
-        offer = _cost_bits(cost, means, first, second, rows[row, 2]) << 32 | (cells[first] ^ cells[second])
+        edge = _cost_bits(cost, means, first, second, rows[row, 2]) << 32 | (cells[first] ^ cells[second])
         for region, other in ((first, second), (second, first)):
-            if offer < offers[region]:
-                offers[region], choices[region] = offer, other
-    return offers, choices
+            if edge < edges[region]:
+                edges[region], choices[region] = edge, other
+    return edges, choices
 
 
 @_compiled
-def _accept_offers(offers: Array, choices: Array, regions: Regions, tree: Tree, is_eager: bool) -> Array:
+def _merge_along_edges(edges: Array, choices: Array, regions: Regions, tree: Tree, is_eager: bool) -> Array:
     """Record this round's merges. Returns the region that each one ends up in."""
     pixels, heights = regions.pixels, regions.heights
-    roots = np.full(len(offers), -1, np.int32)
+    roots = np.full(len(edges), -1, np.int32)
     for region, partner in enumerate(choices):
         if region < partner if choices[partner] == region else not is_eager:
             roots[region] = region
         else:
-            height = max(offers[region] >> 32, max(heights[region], heights[partner]) + 1)
+            height = max(edges[region] >> 32, max(heights[region], heights[partner]) + 1)
             tree.partners[pixels[region]] = pixels[partner]
             tree.keys[pixels[region]] = height << 32 | pixels[region]
     _spread_labels(choices, roots)
@@ -269,7 +274,7 @@ def _accept_offers(offers: Array, choices: Array, regions: Regions, tree: Tree, 
 
 
 @_compiled
-def _pool_sums(roots: Array, regions: Regions, tree: Tree) -> tuple[Array, int]:
+def _contract_sums(roots: Array, regions: Regions, tree: Tree) -> tuple[Array, int]:
     """Hand the merged regions' sums to their roots, and pack those. Returns new places, and their count."""
     sums, _, pixels, cells, heights = regions
     for region, root in enumerate(roots):
@@ -292,7 +297,7 @@ def _pool_sums(roots: Array, regions: Regions, tree: Tree) -> tuple[Array, int]:
 
 
 @_compiled
-def _pool_borders(borders: Borders, count: int, places: Array, sums: Array) -> int:
+def _contract_borders(borders: Borders, count: int, places: Array, sums: Array) -> int:
     rows, next_rows, first_rows = borders
     first_rows[: len(places)] = -1
     kept = 0

@@ -10,7 +10,7 @@ _SOURCE = KernelSource.at("superpixels/hierarchy.cu")
 _THREADS = 512
 _REGIONS, _ROUND, _TALLY_WORDS = 0, 1, 9
 _FIRST_CHANNEL = 2  # among a region's sums
-_VISITS_A_LAUNCH = 1 << 26  # table slots and cells; keeps a launch far below a desktop GPU's watchdog
+_VISITS_PER_LAUNCH = 1 << 26  # table slots and cells; keeps a launch far below a desktop GPU's watchdog
 _MOST_SLOTS = 2**32 - 1
 
 
@@ -45,7 +45,7 @@ def build_tree(values: Array, cost: MergeCost, device: Device, monitor: Monitor)
     device.kernel(_SOURCE, "measure_cells").launch_over(pixels, image, cost, tree, cells, regions, tables[0])
 
     merge_regions, blocks = _cooperative(device, "merge_regions", slots)
-    limits = np.int32(STALL), np.int64(_VISITS_A_LAUNCH)
+    limits = np.int32(STALL), np.int64(_VISITS_PER_LAUNCH)
     while state[_REGIONS] > 1:
         monitor.report("Merging regions", pixels - state[_REGIONS], pixels - 1)
         table, spare = tables[::-1] if state[_ROUND] % 2 else tables

@@ -1,4 +1,4 @@
-"""The public function and class."""
+"""Superpixels as cuts of one hierarchy of merges."""
 
 from collections.abc import Sequence
 from threading import Event
@@ -58,7 +58,7 @@ def superpixels(
 class SuperpixelHierarchy:
     """One tree of merges from an image's pixels up to the whole, which gives any count of regions at once.
 
-    The tree is grown in Borůvka rounds, and the borders are priced anew after each one, as in Wei, Yang,
+    The tree is grown in Borůvka rounds, and the borders' costs are updated after each one, as in Wei, Yang,
     Gong, Ahuja and Yang, "Superpixel Hierarchy" (IEEE Transactions on Image Processing, 2018). Cuts nest:
     each region lies inside one region of any coarser cut.
 
@@ -69,7 +69,7 @@ class SuperpixelHierarchy:
         `statistics` reads the array again, so leave it unchanged.
     compactness : float, from 0 to 10,000
         Higher gives rounder regions of more even size. Lower follows edges more closely. In a grey or
-        grainy picture outlines are held more firmly, since they would follow the grain.
+        grainy picture long outlines cost more, since they would follow the grain.
     spacing : a number for each axis but the channels', optional
         The size of a pixel. Only the proportions matter.
     channel_axis : int, None or "auto"

@@ -1,18 +1,19 @@
-"""The settings of the merge cost, which kernels/superpixels/merge_cost.cuh and its CPU twin compute:
+"""The settings of the merge cost, which kernels/superpixels/merge_cost.cuh and _cpu.py compute:
 
-    cost = (a * b / (a + b))^1.25 * (contrast + floor + outline_weight * outline) * (1 + restraint)
+    cost = (a * b / (a + b))^1.25 * (contrast + floor + outline_weight * outline) * (1 + penalty)
 
-`a` and `b` are the two regions' bulks, combined as in Ward's method; the power keeps specks from surviving.
+`a` and `b` are the regions' effective sizes, combined as in Ward's method; the power removes specks early.
 `contrast` is the distance between their mean colours. `outline` compares the merged region's perimeter with
 its size: 1 for a square or a cube, and more for anything long or ragged.
 
-    bulk = size * clip(width / full_width + (contrast / full_contrast)^2, least_share, 1)^8
+    effective size = size * clip(width / full_width + (contrast / full_contrast)^2, least_share, 1)^8
 
-The mixed pixels of a blurred edge differ from both sides, and so form ribbons. With next to no bulk, those
-soon join the nearer side. A thin object differs far more from all that is round it, and keeps its bulk.
+The mixed pixels of a blurred edge differ from both sides, and so form ribbons. Their effective size is
+tiny, so they soon join the nearer side. A thin object differs far more from its surroundings, and keeps
+its size.
 
-In a plane, `restraint` rises steeply once a large region's outline sprawls. In a volume, where regions can
-thread past each other, it is the merged perimeter over the border between the two: low for a snug fit.
+In a plane, `penalty` rises steeply once a large region grows elongated. In a volume, where regions can
+thread past each other, it is the merged surface over the border between the two: low for a broad contact.
 
 The benchmarks in tests/benchmarks/superpixels_quality.py score a change to the constants.
 """
@@ -25,7 +26,7 @@ import numpy as np
 _LEVELS = 257  # feature steps in one level of an 8-bit image, the unit of contrast
 # How much more a change of hue counts, squared, than a change of brightness, which is often just shading.
 _HUE_GAIN = 12
-_CONTRAST_FLOOR = 0.5  # levels; on flat ground, size decides
+_CONTRAST_FLOOR = 0.5  # levels; in flat colour, size decides
 # A width is the side of the square or cube that has as much perimeter for its size: twice a ribbon's
 # thickness. A greater full width leaves fewer slivers, and loses more thin objects and boundary recall.
 _FULL_WIDTH = 5.5
@@ -34,9 +35,9 @@ _FULL_CONTRAST = 400  # levels; lower keeps fainter thin objects, and more of th
 _LEAST_SHARE = 0.6
 # Levels of contrast that an outline of 1 costs, at a compactness of 1.
 _PLANE_OUTLINE, _VOLUME_OUTLINE = 1.2, 0.5
-# An outline of 8 doubles the cost from 800 pixels on. Restraining smaller regions costs boundary recall.
-_SPRAWLING_OUTLINE, _LARGE_SIZE = 8, 800
-_MOST_SPRAWL = 2.3  # times that outline; a clear edge must still be able to outweigh the restraint
+# An outline of 8 doubles the cost from 800 pixels on. Penalising smaller regions costs boundary recall.
+_ELONGATED_OUTLINE, _LARGE_SIZE = 8, 800
+_MOST_ELONGATION = 2.3  # times that outline; a clear edge must still be able to outweigh the penalty
 # How many times over the outline counts in a plane of one channel, and in one that is all grain.
 _GREY_BOOST, _GRAIN_BOOST = 2, 4
 _LARGEST_SIDE = 32  # Borders are summed as integers, in these steps of the largest side of a pixel.
@@ -50,13 +51,13 @@ class MergeCost(NamedTuple):
     """The kernels' `MergeCost`, field for field."""
 
     contrast_weight: np.float32
-    brightness_relief: np.float32
+    brightness_discount: np.float32
     contrast_floor: np.float32
     outline_weight: np.float32
     neck_weight: np.float32  # for volumes
-    sprawl_weight: np.float32  # for planes
+    elongation_weight: np.float32  # for planes
     large_size: np.float32
-    most_sprawl: np.float32
+    most_elongation: np.float32
     width_weight: np.float32  # times size over perimeter, it gives a share of the full width
     full_contrast: np.float32
     least_share: np.float32
@@ -82,13 +83,13 @@ def merge_cost(
         outline_weight = _PLANE_OUTLINE * max(_GREY_BOOST if channels == 1 else 1, _GRAIN_BOOST * grain)
     return MergeCost(
         contrast_weight=np.float32(_HUE_GAIN / (channels * _LEVELS**2)),
-        brightness_relief=np.float32((1 - 1 / _HUE_GAIN) / channels),
+        brightness_discount=np.float32((1 - 1 / _HUE_GAIN) / channels),
         contrast_floor=np.float32(_CONTRAST_FLOOR),
         outline_weight=np.float32(outline_weight * compactness / outline_unit),
         neck_weight=np.float32(compactness),
-        sprawl_weight=np.float32(1 / (outline_unit * _SPRAWLING_OUTLINE * _LARGE_SIZE)),
+        elongation_weight=np.float32(1 / (outline_unit * _ELONGATED_OUTLINE * _LARGE_SIZE)),
         large_size=np.float32(_LARGE_SIZE),
-        most_sprawl=np.float32(_MOST_SPRAWL),
+        most_elongation=np.float32(_MOST_ELONGATION),
         width_weight=np.float32(faces * _LARGEST_SIDE / _FULL_WIDTH),
         full_contrast=np.float32(_FULL_CONTRAST),
         least_share=np.float32(0 if is_volume else _LEAST_SHARE),

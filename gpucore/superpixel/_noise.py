@@ -1,4 +1,4 @@
-"""Tells grain from detail. Regions left free to follow grain grow into interlocking tendrils."""
+"""Tells noise from detail. Regions that follow noise grow long and ragged, so there shape counts for more."""
 
 import numpy as np
 

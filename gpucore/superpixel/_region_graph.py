@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpucore.graphs import Graph
-from gpucore.measures._label_images import checked_labels
+from gpucore.measures import checked_labels
 from gpucore.runtime import Array, Backend, BackendName, InputError, use_backend
 
 _MOST_REGIONS = 2**31 - 2  # a graph's vertices are numbered in 32 bits

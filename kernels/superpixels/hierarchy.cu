@@ -1,8 +1,8 @@
 // Builds one tree of merges over an image's pixels, and cuts it.
 //
-// In the first round every pixel joins its cheapest neighbour, over implicit edges; that makes the cells.
-// In each later round the borders are summed and priced anew, and two regions merge if each is the other's
-// cheapest neighbour. A region goes by the number of one of its cells.
+// In the first round every pixel joins its cheapest neighbour, over implicit edges; these first regions are
+// called cells. In each later round the borders are summed and their costs updated, and two regions merge if
+// each is the other's cheapest neighbour. A region goes by the number of one of its cells.
 #include "forest/grid_scan.cuh"
 #include "superpixels/borders.cuh"
 #include "superpixels/merge_cost.cuh"
@@ -50,7 +50,7 @@ struct Regions {
   i32* pixels;  // the pixel that stands for it in the tree
   i32* roots;   // the region that it joined, or itself
   u32* heights;
-  u64* offers;
+  u64* edges;
   i32 count, channels;
 
   __device__ int sum_count() const { return FIRST_CHANNEL + channels; }
@@ -86,16 +86,16 @@ __device__ inline i32 end_of_choices(i32 from, Choice choice) {
   return min(from, next);
 }
 
-__device__ inline u64 cheapest_offer(const Image& image, const MergeCost& cost, i32 pixel) {
+__device__ inline u64 cheapest_edge(const Image& image, const MergeCost& cost, i32 pixel) {
   const PixelView own(image, cost, pixel);
-  u64 cheapest = NO_OFFER;
+  u64 cheapest = NO_EDGE;
 #pragma unroll
   for (int side = 0; side < 6; ++side) {
     const int axis = side / 2, step = side % 2 ? 1 : -1;
     if (image.place(pixel, axis) == (step < 0 ? 0 : image.shape[axis] - 1)) continue;
     const i32 beside = pixel + step * image.stride(axis);
     const u32 bits = cost.bits(own, PixelView(image, cost, beside), image.channels, cost.side_areas[axis]);
-    cheapest = min(cheapest, make_offer(bits, pixel, beside));
+    cheapest = min(cheapest, pack_edge(bits, pixel, beside));
   }
   return cheapest;
 }
@@ -104,8 +104,8 @@ __device__ inline u64 cheapest_offer(const Image& image, const MergeCost& cost, 
 extern "C" __global__ void __launch_bounds__(THREADS)
     form_cells(Image image, MergeCost cost, Tree tree, i32* cells, i32* block_totals, Tally* tally) {
   FOR_EACH_INDEX(pixel, image.size()) {
-    const u64 offer = cheapest_offer(image, cost, pixel);
-    tree.record(pixel, offered_partner(offer, pixel), offered_cost(offer));
+    const u64 edge = cheapest_edge(image, cost, pixel);
+    tree.record(pixel, edge_partner(edge, pixel), edge_cost(edge));
   }
   grid_barrier(&tally->barrier);
   const auto choice = [&](i32 pixel) { return tree.partners[pixel]; };
@@ -131,7 +131,7 @@ extern "C" __global__ void measure_cells(Image image, MergeCost cost, Tree tree,
     if (tree.height(pixel) == NEVER) {
       regions.pixels[cell] = pixel;
       regions.roots[cell] = cell;
-      regions.offers[cell] = NO_OFFER;
+      regions.edges[cell] = NO_EDGE;
     } else {
       atomicMax(regions.heights + cell, tree.height(pixel));
     }
@@ -158,10 +158,11 @@ __device__ inline void add_to_tally(i32* total, i32 amount) {
   if (threadIdx.x == 0 && amount != 0) atomicAdd(total, amount);
 }
 
-// Prices each border, and offers it to both of its regions. Returns how many borders this thread saw.
-__device__ inline i32 make_offers(const BorderTable& table, const MergeCost& cost, const Regions& regions) {
-  const auto lower = [&](i32 region, u64 offer) {
-    if (offer < regions.offers[region]) atomicMin(regions.offers + region, offer);
+// Leaves each region its cheapest edge. Returns how many borders this thread saw.
+__device__ inline i32 find_cheapest_edges(const BorderTable& table, const MergeCost& cost,
+                                          const Regions& regions) {
+  const auto lower = [&](i32 region, u64 edge) {
+    if (edge < regions.edges[region]) atomicMin(regions.edges + region, edge);
   };
   i32 borders = 0;
   FOR_EACH_INDEX(slot, table.slots) {
@@ -169,36 +170,36 @@ __device__ inline i32 make_offers(const BorderTable& table, const MergeCost& cos
     const Border border = table.at(slot);
     const RegionView first(regions, border.first), second(regions, border.second);
     const u32 bits = cost.bits(first, second, regions.channels, border.length);
-    const u64 offer = make_offer(bits, border.first, border.second);
-    lower(border.first, offer);
-    lower(border.second, offer);
+    const u64 edge = pack_edge(bits, border.first, border.second);
+    lower(border.first, edge);
+    lower(border.second, edge);
     ++borders;
   }
   return borders;
 }
 
 // Merges the pairs that chose each other or, in an eager round, every region with its choice.
-__device__ inline i32 accept_offers(const Regions& regions, const Tree& tree, bool is_eager) {
-  const auto choice = [&](i32 region) { return offered_partner(regions.offers[region], region); };
+__device__ inline i32 merge_along_edges(const Regions& regions, const Tree& tree, bool is_eager) {
+  const auto choice = [&](i32 region) { return edge_partner(regions.edges[region], region); };
   i32 merges = 0;
   FOR_EACH_INDEX(region, regions.count) {
-    const u64 offer = regions.offers[region];
-    if (offer == NO_OFFER) continue;
+    const u64 edge = regions.edges[region];
+    if (edge == NO_EDGE) continue;
     const i32 partner = choice(region);
     if (choice(partner) == region ? region < partner : !is_eager) continue;
     const u32 above_parts = max(regions.heights[region], regions.heights[partner]) + 1;
-    tree.record(regions.pixels[region], regions.pixels[partner], max(offered_cost(offer), above_parts));
+    tree.record(regions.pixels[region], regions.pixels[partner], max(edge_cost(edge), above_parts));
     regions.roots[region] = end_of_choices(region, choice);
     ++merges;
   }
   return merges;
 }
 
-// Hands the sums of the regions that have just merged to their roots, and withdraws all offers.
-__device__ inline void pool_sums(const Regions& regions, const Tree& tree) {
+// Hands the sums of the regions that have just merged to their roots, and clears all edges.
+__device__ inline void contract_sums(const Regions& regions, const Tree& tree) {
   FOR_EACH_INDEX(region, regions.count) {
-    if (regions.offers[region] == NO_OFFER) continue;
-    regions.offers[region] = NO_OFFER;
+    if (regions.edges[region] == NO_EDGE) continue;
+    regions.edges[region] = NO_EDGE;
     const i32 root = regions.roots[region];
     if (root == region) continue;
     atomicMax(regions.heights + root, tree.height(regions.pixels[region]));
@@ -208,7 +209,8 @@ __device__ inline void pool_sums(const Regions& regions, const Tree& tree) {
 }
 
 // Moves the borders to the merged regions. One that now lies inside a region comes off its perimeter.
-__device__ inline void pool_borders(const BorderTable& from, const BorderTable& to, const Regions& regions) {
+__device__ inline void contract_borders(const BorderTable& from, const BorderTable& to,
+                                        const Regions& regions) {
   FOR_EACH_INDEX(slot, from.slots) {
     if (!from.holds(slot)) continue;
     const Border border = from.at(slot);
@@ -234,17 +236,17 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   for (; left > 1 && visits > 0; ++round) {
     const int parity = round % 2;
     visits -= i64(table.slots) + regions.count;
-    add_to_tally(tally->borders + parity, make_offers(table, cost, regions));
+    add_to_tally(tally->borders + parity, find_cheapest_edges(table, cost, regions));
     grid_barrier(&tally->barrier);
     if (thread_index() == 0) tally->borders[!parity] = tally->merges[!parity] = 0;
-    add_to_tally(tally->merges + parity, accept_offers(regions, tree, is_eager));
+    add_to_tally(tally->merges + parity, merge_along_edges(regions, tree, is_eager));
     grid_barrier(&tally->barrier);
     const i32 merges = tally->merges[parity];
     is_eager = merges < left / stall;
     left -= merges;
     spare.slots = min(capacity, 2u * tally->borders[parity]);
-    pool_sums(regions, tree);
-    pool_borders(table, spare, regions);
+    contract_sums(regions, tree);
+    contract_borders(table, spare, regions);
     grid_barrier(&tally->barrier);
     const BorderTable emptied = table;
     table = spare;

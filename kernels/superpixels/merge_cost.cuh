@@ -1,4 +1,4 @@
-// What it costs to merge two touching regions. The CPU twin repeats this operation for operation, so that
+// What it costs to merge two touching regions. The CPU repeats this operation for operation, so that
 // both round alike.
 #pragma once
 #include "common/basics.cuh"
@@ -7,9 +7,9 @@ __device__ inline float fourth_power(float value) { return (value * value) * (va
 
 // The settings, as gpucore/superpixel/_merge_cost.py derives and explains them.
 struct MergeCost {
-  float contrast_weight, brightness_relief, contrast_floor;
+  float contrast_weight, brightness_discount, contrast_floor;
   float outline_weight, neck_weight;
-  float sprawl_weight, large_size, most_sprawl;
+  float elongation_weight, large_size, most_elongation;
   float width_weight, full_contrast, least_share;
   u32 side_areas[3];
   i32 is_volume;
@@ -22,17 +22,18 @@ struct MergeCost {
     const float contrast = contrast_of(first, second, channels);
 
     const float salience = contrast / full_contrast;
-    const float first_bulk = bulk_of(first, salience), second_bulk = bulk_of(second, salience);
-    const float bulk = first_bulk * second_bulk / (first_bulk + second_bulk);
+    const float first_weight = effective_size(first, salience),
+                second_weight = effective_size(second, salience);
+    const float weight = first_weight * second_weight / (first_weight + second_weight);
 
     const float size = first.size + second.size;
     const float perimeter = first.perimeter + second.perimeter - 2.0f * float(border);
     const float outline = perimeter * (is_volume ? sqrtf(perimeter) : perimeter) / size;
-    const float sprawl = min(sprawl_weight * outline * min(size, large_size), most_sprawl);
-    const float restraint = is_volume ? neck_weight * perimeter / float(border) : fourth_power(sprawl);
+    const float elongation = min(elongation_weight * outline * min(size, large_size), most_elongation);
+    const float penalty = is_volume ? neck_weight * perimeter / float(border) : fourth_power(elongation);
 
     const float misfit = contrast + contrast_floor + outline_weight * outline;
-    return __float_as_uint(bulk * sqrtf(sqrtf(bulk)) * misfit * (1.0f + restraint));
+    return __float_as_uint(weight * sqrtf(sqrtf(weight)) * misfit * (1.0f + penalty));
   }
 
   template <class Region>
@@ -43,22 +44,22 @@ struct MergeCost {
       squares += difference * difference;
       sum += difference;
     }
-    return sqrtf(contrast_weight * (squares - brightness_relief * (sum * sum)));
+    return sqrtf(contrast_weight * (squares - brightness_discount * (sum * sum)));
   }
 
   template <class Region>
-  __device__ float bulk_of(const Region& region, float salience) const {
+  __device__ float effective_size(const Region& region, float salience) const {
     const float share = width_weight * region.size / region.perimeter + salience * salience;
     const float clipped = min(max(share, least_share), 1.0f);
     return region.size * fourth_power(clipped * clipped);
   }
 };
 
-// A region's offer to merge. Equal costs are settled by the exclusive-or of the two ids: it is the same from
-// both sides, so choices form no cycle longer than two, and it tells either region who the other is.
-constexpr u64 NO_OFFER = ~0ull;
-__device__ inline u64 make_offer(u32 cost, i32 first, i32 second) {
+// An edge, packed as its cost above the exclusive-or of its two regions. That breaks ties alike from both
+// sides, so choices form no cycle longer than two, and it tells either region who the other is.
+constexpr u64 NO_EDGE = ~0ull;
+__device__ inline u64 pack_edge(u32 cost, i32 first, i32 second) {
   return u64(cost) << 32 | (first ^ second);
 }
-__device__ inline u32 offered_cost(u64 offer) { return offer >> 32; }
-__device__ inline i32 offered_partner(u64 offer, i32 region) { return region ^ i32(offer); }
+__device__ inline u32 edge_cost(u64 edge) { return edge >> 32; }
+__device__ inline i32 edge_partner(u64 edge, i32 region) { return region ^ i32(edge); }

@@ -82,7 +82,7 @@ def test_the_band_grows_with_the_image():
 
 
 def large_disc(inner, outer):
-    """A noisy picture whose brightness is a function of the distance from a disc's edge, and that distance."""
+    """A noisy picture whose brightness follows the distance from a disc's edge, and that distance."""
     distances = 150 - np.hypot(*(np.indices((600, 600)) - 300))
     image = np.where(distances > 0, inner(distances), outer(-distances))
     return np.random.default_rng(0).normal(image, 1), distances

@@ -42,7 +42,7 @@ def test_a_poor_first_sample_is_mended_in_further_rounds(backend, monkeypatch):
     monkeypatch.setattr(_boundaries, "FIRST_CANDIDATES", 1)
     monkeypatch.setattr(_neighbours, "MOST_TO_LIST_ON_CPU", 0)
     monkeypatch.setattr(_neighbours, "MOST_TO_LIST_ON_GPU", 0)
-    monkeypatch.setattr(_neighbours, "_SPANS_A_LAUNCH", 500)
+    monkeypatch.setattr(_neighbours, "_SPANS_PER_LAUNCH", 500)
     first, second, reports = *speckles((20, 30)), []
     scores = score_boundaries(first, second, 5, outlines=True, backend=backend, progress=reports.append)
     assert scores.matched == matched_by_scipy(first, second, 5)

@@ -64,7 +64,7 @@ def test_both_backends_give_the_same_bytes(device_backend, name):
 def test_eager_rounds_and_short_launches_agree_on_both_backends(device_backend, monkeypatch, stall):
     monkeypatch.setattr(_cuda, "STALL", stall)
     monkeypatch.setattr(_cpu, "STALL", stall)
-    monkeypatch.setattr(_cuda, "_VISITS_A_LAUNCH", 1)
+    monkeypatch.setattr(_cuda, "_VISITS_PER_LAUNCH", 1)
     monkeypatch.setattr(_cpu, "_SLICE", 500)
     labels = superpixels(PHOTO, 25, spacing=(3, 1), backend="cuda")
     assert_is_partition(labels, 25)

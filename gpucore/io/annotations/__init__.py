@@ -1,11 +1,11 @@
 """Boxes in and outlines out: CSV lists, COCO, YOLO, Pascal VOC and LabelMe."""
 
 from gpucore.io.annotations._beside import find_prompts
-from gpucore.io.annotations._coco import coco_objects, write_coco
-from gpucore.io.annotations._labelme import write_labelme
 from gpucore.io.annotations._prompts import Prompt, PromptedImage, PromptList, outside_rotated_boxes
 from gpucore.io.annotations._read import read_prompts
-from gpucore.io.annotations._yolo import read_class_names, write_yolo
+from gpucore.io.annotations.formats._coco import coco_objects, write_coco
+from gpucore.io.annotations.formats._labelme import write_labelme
+from gpucore.io.annotations.formats._yolo import read_class_names, write_yolo
 
 __all__ = [
     "Prompt",

@@ -10,11 +10,11 @@ from pathlib import Path
 from gpucore.io._message import Message
 from gpucore.io._open import FilePath
 from gpucore.io.annotations._foreign import is_foreign
-from gpucore.io.annotations._labelme import read_labelme
 from gpucore.io.annotations._parsing import distinct_names, read_json
 from gpucore.io.annotations._prompts import Prompt, PromptedImage, PromptList, numbered_classes
-from gpucore.io.annotations._voc import read_voc
-from gpucore.io.annotations._yolo import YoloFolder, read_class_names
+from gpucore.io.annotations.formats._labelme import read_labelme
+from gpucore.io.annotations.formats._voc import read_voc
+from gpucore.io.annotations.formats._yolo import YoloFolder, read_class_names
 from gpucore.io.images._registry import image_suffix
 from gpucore.runtime import InputError
 

@@ -13,6 +13,7 @@ from gpucore.io.annotations._prompts import Point, Prompt, PromptedImage
 from gpucore.runtime import InputError
 
 _FARTHEST = 2**40  # past any image, and still exact as a float
+_SHAPE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 _RESERVED_LABELS = ("__ignore__", "_background_")  # LabelMe's, which converters pass on to other formats
 
 
@@ -32,12 +33,12 @@ class Collector:
     def annotation(self, what: str, origin: str) -> Iterator[None]:
         """An error in the block leaves out the annotation at `origin`, which should have been `what`."""
         try:
-            with expecting(what, origin):
-                yield
-        except InputError as error:
-            self._notes.append(f"Left out: {error}")
+            yield
+        except _SHAPE_ERRORS as error:
+            message = _explained(error, what, origin)
+            self._notes.append(f"Left out: {message}")
             if not isinstance(error, NoObjectError):
-                self._faults.append(Message.of(error))
+                self._faults.append(message)
 
     def image(self, path: Path, width: object = None, height: object = None) -> PromptedImage:
         """It has a problem if no annotation could be read, or if an option would settle one."""
@@ -46,7 +47,9 @@ class Collector:
         return PromptedImage(path, tuple(self.prompts), _stated_size(width, height), None, problem, notes)
 
 
-def box_prompt(origin: str, label: str, points: Sequence[Point], *, is_rotated: bool = False) -> Prompt:
+def box_prompt(
+    origin: str, label: str, points: Sequence[Point], *, is_rotated: bool = False, is_relative: bool = False
+) -> Prompt:
     """The upright box round `points`. With `is_rotated` they are the corners of a rotated box."""
     if label in _RESERVED_LABELS:
         raise NoObjectError(f"{origin} is labelled {label}.")
@@ -56,7 +59,9 @@ def box_prompt(origin: str, label: str, points: Sequence[Point], *, is_rotated: 
     x0, y0, x1, y1 = map(float, (min(xs), min(ys), max(xs), max(ys)))
     if x0 == x1 or y0 == y1:
         raise NoObjectError(f"{origin}: the box from {x0:g},{y0:g} to {x1:g},{y1:g} is empty.")
-    return Prompt(origin, (x0, y0, x1, y1), label=label, corners=tuple(points) if is_rotated else None)
+    return Prompt(
+        origin, (x0, y0, x1, y1), is_relative, label=label, corners=tuple(points) if is_rotated else None
+    )
 
 
 def rectangle_prompt(origin: str, label: str, edges: Sequence[float], degrees: float = 0) -> Prompt:
@@ -85,9 +90,14 @@ def expecting(what: str, origin: object) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise InputError(f"{origin} is not {what} ({cause}).") from None
+    except _SHAPE_ERRORS as error:
+        raise InputError(_explained(error, what, origin)) from None
+
+
+def _explained(error: Exception, what: str, origin: object) -> Message:
+    if isinstance(error, InputError):
+        return Message.of(error)
+    return Message(f"{origin} is not {what} ({error}{' is missing' if isinstance(error, KeyError) else ''}).")
 
 
 def as_list(value: object) -> list[Any]:

@@ -35,7 +35,7 @@ def locate_images(source: Path, names: Collection[str], folder: Path | None) -> 
     """
     folder = folder or _image_folder(source, list(islice(names, _NAMES_TRIED)))
     stated = {name: locate(folder, name) for name in names}
-    moved = {path: _moved(folder, name) or path for name, path in stated.items()}
+    moved = {path: path if is_file(path) else _moved(folder, name) or path for name, path in stated.items()}
     claims = Counter(moved.values())
     return folder, {name: moved[path] if claims[moved[path]] == 1 else path for name, path in stated.items()}
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpucore.io._open import FilePath, content_suffix, open_bytes
-from gpucore.io.annotations._coco import read_coco
-from gpucore.io.annotations._labelme import read_labelme
 from gpucore.io.annotations._parsing import read_json
 from gpucore.io.annotations._paths import locate_images
 from gpucore.io.annotations._prompts import PromptedImage, PromptList, numbered_classes
-from gpucore.io.annotations._table import read_table_list
-from gpucore.io.annotations._voc import read_voc
+from gpucore.io.annotations.formats._coco import read_coco
+from gpucore.io.annotations.formats._labelme import read_labelme
+from gpucore.io.annotations.formats._table import read_table_list
+from gpucore.io.annotations.formats._voc import read_voc
 from gpucore.io.images._registry import image_suffix
 from gpucore.io.tables._spreadsheet import DecimalMark
 from gpucore.runtime import InputError

@@ -120,6 +120,11 @@ def test_polygons_stay_polygons(tmp_path, files, box):
     assert boxes(found(tmp_path, files)) == [box]
 
 
+def test_a_stray_keypoint_does_not_turn_a_folder_of_poses_into_polygons(tmp_path):
+    files = {"a.txt": f"{BOX} .3 .3 .99 .7", "b.txt": f"{BOX} .3 .3 .6 .7\n" * 3}
+    assert "kpt_shape" in found(tmp_path, files).problem
+
+
 def test_an_outline_with_holes_and_pieces_is_no_tangle(tmp_path):
     chance = np.random.default_rng(0)
     for _ in range(50):

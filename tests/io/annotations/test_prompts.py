@@ -101,6 +101,7 @@ def test_a_bad_row_is_its_own_images_problem(tmp_path, row, message):
     ("content", "message"),
     [
         ("", "no column called image"),
+        ("image,forground\na.jpg,b.png", "Call it foreground"),
         ("image,x0,y0,x1\n", "needs all of"),
         ("image,x0,y0,x1,y1,X0\n", "two columns called x0"),
     ],

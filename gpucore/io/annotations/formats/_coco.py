@@ -68,6 +68,8 @@ def read_categories(path: Path, encoding: str | None) -> dict[int, str]:
 
 def _id(value: object) -> int | str:
     """Exports through a table write the id 4 as 4.0 or as "4"."""
+    if type(value) is int:
+        return value
     whole = re.fullmatch(r"(0|-?[1-9][0-9]*)(\.0)?", str(value))
     return int(whole[1]) if whole else str(value)
 
@@ -94,7 +96,7 @@ def _prompt(origin: str, annotation: Record, classes: dict[int, str]) -> Prompt:
     attributes = annotation.get("attributes")
     degrees = float(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0
     # CVAT leaves a rectangle's bbox unturned. An outline's, such as an ellipse's, already holds the turn.
-    if outline and (isinstance(outline, dict) or len(set(np.hstack(outline))) > 4):
+    if degrees and outline and (isinstance(outline, dict) or len(set(np.hstack(outline))) > 4):
         degrees = 0
     return rectangle_prompt(origin, label, (x, y, x + width, y + height), degrees)
 

@@ -1,7 +1,6 @@
 """Lists of boxes and stroke files, as spreadsheets save them."""
 
 import difflib
-import logging
 import math
 import re
 from dataclasses import replace
@@ -163,8 +162,10 @@ class _Columns:
             if not self._slices and any(heading in names for names in _SLICES):
                 raise InputError(f"{name} has a column {heading}, and a box's slices need both z0 and z1.")
             if heading not in known and (near := difflib.get_close_matches(heading, _FILE_HEADINGS, 1, 0.8)):
-                note = f"{name}: the column {heading} is ignored. Is it {near[0]}?"
-                logging.getLogger("gpucore").warning(note)
+                raise InputError(
+                    f"{name} has a column {heading}. Call it {near[0]} if it names such files. "
+                    "A name less like that has it ignored."
+                )
         angles = (self.cell(row, "angle", "theta") for row in self.rows)
         if len(self._box) == 4 and any(looks_numeric(cell) and cell.strip("0.,-") for cell in angles):
             raise InputError(

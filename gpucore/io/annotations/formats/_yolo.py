@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,17 +12,18 @@ from numpy.typing import ArrayLike
 from gpucore.io._atomic import atomic_write
 from gpucore.io._open import FilePath, read_text
 from gpucore.io.annotations import _outlines
-from gpucore.io.annotations._coco import read_categories
 from gpucore.io.annotations._parsing import Collector, as_list, box_prompt, expecting
 from gpucore.io.annotations._paths import is_file
 from gpucore.io.annotations._prompts import Prompt, PromptedImage
-from gpucore.io.annotations._yolo_tasks import Line, is_parallelogram, may_be_poses, shapes_in
+from gpucore.io.annotations.formats._coco import read_categories
+from gpucore.io.annotations.formats._yolo_tasks import Line, is_parallelogram, may_be_poses, shapes_in
 from gpucore.runtime import InputError
 
 _DESCRIPTION_FILES = ("data.yaml", "dataset.yaml", "data.yml")
 _CLASS_FILES = ("classes.txt", "obj.names", "classes.names", *_DESCRIPTION_FILES)
 _CLASS_FILE_LEVELS = 3  # from labels/train/ up to the data set's own folder
 _MOST_CLASSES = 100_000
+_SAMPLED_LINES = 200
 _MOST_OVERHANG = 0.5  # Boxes may leave the image a little. Much more, and they are in pixels.
 
 
@@ -38,7 +38,7 @@ class YoloFolder:
         """Labels are the classes' numbers. Confidences, keypoints and track numbers are ignored."""
         found = Collector()
         lines = shapes_in(_lines(path, self._encoding, found), self._keypoint_values)
-        if self._keypoint_values is None and may_be_poses(lines) and self._may_all_be_poses:
+        if self._keypoint_values is None and self._may_be_poses(lines):
             raise InputError(
                 f"{lines[0].origin} may be a polygon, or a box with keypoints. Put the data set's data.yaml "
                 "beside it, with kpt_shape for keypoints and without for polygons."
@@ -60,17 +60,20 @@ class YoloFolder:
             return 0 if "names" in content else None
         return None
 
+    def _may_be_poses(self, lines: list[Line]) -> bool:
+        long = [line for line in lines if len(line.values) > 5]
+        return bool(long) and (self._may_hold_poses or may_be_poses(long, only_tangled=True))
+
     @cached_property
-    def _may_all_be_poses(self) -> bool:
-        """A plain polygon in any file, or a second count of corners, shows that the folder holds polygons."""
-        counts = set()
-        for path in filter(is_file, self._folder.glob("*.txt")):
+    def _may_hold_poses(self) -> bool:
+        """One line with few numbers says little, so the folder's other files are asked too."""
+        lines: list[Line] = []
+        for path in sorted(self._folder.glob("*.[tT][xX][tT]")):
             with suppress(InputError):
-                lines = [line for line in _lines(path, self._encoding, Collector()) if len(line.values) > 5]
-                counts |= {len(line.values) for line in lines}
-                if len(counts) > 1 or (lines and not any(may_be_poses([line]) for line in lines)):
-                    return False
-        return True
+                lines += (line for line in _lines(path, self._encoding, Collector()) if len(line.values) > 5)
+            if len(lines) > _SAMPLED_LINES:
+                break
+        return may_be_poses(lines)
 
     def _nearest(self, names: tuple[str, ...]) -> Path | None:
         folders = (self._folder, *self._folder.parents)[:_CLASS_FILE_LEVELS]
@@ -93,14 +96,14 @@ def _lines(path: Path, encoding: str | None, found: Collector) -> list[Line]:
 
 def _prompt(line: Line) -> Prompt:
     origin, values = line.origin, line.values
-    if not all(-_MOST_OVERHANG <= value <= 1 + _MOST_OVERHANG for value in values):
+    if min(values) < -_MOST_OVERHANG or max(values) > 1 + _MOST_OVERHANG:
         raise InputError(f"{origin}: a YOLO box is in fractions of the image, from 0 to 1, and this is not.")
     x, y, width, height = values[:4]
     points = [(x - width / 2, y - height / 2), (x + width / 2, y + height / 2)]
     if len(values) >= 6:
         points = list(zip(values[::2], values[1::2], strict=False))
     is_rotated = is_parallelogram(values) and x != width and y != height
-    return replace(box_prompt(origin, str(line.number), points, is_rotated=is_rotated), is_relative=True)
+    return box_prompt(origin, str(line.number), points, is_rotated=is_rotated, is_relative=True)
 
 
 def read_class_names(path: FilePath, *, encoding: str | None = None) -> dict[int, str]:

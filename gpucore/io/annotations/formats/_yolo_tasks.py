@@ -12,6 +12,7 @@ _MOST_POSE_VALUES = 500  # A whole body with face and hands has 133 keypoints.
 _BOX_SLACK = 0.02  # of the image: how far a box may leave it
 _KEYPOINT_REACH = 0.65  # of a box's size, from its centre: keypoints may lie a little outside it
 _FEW_CORNERS = 10  # Joined up, so few keypoints often make a polygon that does not cross itself.
+_POSE_SHARE = 2 / 3  # of the lines. Polygons fit a box by chance only near the image's middle.
 _ROUNDING = 2e-4  # of the image: how far a file's decimals may move a corner
 _EDGES_PER_CROSSING = 6  # An outline may cross itself once by a slip. Joined keypoints do so all the time.
 
@@ -42,18 +43,26 @@ def shapes_in(lines: list[Line], keypoint_values: int | None) -> list[Line]:
     return lines
 
 
-def may_be_poses(lines: list[Line]) -> bool:
-    """Whether the lines fit boxes with one number of keypoints, and are not plainly outlines."""
-    lines = [line for line in lines if len(line.values) > 5]
+def may_be_poses(lines: list[Line], *, only_tangled: bool = False) -> bool:
+    """Whether the lines mostly fit boxes with one number of keypoints, and are not plainly outlines.
+
+    With `only_tangled` they must also cross themselves as polygons, however few their corners.
+    """
     counts = {len(line.values) for line in lines}
     if len(counts) != 1 or (count := counts.pop()) > _MOST_POSE_VALUES:
         return False
-    if not all(_starts_with_box(line) and _holds_keypoints(line) for line in lines):
+    poses = [
+        line
+        for line in lines
+        if _starts_with_box(line)
+        and not (is_parallelogram(line.values) or _follows_pixels(line))
+        and _holds_keypoints(line)
+    ]
+    if len(poses) <= _POSE_SHARE * len(lines):
         return False
-    if all(is_parallelogram(line.values) or _follows_pixels(line) for line in lines):
-        return False
-    edges = count // 2
-    return edges <= _FEW_CORNERS or sum(map(_crossings, lines)) >= len(lines) * edges / _EDGES_PER_CROSSING
+    if count // 2 <= _FEW_CORNERS and not only_tangled:
+        return True
+    return sum(map(_crossings, poses)) >= max(2, len(poses) * (count // 2) / _EDGES_PER_CROSSING)
 
 
 def is_parallelogram(values: list[float]) -> bool:
