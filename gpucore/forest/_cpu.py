@@ -31,7 +31,7 @@ def grow_forest(edges: Edges, monitor: Monitor) -> Forest:
             for start in range(0, length, _SLICE):
                 monitor.report("Joining trees", joined)
                 stop = min(start + _SLICE, length)
-                kept = _sift(*worklist, start, stop, kept, parents, lightest_edges, lightest_weights)
+                kept = _filter_edges(*worklist, start, stop, kept, parents, lightest_edges, lightest_weights)
             joined += _join(edges.tails, edges.heads, parents, lightest_edges, chosen)
             length = kept
     ids = np.flatnonzero(chosen).astype(np.int32)
@@ -93,7 +93,7 @@ def _number_sets(parents: Array) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def _sift(
+def _filter_edges(
     ids: Array,
     firsts: Array,
     seconds: Array,

@@ -20,15 +20,15 @@ _MOST_ROUNDS = 32  # each one at least halves the trees that can still grow
 _VISITS_A_LAUNCH = 1 << 30
 
 
-class _Growth:
-    """One forest's memory on the device, grown in full."""
+class _DeviceForest:
+    """A forest's memory on the device. Making one runs all the Borůvka rounds."""
 
     def __init__(self, edges: Edges, seeds: Array | None, device: Device, monitor: Monitor) -> None:
         xp, vertices, weights = device.xp, edges.vertex_count, edges.weights
         assert weights is not None
         device.require_memory(17 * len(edges) + 24 * vertices, "The spanning forest")
         self._kernel = partial(_kernel, device, weights.dtype)
-        self._blocks = min(self._kernel("grow")[1], -(-max(len(edges), vertices) // _THREADS))
+        self._blocks = min(self._kernel("run_rounds")[1], -(-max(len(edges), vertices) // _THREADS))
         self.tally = xp.empty(_TALLY_WORDS, np.int64)
         # The kernels' `Edges` and `Forest`.
         self._graph = (edges.tails, edges.heads, weights, np.int32(len(edges)), np.int32(vertices))
@@ -45,21 +45,21 @@ class _Growth:
         self._round = 0
         self._rounds_a_launch = min(max(_VISITS_A_LAUNCH // (len(edges) + vertices), 1), _MOST_ROUNDS)
         light_edges = light_edge_count(edges)
-        self.launch("plant", np.int32(light_edges), seeds)
+        self.launch("start_trees", np.int32(light_edges), seeds)
         for band in (_LIGHT_EDGES, _HEAVY_EDGES) if light_edges else (_ALL_EDGES,):
-            self._run_rounds(band, monitor, admitting=True)
+            self._run_rounds(band, monitor, is_first=True)
             while self._may_be_unfinished():
-                self._run_rounds(band, monitor, admitting=False)
+                self._run_rounds(band, monitor, is_first=False)
 
     def launch(self, name: str, *arguments: object) -> None:
         kernel, resident_blocks = self._kernel(name)
         blocks = min(self._blocks, resident_blocks)
         kernel.launch_cooperative(blocks, _THREADS, self._graph, self._forest, *arguments)
 
-    def _run_rounds(self, band: int, monitor: Monitor, *, admitting: bool) -> None:
+    def _run_rounds(self, band: int, monitor: Monitor, *, is_first: bool) -> None:
         monitor.report("Joining trees", self._round)
         first, self._round = self._round, self._round + self._rounds_a_launch
-        self.launch("grow", np.int32(band), np.bool_(admitting), np.int32(first), np.int32(self._round))
+        self.launch("run_rounds", np.int32(band), np.bool_(is_first), np.int32(first), np.int32(self._round))
 
     def _may_be_unfinished(self) -> bool:
         if self._rounds_a_launch == _MOST_ROUNDS:
@@ -71,11 +71,11 @@ class _Growth:
 def grow_forest(edges: Edges, device: Device, monitor: Monitor) -> Forest:
     xp, vertices, weights = device.xp, edges.vertex_count, edges.weights
     assert weights is not None
-    growth = _Growth(edges, None, device, monitor)
+    forest = _DeviceForest(edges, None, device, monitor)
     chosen, labels = xp.empty(min(vertices, len(edges)), np.int32), xp.empty(vertices, np.int32)
     float_sums = xp.empty(PARTIAL_SUMS, np.float64) if weights.dtype.kind == "f" else None
-    growth.launch("harvest", chosen, labels, float_sums)
-    totals = growth.tally.tolist()  # The host waits here.
+    forest.launch("collect_forest", chosen, labels, float_sums)
+    totals = forest.tally.tolist()  # The host waits here.
     chosen = chosen[: totals[_EDGE_COUNT]]
     if float_sums is not None:
         weight = total_weight(float_sums)
@@ -85,9 +85,9 @@ def grow_forest(edges: Edges, device: Device, monitor: Monitor) -> Forest:
 
 
 def claim_vertices(edges: Edges, seeds: Array, device: Device, monitor: Monitor) -> Array:
-    """`seeds` are those of the last vertices; the ones before them are the anchors that seeds name."""
-    growth, claims = _Growth(edges, seeds, device, monitor), device.xp.empty_like(seeds)
-    growth.launch("read_anchors", claims)
+    """The first vertices are anchors, one for each seed value. A seed starts in its anchor's tree."""
+    forest, claims = _DeviceForest(edges, seeds, device, monitor), device.xp.empty_like(seeds)
+    forest.launch("read_anchors", claims)
     return claims
 
 

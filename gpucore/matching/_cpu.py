@@ -31,6 +31,7 @@ class HostMatcher:
         self.plan = choose_plan(degree_histogram(np, degrees), overrides)
 
     def match(self, monitor: Monitor) -> tuple[Array, Array, Cover]:
+        """The left vertices' partners, the right vertices' partners (their owners), and the cover."""
         partners = np.full(len(self._left.starts) - 1, _FREE, np.int32)
         owners = np.full(len(self._right.starts) - 1, _FREE, np.int32)
         heights = np.empty_like(owners)
@@ -38,10 +39,10 @@ class HostMatcher:
         _match_greedily(self._left, partners, owners)
         while True:
             monitor.report("Matching", int(np.count_nonzero(owners != _FREE)))
-            seekers = _measure_distances(self._right, partners, owners, heights)
-            if len(seekers) == 0:
+            active = _global_relabel(self._right, partners, owners, heights)
+            if len(active) == 0:
                 break
-            _push(self._left, partners, owners, heights, seekers, work_between_relabels)
+            _push(self._left, partners, owners, heights, active, work_between_relabels)
         left_cover = np.zeros(len(partners), bool)
         left_cover[owners[(heights != _UNREACHED) & (owners != _FREE)]] = True
         return partners, owners, Cover(left_cover, heights == _UNREACHED)
@@ -72,12 +73,12 @@ def _match_greedily(rows: _Rows, partners: Array, owners: Array) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _measure_distances(rows: _Rows, partners: Array, owners: Array, heights: Array) -> Array:
+def _global_relabel(rows: _Rows, partners: Array, owners: Array, heights: Array) -> Array:
     """Search alternating paths back from the free right vertices. Returns the free left ones met."""
     starts, neighbors = rows
-    queue, seekers = np.empty_like(owners), np.empty_like(partners)
+    queue, active = np.empty_like(owners), np.empty_like(partners)
     met = np.zeros(len(partners), np.bool_)
-    done = found = seeking = 0
+    done = found = active_count = 0
     for right in range(len(owners)):
         heights[right] = _UNREACHED
         if owners[right] == _FREE:
@@ -92,22 +93,22 @@ def _measure_distances(rows: _Rows, partners: Array, owners: Array, heights: Arr
                 continue
             met[left] = True
             if partners[left] == _FREE:
-                seekers[seeking] = left
-                seeking += 1
+                active[active_count] = left
+                active_count += 1
             else:
                 heights[partners[left]], queue[found] = heights[right] + 1, partners[left]
                 found += 1
-    return seekers[:seeking]
+    return active[:active_count]
 
 
 @njit(cache=True, nogil=True)
-def _push(rows: _Rows, partners: Array, owners: Array, heights: Array, seekers: Array, work: int) -> None:
-    """Each seeker takes its lowest neighbour, whose owner then seeks in its place, until `work` is spent."""
+def _push(rows: _Rows, partners: Array, owners: Array, heights: Array, active: Array, work: int) -> None:
+    """Each active left vertex takes its lowest neighbour, whose owner becomes active. Stops after `work`."""
     starts, neighbors = rows
-    seeking = len(seekers)
-    while seeking > 0 and work > 0:
+    active_count = len(active)
+    while active_count > 0 and work > 0:
         evicted = 0
-        for left in seekers[:seeking]:
+        for left in active[:active_count]:
             best, lowest, second = _FREE, _UNREACHED, _UNREACHED
             for arc in range(starts[left], starts[left + 1]):
                 height = heights[neighbors[arc]]
@@ -119,7 +120,7 @@ def _push(rows: _Rows, partners: Array, owners: Array, heights: Array, seekers: 
             if lowest >= len(owners):
                 continue
             if owners[best] != _FREE:
-                partners[owners[best]], seekers[evicted] = _FREE, owners[best]
+                partners[owners[best]], active[evicted] = _FREE, owners[best]
                 evicted += 1
             partners[left], owners[best], heights[best] = best, left, min(second + 1, _UNREACHED)
-        seeking = evicted
+        active_count = evicted

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpucore.flow.general._engine import Schedule, engine_source, run_engine
+from gpucore.flow.general._engine import engine_source, run_engine
 from gpucore.flow.general._layouts import EdgeList
 from gpucore.flow.general._plan import Overrides, choose_plan, degree_histogram
 from gpucore.graphs import BipartiteEdges
@@ -14,8 +14,6 @@ _BYTES_PER_EDGE = 8
 
 
 class DeviceMatcher:
-    schedule: Schedule  # of the latest solve
-
     def __init__(self, device: Device, edges: BipartiteEdges, overrides: Overrides) -> None:
         self._device, self._left_count, self._right_count = device, edges.left_count, edges.right_count
         vertices = edges.left_count + edges.right_count
@@ -32,7 +30,7 @@ class DeviceMatcher:
         state = owners, partners, xp.empty(rights, np.int32)
         graph = self._arcs.starts, self._arcs.heads, *state, np.int32(lefts), np.int32(rights)
         self._kernel("match_greedily").launch_over(lefts, graph)
-        self.schedule = run_engine(
+        run_engine(
             self._device,
             self._kernel("push_relabel"),
             self.plan,

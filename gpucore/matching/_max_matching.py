@@ -1,23 +1,18 @@
 """The public function."""
 
 from threading import Event
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal
 
 from gpucore.flow.general._network import check_edge_count
-from gpucore.flow.general._plan import Overrides, ScanPlan
+from gpucore.flow.general._plan import Overrides
 from gpucore.graphs import BipartiteEdges, GraphLike, arrays_of, as_bipartite_edges
 from gpucore.matching._certificate import check_matching
 from gpucore.matching._result import Cover, Matching
-from gpucore.runtime import Array, Backend, BackendName, Monitor, ProgressCallback, use_backend
+from gpucore.runtime import Backend, BackendName, Monitor, ProgressCallback, use_backend
 
-
-class Matcher(Protocol):
-    """A bipartite graph laid out on a backend."""
-
-    plan: ScanPlan
-
-    def match(self, monitor: Monitor) -> tuple[Array, Array, Cover]:
-        """The left vertices' partners, the right vertices' partners, and the cover."""
+if TYPE_CHECKING:
+    from gpucore.matching._cpu import HostMatcher
+    from gpucore.matching._cuda import DeviceMatcher
 
 
 def max_matching(
@@ -70,7 +65,9 @@ def max_matching(
         return matching
 
 
-def build_matcher(backend: Backend, edges: BipartiteEdges, overrides: Overrides) -> Matcher:
+def build_matcher(
+    backend: Backend, edges: BipartiteEdges, overrides: Overrides
+) -> "HostMatcher | DeviceMatcher":
     check_edge_count(len(edges))
     if backend.device is None:
         from gpucore.matching._cpu import HostMatcher

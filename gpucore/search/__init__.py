@@ -3,9 +3,8 @@
 from gpucore.runtime._limits import CudaLimits
 from gpucore.search._backtrack import backtrack
 from gpucore.search._options import SearchOptions
-from gpucore.search._outcome import SearchProgress, SearchResult, SearchStats
-from gpucore.search._plan import SearchPlan
 from gpucore.search._problem import SearchProblem
+from gpucore.search._result import SearchPlan, SearchProgress, SearchResult, SearchStats
 from gpucore.search.coloring import Coloring, color_graph
 from gpucore.search.queens import QueensCount, count_queens
 from gpucore.search.tour import Tour, shortest_tour

@@ -1,13 +1,13 @@
-"""The engine's front door, for the library's problems and for a user's own."""
+"""Runs a search on either backend, for the library's problems and for a user's own."""
 
 from threading import Event
 
 from gpucore.runtime import Backend, BackendName, InputError, ProgressCallback, use_backend
 from gpucore.search import _cuda, _threads
-from gpucore.search._options import SearchOptions, checked_options
-from gpucore.search._outcome import SearchResult, SearchStats
+from gpucore.search._monitor import SearchMonitor
+from gpucore.search._options import SearchOptions
 from gpucore.search._problem import SearchProblem, checked_problem
-from gpucore.search._watch import Watch
+from gpucore.search._result import SearchResult, SearchStats
 
 
 def backtrack(
@@ -35,18 +35,24 @@ def backtrack(
     options
         The strategy and the memory budget.
     """
-    problem, options = checked_problem(problem), checked_options(options)
+    problem, monitor = checked_problem(problem), SearchMonitor(time_limit, progress, cancel)
     with use_backend("cuda" if backend == "auto" and problem.walk is None else backend) as chosen:
-        return run_search(problem, chosen, options, Watch(time_limit, progress, cancel))
+        return Search(chosen, options, monitor).run(problem)
 
 
-def run_search(
-    problem: SearchProblem, backend: Backend, options: SearchOptions, watch: Watch
-) -> SearchResult:
-    if len(problem.nodes) == 0:
-        return SearchResult(0, None, None, True, None, SearchStats(), backend.name)
-    if backend.device is not None:
-        return _cuda.search(backend.device, problem, options, watch)
-    if problem.walk is None or problem.height is None:
-        raise InputError("The problem has no `walk` and `height` for the CPU. Use backend='cuda'.")
-    return _threads.search(problem, problem.walk, problem.height, options, watch)
+class Search:
+    """What all the tree searches of one call share."""
+
+    def __init__(self, backend: Backend, options: object, monitor: SearchMonitor) -> None:
+        if not isinstance(options, SearchOptions | None):
+            raise InputError(f"options is {options!r}; it must be a gpucore.SearchOptions, or None.")
+        self.backend, self.options, self.monitor = backend, options or SearchOptions(), monitor
+
+    def run(self, problem: SearchProblem) -> SearchResult:
+        if len(problem.nodes) == 0:
+            return SearchResult(0, None, None, True, None, SearchStats(), self.backend.name)
+        if self.backend.device is not None:
+            return _cuda.search(self.backend.device, problem, self.options, self.monitor)
+        if problem.walk is None or problem.height is None:
+            raise InputError("The problem has no `walk` and `height` for the CPU. Use backend='cuda'.")
+        return _threads.search(problem, problem.walk, problem.height, self.options, self.monitor)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.runtime import Array, Device, InputError, Kernel, KernelSource
-from gpucore.search._layout import THREADS, Layout
+from gpucore.search._monitor import SearchMonitor
 from gpucore.search._planner import TreeShape
 from gpucore.search._problem import SearchProblem
-from gpucore.search._watch import Watch
+from gpucore.search._struct_sizes import THREADS, StructSizes
 
 _SAMPLE_PER_MULTIPROCESSOR = 32  # nodes of each level that the survey follows
 _SAMPLE_GROWTH = 8  # room for their children, from which the next sample is drawn
@@ -34,7 +34,7 @@ class Counters:
     split_tasks: int = 0
     returned_tasks: int = 0
     parked_walkers: int = 0
-    seats: int = 0
+    block_slots: int = 0
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,13 @@ class Frontier:
 class DeviceTree:
     def __init__(self, device: Device, problem: SearchProblem) -> None:
         self.device, self.problem = device, problem
-        self.layout = Layout.of(device, self.source())
-        self.height = self.layout.max_depth if problem.height is None else problem.height
-        if self.height > self.layout.max_depth:
-            raise InputError(f"height is {self.height}, but Problem::MAX_DEPTH is {self.layout.max_depth}.")
-        self.roots = device.adopt(self.layout.pack_roots(problem))
+        self.sizes = StructSizes.of(device, self.source())
+        self.height = self.sizes.max_depth if problem.height is None else problem.height
+        if self.height > self.sizes.max_depth:
+            raise InputError(f"height is {self.height}, but Problem::MAX_DEPTH is {self.sizes.max_depth}.")
+        self.roots = device.adopt(self.sizes.pack_roots(problem))
         self.data = self._upload(problem.data or (np.uint8(0),))
-        incumbent = np.zeros(_INCUMBENT_WORDS + -(-self.layout.path_bytes // 8), np.int64)
+        incumbent = np.zeros(_INCUMBENT_WORDS + -(-self.sizes.path_bytes // 8), np.int64)
         incumbent[:2] = problem.cost_to_beat
         self.incumbent = device.adopt(incumbent)
         self.counters = device.xp.empty(len(astuple(Counters())), np.uint64)
@@ -65,13 +65,13 @@ class DeviceTree:
         return KernelSource.at(self.problem.source, **self.problem.defines, SEARCH_ON_HEAP=int(on_heap))
 
     def new_tasks(self, count: int) -> Array:
-        return self.device.xp.empty((count, self.layout.task_bytes), np.uint8)
+        return self.device.xp.empty((count, self.sizes.task_bytes), np.uint8)
 
     def run(
-        self, kernel: Kernel, blocks: int, *arguments: object, seats: int = 0, shared_bytes: int = 0
+        self, kernel: Kernel, blocks: int, *arguments: object, block_slots: int = 0, shared_bytes: int = 0
     ) -> Counters:
         """Launch with fresh counters, and wait for the grid and all its descendants."""
-        self.counters.set(np.array(astuple(Counters(seats=seats)), np.uint64))
+        self.counters.set(np.array(astuple(Counters(block_slots=block_slots)), np.uint64))
         kernel.launch(blocks, THREADS, *arguments, shared_bytes=shared_bytes)
         return Counters(*self.counters.get().tolist())
 
@@ -80,19 +80,19 @@ class DeviceTree:
         words = self.incumbent.get()
         if words[0] >= self.problem.cost_to_beat:
             return None, None
-        path = words[_INCUMBENT_WORDS:].view(np.uint8)[: self.layout.path_bytes]
+        path = words[_INCUMBENT_WORDS:].view(np.uint8)[: self.sizes.path_bytes]
         return int(words[0]), path.view(self.problem.paths.dtype).reshape(self.problem.paths.shape[1:])
 
-    def survey(self, budget: int, watch: Watch) -> TreeShape | None:
+    def survey(self, budget: int, monitor: SearchMonitor) -> TreeShape | None:
         """Estimate every level's width by following a sample of each down to the leaves. None if stopped."""
-        affordable = budget // (4 * _SAMPLE_GROWTH * self.layout.task_bytes)
+        affordable = budget // (4 * _SAMPLE_GROWTH * self.sizes.task_bytes)
         most = max(1, min(_SAMPLE_PER_MULTIPROCESSOR * self.device.multiprocessors, affordable))
         buffers = [self.new_tasks(_SAMPLE_GROWTH * most) for _ in range(2)]
         tasks, width = self.roots, float(len(self.roots))
         widths: list[float] = []
         branches: list[float] = []
         while len(tasks):
-            if watch.must_stop():
+            if monitor.must_stop():
                 return None
             if len(widths) > self.height:
                 raise InputError(f"The tree of {self.problem.source} is deeper than its MAX_DEPTH or height.")
@@ -103,10 +103,10 @@ class DeviceTree:
             tasks, width = children[: found.returned_tasks], width * found.returned_tasks / sample
         return TreeShape(tuple(widths), tuple(branches))
 
-    def frontier(self, depth: int, most: int, watch: Watch) -> Frontier:
+    def frontier(self, depth: int, most: int, monitor: SearchMonitor) -> Frontier:
         """All open nodes at `depth`, or at the last depth above it that has no more than `most`."""
         level = Frontier(self.roots)
-        while level.depth < depth and len(level.tasks) and not watch.must_stop():
+        while level.depth < depth and len(level.tasks) and not monitor.must_stop():
             children = self.new_tasks(most)
             found = self._expand(level.tasks, len(level.tasks), children)
             if found.returned_tasks > most:

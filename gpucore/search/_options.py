@@ -41,9 +41,3 @@ class SearchOptions:
             raise InputError(f"memory_bytes is {budget!r}; it must be a number above 0, or None.")
         if not isinstance(self.limits, CudaLimits | None):
             raise InputError(f"limits is {self.limits!r}; it must be a gpucore.CudaLimits, or None.")
-
-
-def checked_options(options: object) -> SearchOptions:
-    if not isinstance(options, SearchOptions | None):
-        raise InputError(f"options is {options!r}; it must be a gpucore.SearchOptions, or None.")
-    return options or SearchOptions()

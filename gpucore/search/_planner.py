@@ -1,4 +1,9 @@
-"""Turns the shape of a tree and the room on a device into a plan. Pure Python: it touches no device."""
+"""Turns the shape of a tree and a device's resources into a plan. Pure Python: it touches no device.
+
+A cutoff is a depth at which the tree is split into subtrees, or tasks. The host expands the tree to the first
+cutoff, the frontier, and launches it a chunk at a time. Each later cutoff is a generation of child grids,
+whose tasks lie in the arena. A check is `steps_per_check` branches of one thread.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,25 +11,25 @@ from itertools import pairwise
 
 from gpucore.runtime import DeviceMemoryError
 from gpucore.runtime._limits import CudaLimits
-from gpucore.search._layout import THREADS, Layout
 from gpucore.search._options import Strategy
-from gpucore.search._plan import SearchPlan
+from gpucore.search._result import SearchPlan
+from gpucore.search._struct_sizes import THREADS, StructSizes
 
-CHECKS_PER_EXPANSION = 64  # bounds a parent thread's work, and so a launch
-MOST_PARENT_GENERATIONS = 4  # Their levels travel in one 32-bit word.
+CHECKS_PER_EXPANSION = 64  # limits the work of a thread that expands a node, and so the time of a launch
+MOST_PARENT_GENERATIONS = 4  # The kernels get the depth of each as one byte of a 32-bit word.
 
 _LAUNCH_BYTES = 9_728  # what the driver reserves for each pending launch, measured on an H100
 _LARGEST_ARENA = 512 << 20  # Larger chunks would outlast a round anyway.
 _MARGIN = 2  # A chunk's subtrees may be this much larger than the average before an allocation fails.
 _HEAP_SLACK = 2  # for the allocator's own records and its fragments
-_MOST_CHUNKS = 64  # Past this, subtrees grow rather than multiply.
-_LARGEST_FAN_OUT = 256  # of one parent node. Past this, another generation spreads the expanding.
+_MOST_CHUNKS = 64  # A tree that would need more gets larger subtrees instead.
+_LARGEST_FAN_OUT = 256  # tasks from one parent node. More are spread over a further generation.
 _LEAST_FAN_OUT = 16  # Even a small tree leaves the parent grids this much to do.
 _FRONTIER_PER_THREAD = 0.25  # The host stops expanding about here.
-_SUBTREES_PER_THREAD = 16  # evens out their sizes
+_SUBTREES_PER_THREAD = 16  # Several for each thread even out their sizes.
 _CHECKS_PER_SUBTREE = (8, 128)  # Smaller subtrees leave lanes idle; larger ones leave a long tail.
 _MOST_TASKS_PER_THREAD = 4  # in a search grid. Fewer make it wider; more make its tail count for less.
-_SPLIT_TASKS_PER_THREAD = 4
+_SPLIT_TASKS_PER_THREAD = 4  # open nodes that threads may hand to others in one round
 _SPARE_TASKS = 32_768  # in the arena: the estimate for a small tree is rough, and memory for it is cheap
 
 
@@ -37,7 +42,7 @@ class TreeShape:
 
 
 @dataclass(frozen=True)
-class Room:
+class Resources:
     """What the device offers. The limits in force cost nothing more; those named in `fixed` cannot rise."""
 
     budget: int
@@ -52,21 +57,23 @@ class Buffers:
 
     frontier: int  # the most that the host may expand to
     split: int  # the most open nodes that blocks may hand on in one round
-    backlog: int
+    backlog: int  # tasks that wait for a later round
 
 
 def plan_search(
-    shape: TreeShape, layout: Layout, room: Room, strategy: Strategy, steps_per_check: int
+    shape: TreeShape, sizes: StructSizes, resources: Resources, strategy: Strategy, steps_per_check: int
 ) -> tuple[SearchPlan, Buffers]:
     """Share out the budget, choose the cutoffs, then the chunk, and from the chunk the limits."""
-    parking_bytes = 2 * layout.parked_bytes  # One round reads them while it writes the next.
-    threads = THREADS * _clamp(room.budget // 4 // (parking_bytes * THREADS), 1, room.resident_blocks)
+    parking_bytes = 2 * sizes.parked_bytes  # One round reads them while it writes the next.
+    threads = THREADS * _clamp(
+        resources.budget // 4 // (parking_bytes * THREADS), 1, resources.resident_blocks
+    )
     useful_split = int(min(_SPLIT_TASKS_PER_THREAD * threads, sum(shape.branches)))
-    split = _clamp(room.budget // 32 // layout.task_bytes, 1, useful_split)
-    arena_tasks = _arena_room(room, strategy) // layout.task_bytes
+    split = _clamp(resources.budget // 32 // sizes.task_bytes, 1, useful_split)
+    arena_tasks = _arena_room(resources, strategy) // sizes.task_bytes
     deepest = _last_cutoff(shape, threads, arena_tasks, steps_per_check)
-    stack_bytes = max(room.limits.stack_bytes, _round_up(layout.local_bytes, 256))
-    limits = replace(room.limits, stack_bytes=stack_bytes)
+    stack_bytes = max(resources.limits.stack_bytes, _round_up(sizes.local_bytes, 256))
+    limits = replace(resources.limits, stack_bytes=stack_bytes)
 
     if strategy == "plain":
         cutoffs = [_deepest_within(shape, deepest, arena_tasks / _MARGIN)]
@@ -75,27 +82,27 @@ def plan_search(
         cutoffs = _cutoffs(shape, deepest, threads, arena_tasks, steps_per_check)
         split = min(split, arena_tasks // 4 + 1)
         chunk, child_tasks, launches = _chunk(
-            shape, cutoffs, threads, arena_tasks - split, _launch_room(room)
+            shape, cutoffs, threads, arena_tasks - split, _launch_room(resources)
         )
         child_tasks += split
-        limits = replace(limits, pending_launches=_raised(room, "pending_launches", launches))
-    arena_bytes = child_tasks * layout.task_bytes
+        limits = replace(limits, pending_launches=_raised(resources, "pending_launches", launches))
+    arena_bytes = child_tasks * sizes.task_bytes
     if strategy == "heap":
         limits = replace(
-            limits, heap_bytes=_raised(room, "heap_bytes", _round_up(_HEAP_SLACK * arena_bytes, 1 << 20))
+            limits, heap_bytes=_raised(resources, "heap_bytes", _round_up(_HEAP_SLACK * arena_bytes, 1 << 20))
         )
 
     frontier = math.ceil(max(shape.widths[0], _MARGIN * max(shape.widths[1 : cutoffs[0] + 1], default=0)))
     buffers = Buffers(frontier, split, backlog=(chunk or frontier) + child_tasks + split)
     memory_bytes = (
         threads * parking_bytes
-        + (frontier + max(frontier, buffers.backlog)) * layout.task_bytes
-        + (arena_bytes if strategy == "arena" else limits.heap_bytes - room.limits.heap_bytes)
-        + (limits.pending_launches - room.limits.pending_launches) * _LAUNCH_BYTES
+        + (frontier + max(frontier, buffers.backlog)) * sizes.task_bytes
+        + (arena_bytes if strategy == "arena" else limits.heap_bytes - resources.limits.heap_bytes)
+        + (limits.pending_launches - resources.limits.pending_launches) * _LAUNCH_BYTES
     )
-    if memory_bytes > room.budget:
+    if memory_bytes > resources.budget:
         raise DeviceMemoryError(
-            f"The search needs about {memory_bytes:,} bytes of GPU memory, and may use {room.budget:,}. "
+            f"The search needs about {memory_bytes:,} bytes of GPU memory, and may use {resources.budget:,}. "
             "Allow it more, or use the CPU backend."
         )
     subtrees = tuple(round(_width(shape, depth)) for depth in cutoffs)
@@ -111,22 +118,22 @@ def tasks_per_thread(subtrees: float, threads: int) -> int:
     return _clamp(int(subtrees / (2 * threads)), 1, _MOST_TASKS_PER_THREAD)
 
 
-def _arena_room(room: Room, strategy: Strategy) -> int:
-    size = min(_LARGEST_ARENA, room.budget // 8)
-    if strategy == "heap" and "heap_bytes" in room.fixed:
-        return min(size, room.limits.heap_bytes // _HEAP_SLACK)
+def _arena_room(resources: Resources, strategy: Strategy) -> int:
+    size = min(_LARGEST_ARENA, resources.budget // 8)
+    if strategy == "heap" and "heap_bytes" in resources.fixed:
+        return min(size, resources.limits.heap_bytes // _HEAP_SLACK)
     return size
 
 
-def _launch_room(room: Room) -> int:
-    more = 0 if "pending_launches" in room.fixed else room.budget // 16 // _LAUNCH_BYTES
-    return room.limits.pending_launches + more
+def _launch_room(resources: Resources) -> int:
+    more = 0 if "pending_launches" in resources.fixed else resources.budget // 16 // _LAUNCH_BYTES
+    return resources.limits.pending_launches + more
 
 
-def _raised(room: Room, name: str, needed: int) -> int:
+def _raised(resources: Resources, name: str, needed: int) -> int:
     """A limit is never lowered: another search in the process may count on it."""
-    current: int = getattr(room.limits, name)
-    return current if name in room.fixed else max(current, needed)
+    current: int = getattr(resources.limits, name)
+    return current if name in resources.fixed else max(current, needed)
 
 
 def _last_cutoff(shape: TreeShape, threads: int, arena_tasks: int, steps_per_check: int) -> int:
@@ -159,6 +166,7 @@ def _cutoffs(shape: TreeShape, last: int, threads: int, arena_tasks: int, steps_
 
 
 def _one_parent_reaches(shape: TreeShape, start: int, end: int, steps_per_check: int) -> bool:
+    """Whether a thread can expand a node from depth `start` to `end` within its limits."""
     steps = sum(shape.branches[start:end]) / shape.widths[start]
     return (
         end - start <= 255

@@ -1,7 +1,7 @@
 """Runs a plan in rounds. A round is one launch by the host, with all its descendants, and has a deadline.
 
-What a round leaves undone is either a parked walker or a task in the backlog. Those are finished before the
-next chunk of the frontier is started, so the buffers never grow.
+What a round leaves undone is either a parked walker (a thread's saved stack) or a task in the backlog. Those
+are finished before the next chunk of the frontier is started, so the buffers never grow.
 """
 
 from itertools import pairwise
@@ -10,9 +10,9 @@ import numpy as np
 
 from gpucore.runtime import Array
 from gpucore.search._device_tree import Counters, DeviceTree, Frontier
-from gpucore.search._layout import THREADS
-from gpucore.search._plan import SearchPlan
 from gpucore.search._planner import CHECKS_PER_EXPANSION, Buffers, tasks_per_thread
+from gpucore.search._result import SearchPlan
+from gpucore.search._struct_sizes import THREADS
 
 ROUND_SECONDS = 0.3  # well inside a desktop GPU's watchdog
 # How long a block goes on alone once its batch is empty. Shorter evens out the work sooner, at the price of
@@ -24,14 +24,14 @@ SPLIT_GENERATIONS = 2  # Small grids are slow: past these, open nodes go back to
 class Rounds:
     def __init__(self, tree: DeviceTree, frontier: Frontier, plan: SearchPlan, buffers: Buffers) -> None:
         self._tree, self._plan, self._buffers = tree, plan, buffers
-        device, layout = tree.device, tree.layout
+        device, sizes = tree.device, tree.sizes
         source = tree.source(on_heap=plan.strategy == "heap")
         self._parent_grid = device.kernel(source, "parent_grid")
         self._search_grid = device.kernel(source, "search_grid")
-        self._shared_bytes = layout.shared_bytes(tree.height - frontier.depth)
-        self._seats = plan.threads // THREADS
+        self._shared_bytes = sizes.shared_bytes(tree.height - frontier.depth)
+        self._block_slots = plan.threads // THREADS
         self._arena = device.xp.empty(plan.arena_bytes if plan.strategy == "arena" else 0, np.uint8)
-        self._parked = [device.xp.empty((plan.threads, layout.parked_bytes), np.uint8) for _ in range(2)]
+        self._parked = [device.xp.empty((plan.threads, sizes.parked_bytes), np.uint8) for _ in range(2)]
         self._parked_count = 0
         self._frontier = frontier.tasks
         self._backlog = tree.new_tasks(buffers.backlog)  # a ring
@@ -64,9 +64,9 @@ class Rounds:
         batch = (_tasks(self._backlog, self._backlog_first, self._backlog_count), self._tree.counters)
         resumed = self._parked[1], np.uint32(self._parked_count)
         arguments = self._round(seconds, 0), batch, np.uint32(0), *resumed
-        blocks = min(-(-(self._parked_count + self._backlog_count) // THREADS), self._seats)
+        blocks = min(-(-(self._parked_count + self._backlog_count) // THREADS), self._block_slots)
         counters = self._tree.run(
-            self._search_grid, blocks, *arguments, seats=blocks, shared_bytes=self._shared_bytes
+            self._search_grid, blocks, *arguments, block_slots=blocks, shared_bytes=self._shared_bytes
         )
         taken = min(counters.taken, self._backlog_count)
         self._backlog_first = (self._backlog_first + taken) % len(self._backlog)
@@ -78,7 +78,7 @@ class Rounds:
         tree, plan = self._tree, self._plan
         levels = bytes(end - start for start, end in pairwise(plan.cutoffs))
         small_numbers = (
-            self._seats,
+            self._block_slots,
             min(self._buffers.split, len(self._backlog) - self._backlog_count),
             tree.problem.steps_per_check,
             tree.problem.steps_per_check * CHECKS_PER_EXPANSION,

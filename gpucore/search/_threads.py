@@ -11,49 +11,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.runtime._cores import allowed_threads
+from gpucore.search._monitor import SearchMonitor
 from gpucore.search._options import SearchOptions
-from gpucore.search._outcome import SearchResult, SearchStats
-from gpucore.search._plan import SearchPlan
 from gpucore.search._problem import SearchProblem, Walk
-from gpucore.search._watch import Watch
+from gpucore.search._result import SearchPlan, SearchResult, SearchStats
 
-_SLICE_SECONDS = 0.005  # long enough that threads seldom meet at the GIL
+_SLICE_SECONDS = 0.005  # long enough that threads seldom contend for the GIL
 _REPORT_SECONDS = 0.1
 
 _Task = tuple[Any, NDArray[Any]]  # a node and its path
 
 
 def search(
-    problem: SearchProblem, walk: Walk, height: int, options: SearchOptions, watch: Watch
+    problem: SearchProblem, walk: Walk, height: int, options: SearchOptions, monitor: SearchMonitor
 ) -> SearchResult:
     cores = allowed_threads()
     plan = SearchPlan("threads", cores, (0,), (len(problem.nodes),))
     if options.plan_only:
         return SearchResult(0, None, None, False, plan, SearchStats(), "cpu")
-    team = _Team(problem, walk, height, watch)
-    with watch.paused():
-        walk(problem.data, team.new_stack(), 0, problem.paths[0].copy(), 0, problem.cost_to_beat)
-    started = watch.elapsed()
+    shared = _SharedSearch(problem, walk, height, monitor)
+    with monitor.paused():
+        walk(problem.data, shared.new_stack(), 0, problem.paths[0].copy(), 0, problem.cost_to_beat)
+    started = monitor.elapsed()
     with ThreadPoolExecutor(cores, "search") as pool:
         try:
-            running = {pool.submit(team.work) for _ in range(cores)}
+            running = {pool.submit(shared.work) for _ in range(cores)}
             while running:
                 ended, running = wait(running, _REPORT_SECONDS, FIRST_EXCEPTION)
                 for worker in ended:
                     worker.result()
-                stats = SearchStats(team.nodes, watch.elapsed() - started)
-                watch.report_search(stats, plan)
+                stats = SearchStats(shared.nodes, monitor.elapsed() - started)
+                monitor.report_search(stats, plan)
         finally:
-            team.stop()
-    cost = None if team.best_path is None else team.best_cost
-    return SearchResult(team.count, cost, team.best_path, team.proven(), plan, stats, "cpu")
+            shared.stop()
+    cost = None if shared.best_path is None else shared.best_cost
+    return SearchResult(shared.count, cost, shared.best_path, shared.proven(), plan, stats, "cpu")
 
 
-class _Team:
-    """What the threads share."""
+class _SharedSearch:
+    """The queue of subtrees, and the count and the best solution so far. Each thread runs `work`."""
 
-    def __init__(self, problem: SearchProblem, walk: Walk, height: int, watch: Watch) -> None:
-        self._problem, self._walk, self._height, self._watch = problem, walk, height, watch
+    def __init__(self, problem: SearchProblem, walk: Walk, height: int, monitor: SearchMonitor) -> None:
+        self._problem, self._walk, self._height, self._monitor = problem, walk, height, monitor
         self._changed = threading.Condition()
         self._tasks: deque[_Task] = deque(zip(problem.nodes, problem.paths, strict=True))
         self._unfinished = len(self._tasks)
@@ -93,7 +92,7 @@ class _Team:
         self.stop()
 
     def _must_stop(self) -> bool:
-        return self._stopped or self.proven() or self._watch.must_stop()
+        return self._stopped or self.proven() or self._monitor.must_stop()
 
     def _take(self) -> _Task | None:
         with self._changed:

@@ -34,8 +34,8 @@ struct Forest {
   Crossing* crossings;
   i32* list_lengths;  // for each warp, between launches
   Tally* tally;
-  // The vertices below this are anchors. They choose no edge and never join each other, so each one stays
-  // the root of the trees that join it.
+  // For a seeded forest, the vertices below this are anchors, one for each seed value. They choose no edge
+  // and never join each other, so each one stays the root of the trees that join it.
   i32 anchors;
 
   __device__ bool crosses(const Crossing& crossing) const {
@@ -85,7 +85,7 @@ __device__ inline void keep_and_offer(const Crossing& crossing, const Edges& edg
 }
 
 // Fills the worklist with the band's edges. Most heavy edges lie inside a tree by now, and never enter.
-__device__ inline void admit(Band band, const Edges& edges, const Forest& forest, Worklist& list) {
+__device__ inline void fill_worklist(Band band, const Edges& edges, const Forest& forest, Worklist& list) {
   const u32 pivot = band == ALL_EDGES ? 0 : forest.tally->pivot;
   const u64 pivot_key = edges.key(pivot);
   list.length = 0;
@@ -106,7 +106,7 @@ __device__ inline void admit(Band band, const Edges& edges, const Forest& forest
 }
 
 // Drops the edges that the last round put inside a tree.
-__device__ inline void sift(const Edges& edges, const Forest& forest, Worklist& list) {
+__device__ inline void filter_edges(const Edges& edges, const Forest& forest, Worklist& list) {
   const i32 length = list.length;
   list.length = 0;
   for (i32 position = lane_index(); position - lane_index() < length; position += WARP) {
@@ -163,7 +163,7 @@ __device__ inline void choose_pivot(const Edges& edges, i32 light_edges, Tally& 
 // Makes each vertex a tree. `light_edges` is zero, or at most half of the edges. If there are anchors,
 // `seeds` names one, or none by 0, for each vertex after them.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    plant(Edges edges, Forest forest, i32 light_edges, const u16* seeds) {
+    start_trees(Edges edges, Forest forest, i32 light_edges, const u16* seeds) {
   if (thread_index() == 0) *forest.tally = {{0, 0}, 0, {-1, -1}, 0, 0};
   if (blockIdx.x == 0 && light_edges > 0) choose_pivot(edges, light_edges, *forest.tally);
   FOR_EACH_INDEX(vertex, edges.vertex_count) {
@@ -176,17 +176,17 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 }
 
 // Runs the rounds from `round` up to `end_round`, or until no edge of the band crosses. Round numbers rise
-// from band to band; `admitting` says that this is the band's first launch.
+// from band to band; `is_first` says that this is the band's first launch.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    grow(Edges edges, Forest forest, Band band, bool admitting, i32 round, i32 end_round) {
+    run_rounds(Edges edges, Forest forest, Band band, bool is_first, i32 round, i32 end_round) {
   Tally& tally = *forest.tally;
   i32& kept_length = forest.list_lengths[thread_index() / WARP];
-  Worklist list = {forest.crossings, admitting ? 0 : kept_length};
-  for (; round < end_round; ++round, admitting = false) {
-    if (admitting)
-      admit(band, edges, forest, list);
+  Worklist list = {forest.crossings, is_first ? 0 : kept_length};
+  for (; round < end_round; ++round, is_first = false) {
+    if (is_first)
+      fill_worklist(band, edges, forest, list);
     else
-      sift(edges, forest, list);
+      filter_edges(edges, forest, list);
     if (__syncthreads_or(list.length) && threadIdx.x == 0) tally.live_round[round % 2] = round;
     grid_barrier(&tally.barrier);
     if (tally.live_round[round % 2] != round) return flatten(forest.parents, edges.vertex_count);
@@ -203,7 +203,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 // Lists the chosen edges in rising order, sums their weights, and numbers the trees. Integer weights
 // are summed into the tally, and floats into `float_sums`.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    harvest(Edges edges, Forest forest, i32* forest_edges, i32* labels, double* float_sums) {
+    collect_forest(Edges edges, Forest forest, i32* forest_edges, i32* labels, double* float_sums) {
   Tally& tally = *forest.tally;
   i32* block_totals = forest.list_lengths;
   const i32 count = grid_scan((edges.count + 31ll) / 32, block_totals, &tally.barrier,

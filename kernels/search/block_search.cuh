@@ -5,7 +5,7 @@
 
 enum class Verdict { GO_ON, SHARE_WORK, OUT_OF_TIME };
 
-// Thread 0 keeps the time for its block.
+// Thread 0 decides for its block: stop at the deadline, and share work once the batch has been empty a while.
 struct Timekeeper {
   u64 deadline, patience_ends = ~0ull;
 
@@ -64,7 +64,7 @@ __device__ inline bool search_or_share(const Round& round, const Batch& batch, u
     if (verdict != Verdict::SHARE_WORK) return verdict == Verdict::GO_ON;
     const Share share = share_out(walker.open_tasks());
     if (share.total == 0) return true;
-    // A quota, or a tree too large to finish would fill the memory with open nodes.
+    // Without this limit, a tree too large to finish would fill the memory with open nodes.
     const u64 earlier =
         once_per_block([&] { return atomicAdd(&round.counters->split_tasks, u64(share.total)); });
     if (earlier + share.total > round.most_split_tasks) return false;
@@ -78,21 +78,22 @@ __device__ inline bool search_or_share(const Round& round, const Batch& batch, u
   }
 }
 
-// A block may search only with a seat: the promise of room to park in when the round is over.
-__device__ inline bool take_seat(const Round& round) {
+// A block may search only with a slot in `parked`, where its threads can save their stacks when the round
+// is over.
+__device__ inline bool reserve_slot(const Round& round) {
   return once_per_block([&] {
     if (round.is_over()) return false;
-    if (atomicAdd(&round.counters->seats, 1ull) < round.seats) return true;
-    atomicAdd(&round.counters->seats, ~0ull);
+    if (atomicAdd(&round.counters->block_slots, 1ull) < round.block_slots) return true;
+    atomicAdd(&round.counters->block_slots, ~0ull);
     return false;
   });
 }
 
-// For a block with a seat. Tasks that nobody took stay in the batch.
+// For a block with a slot. Tasks that nobody took stay in the batch.
 __device__ inline void search_batch(const Round& round, const Batch& batch, u32 generation, Walker& walker) {
   Findings findings(round.incumbent);
   if (search_or_share(round, batch, generation, walker, findings)) {
-    if (threadIdx.x == 0) atomicAdd(&round.counters->seats, ~0ull);
+    if (threadIdx.x == 0) atomicAdd(&round.counters->block_slots, ~0ull);
   } else if (walker.busy()) {
     walker.park(round.parked[atomicAdd(&round.counters->parked_walkers, 1ull)]);
   }

@@ -6,7 +6,8 @@
 #pragma once
 #include "search/block_search.cuh"
 
-// The host packs tasks and sizes buffers from these. `Layout` in _layout.py has the same fields.
+// The host packs tasks and sizes buffers from these.
+// `StructSizes` in _struct_sizes.py has the same fields.
 extern "C" __global__ void describe(u32* sizes) {
   const Task task{};
   const u32 path_offset = (const u8*)&task.path - (const u8*)&task;
@@ -78,21 +79,22 @@ extern "C" __global__ void __launch_bounds__(THREADS) parent_grid(Round round, B
   const bool allocated = work.claims && work.claims != &own_claims;
   const auto launch = [&] { return launch_grid(round, work, generation + 1, round.tasks_per_thread); };
   if (work.claims && !(allocated && once_per_block(launch))) {
-    if (take_seat(round)) search_batch(round, work, generation, walker);
+    if (reserve_slot(round)) search_batch(round, work, generation, walker);
     return_untaken(round, work);
     if (allocated && threadIdx.x == 0) release_batch(work);
   }
   if (generation > 0 && is_last_to_leave(batch) && threadIdx.x == 0) release_batch(batch);
 }
 
-// Generation 0 is the host's launch: its blocks have seats, and the host keeps what is left of its batch.
+// Generation 0 is the host's launch: its blocks already have slots, and the host keeps what is left of
+// its batch.
 extern "C" __global__ void __launch_bounds__(THREADS)
     search_grid(Round round, Batch batch, u32 generation, const ParkedWalker* resumed, u32 resumed_count) {
   StackMemory memory;
   Path path;
   Walker walker(round.problem, memory, path);
   if (thread_index() < resumed_count) walker.resume(resumed[thread_index()]);
-  if (generation == 0 || take_seat(round)) search_batch(round, batch, generation, walker);
+  if (generation == 0 || reserve_slot(round)) search_batch(round, batch, generation, walker);
   if (generation > 0 && is_last_to_leave(batch)) {
     return_untaken(round, batch);
     if (threadIdx.x == 0) release_batch(batch);

@@ -26,7 +26,7 @@ struct Counters {
   u64 arena_bytes;  // asked for, and so may pass the arena's size
   u64 split_tasks;  // likewise
   u64 returned_tasks, parked_walkers;
-  u64 seats;  // blocks that are searching or have parked
+  u64 block_slots;  // blocks that are searching or have parked
 };
 
 // Tasks in a ring.
@@ -55,7 +55,7 @@ struct Round {
   u64 arena_bytes;
   u64 nanoseconds;
   u64 patience_nanoseconds;  // how long a block goes on alone once its batch is empty
-  u32 seats;                 // blocks that `parked` has room for
+  u32 block_slots;           // blocks that `parked` has room for
   u32 most_split_tasks;
   u32 steps_per_check;
   u32 steps_per_expansion;

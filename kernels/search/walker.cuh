@@ -30,14 +30,14 @@ struct alignas(sizeof(Node) % 16 == 0 ? 16 : sizeof(Node) % 8 == 0 ? 8 : alignof
   Node node;
 };
 
-// Shared stacks are interleaved, so that no two lanes meet in a bank, whatever their heights.
+// Shared stacks are interleaved, so that lanes have no bank conflicts, whatever their heights.
 constexpr u32 LEVEL_BYTES = (STACK_IS_SHARED ? THREADS : 1) * sizeof(Slot);
 
 // Kept apart from the walker, whose own fields then stay in registers.
 struct StackMemory {
   Slot local[STACK_IS_SHARED ? 1 : Problem::MAX_DEPTH];
 
-  // Offsets in bytes, unlike pointers or indices, are the very operands of a shared load.
+  // A load from shared memory takes an offset in bytes, so keeping those saves arithmetic at every step.
   __device__ static u32 bottom() { return STACK_IS_SHARED ? threadIdx.x * sizeof(Slot) : 0; }
   __device__ Slot& at(u32 offset) {
     DYNAMIC_SHARED(u8, shared);

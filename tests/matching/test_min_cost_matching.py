@@ -1,6 +1,8 @@
 """`min_cost_matching`, against brute force and against SciPy's dense solver on a padded matrix."""
 
 import math
+from fractions import Fraction
+from itertools import permutations
 from threading import Event
 
 import numpy as np
@@ -146,3 +148,24 @@ def test_a_long_solve_can_be_cancelled_midway(monkeypatch):
 def test_bad_costs_are_refused(costs, penalty, message):
     with pytest.raises(gpucore.InputError, match=message):
         min_cost_matching(costs, penalty, backend="cpu")
+
+
+@pytest.mark.parametrize("huge", [1e15, 1e30, -1e30, 1e300])
+@pytest.mark.parametrize("where", ["one pair", "a row", "a column", "most pairs", "every magnitude"])
+def test_a_huge_cost_does_not_round_the_others_away(either_solver, huge, where):
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        costs = random.random((5, 5 + seed % 2)) + 0.5
+        if where == "every magnitude":
+            costs *= np.sign(huge) * abs(huge) ** random.uniform(-0.3, 1, costs.shape)
+        else:
+            places = {"one pair": (1, 2), "a row": 1, "a column": (slice(None), 2)}
+            costs[places.get(where, random.random(costs.shape) < 0.7)] = huge
+        exact = [[Fraction(cost) for cost in row] for row in costs]
+        totals = {
+            columns: sum(row[column] for row, column in zip(exact, columns, strict=True))
+            for columns in permutations(range(costs.shape[1]), 5)
+        }
+        for unmatched_cost in (None, 10 * abs(huge)):
+            found = min_cost_matching(costs, unmatched_cost, backend="cpu").left_to_right
+            assert totals[tuple(found)] == min(totals.values())

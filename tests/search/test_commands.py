@@ -6,7 +6,7 @@ import pytest
 import tifffile
 
 import gpucore
-from gpucore.search._watch import Watch
+from gpucore.search._monitor import SearchMonitor
 from kerf.cli import main
 
 
@@ -37,7 +37,9 @@ def test_the_plan_is_printed_without_running(kerf, device_backend):
 
 def test_ctrl_c_gives_the_count_so_far(kerf, monkeypatch):
     monkeypatch.setattr(
-        Watch, "report_search", lambda self, *_: self.must_stop() or signal.raise_signal(signal.SIGINT)
+        SearchMonitor,
+        "report_search",
+        lambda self, *_: self.must_stop() or signal.raise_signal(signal.SIGINT),
     )
     assert "count: at least" in kerf("queens 22", status=130)
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -72,9 +74,9 @@ def test_touching_regions_differ_and_the_background_stays(kerf, tmp_path, flag, 
     labels = np.pad([[70_000, 70_000], [3, 8]], 1)
     gpucore.io.write_labels(tmp_path / "cells.tif", labels)
     assert kerf(f"color cells.tif -o out.png --json {flag}")["count"] == count
-    painted = gpucore.io.read_labels(tmp_path / "out.png").pixels
-    assert len(set(zip(labels.flat, painted.flat, strict=True))) == len(np.unique(painted)) == 4
-    assert (painted[0, 0] == 0) == (not flag)
+    colored = gpucore.io.read_labels(tmp_path / "out.png").pixels
+    assert len(set(zip(labels.flat, colored.flat, strict=True))) == len(np.unique(colored)) == 4
+    assert (colored[0, 0] == 0) == (not flag)
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpucore import CudaLimits
-from gpucore.search._layout import Layout
-from gpucore.search._planner import Room, TreeShape, plan_search
+from gpucore.search._planner import Resources, TreeShape, plan_search
+from gpucore.search._struct_sizes import StructSizes
 
-LAYOUT = Layout(8, 16, 8, 16, 24, 396, 23, stack_is_shared=1, local_bytes=0)
-LARGE_GPU = Room(budget=60 << 30, resident_blocks=800, limits=CudaLimits())
+LAYOUT = StructSizes(8, 16, 8, 16, 24, 396, 23, stack_is_shared=1, local_bytes=0)
+LARGE_GPU = Resources(budget=60 << 30, resident_blocks=800, limits=CudaLimits())
 
 
 def tree(roots, growths):
@@ -22,8 +22,8 @@ def tree(roots, growths):
 LARGE_TREE = tree(10_000, [12, 9, 8, 7, 6, 5, 4, 3, 2, 2, 1, 0.5, 0.1])
 
 
-def plan(shape=LARGE_TREE, strategy="arena", layout=LAYOUT, **room):
-    return plan_search(shape, layout, replace(LARGE_GPU, **room), strategy, 256)[0]
+def plan(shape=LARGE_TREE, strategy="arena", sizes=LAYOUT, **room):
+    return plan_search(shape, sizes, replace(LARGE_GPU, **room), strategy, 256)[0]
 
 
 def test_a_large_tree_gets_more_generations_and_higher_limits_than_a_small_one():
@@ -40,7 +40,7 @@ def test_only_the_heap_strategy_raises_the_heap_and_plain_raises_nothing():
 
 
 def test_the_stack_holds_the_kernels_frames():
-    assert 3000 <= plan(layout=replace(LAYOUT, local_bytes=3000)).limits.stack_bytes < 4000
+    assert 3000 <= plan(sizes=replace(LAYOUT, local_bytes=3000)).limits.stack_bytes < 4000
 
 
 def test_limits_that_are_high_already_are_kept_and_cost_nothing():

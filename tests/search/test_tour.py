@@ -1,5 +1,7 @@
 import csv
 import threading
+from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -10,8 +12,8 @@ from scipy.spatial.distance import cdist
 
 import gpucore
 from gpucore.runtime import use_backend
-from gpucore.search._backtrack import run_search
-from gpucore.search._watch import Watch
+from gpucore.search._backtrack import Search
+from gpucore.search._monitor import SearchMonitor
 from gpucore.search.tour._bound import held_karp
 from gpucore.search.tour._costs import as_costs
 from gpucore.search.tour._heuristic import Heuristic
@@ -60,10 +62,14 @@ def test_the_tree_search_finds_the_optimum_without_the_heuristics(backend, kind,
         distances = random_distances(kind, 11, seed)
         costs = as_costs(distances, closed=True)
         poor = costs.of(np.arange(11)) + costs.step
-        bound = held_karp(costs, np.zeros(11, np.int64), poor, Watch(None if seed % 2 else 0, None, None), 1)
+        bound = held_karp(
+            costs, np.zeros(11, np.int64), poor, SearchMonitor(None if seed % 2 else 0, None, None), 1
+        )
         with use_backend(backend) as chosen:
             problem = shorter_tour_problem(costs, bound, poor + 10**9)
-            found = run_search(problem, chosen, gpucore.SearchOptions(strategy), Watch(None, None, None))
+            found = Search(chosen, gpucore.SearchOptions(strategy), SearchMonitor(None, None, None)).run(
+                problem
+            )
         order = found.path[:11]
         assert (sorted(order), found.proven) == (list(range(11)), True)
         assert distances[order, np.roll(order, -1)].sum() == pytest.approx(shortest_length(distances))
@@ -194,3 +200,38 @@ def test_a_device_matrix_gives_a_device_order(device):
 def test_bad_distances_are_refused(distances, message):
     with pytest.raises(gpucore.InputError, match=message):
         gpucore.shortest_tour(distances, backend="cpu")
+
+
+@pytest.mark.parametrize("huge", [1e9, 1e15, 1e30, -1e30, 1e300])
+@pytest.mark.parametrize(
+    "where", ["one arc", "all of a city's", "between two groups", "unrelated values", "added"]
+)
+def test_a_huge_distance_does_not_round_the_others_away(huge, where):
+    for seed in range(8):
+        random, closed = np.random.default_rng(seed), seed < 6
+        distances, cities = random.random((7, 7)) + 0.5, np.arange(7)
+        across = (cities < 3) != (cities < 3)[:, None]
+        if where == "added":  # as a penalty, which leaves the distance its own digits only if it is small
+            distances += across * np.clip(huge, -1e12, 1e12)
+        elif where == "unrelated values":
+            distances[across] = huge * (1 + random.random(across.sum()))
+        else:
+            distances[{"one arc": (1, 2), "all of a city's": 1, "between two groups": across}[where]] = huge
+        distances = np.maximum(distances, distances.T) if seed % 2 else distances
+        exact = [[Fraction(distance) for distance in row] for row in distances]
+
+        def length(order, exact=exact, closed=closed):
+            return sum(exact[order[place - 1]][order[place]] for place in range(not closed, 7))
+
+        tour = gpucore.shortest_tour(distances, closed=closed, backend="cpu")
+        orders = (order for order in permutations(range(7)) if order[0] == 0 or not closed)
+        assert length(tour.order) - min(map(length, orders)) < (1e-2 if where == "added" else 1e-5)
+        assert (tour.proven, tour.length, tour.lower_bound) == (True, float(length(tour.order)), tour.length)
+
+
+def test_a_stopped_tour_that_must_take_a_huge_distance_has_a_true_bound():
+    distances = random_distances("plane", 40, 1)
+    distances[0, 1:] = distances[1:, 0] = 1e12
+    best = gpucore.shortest_tour(distances[1:, 1:], closed=False, backend="cpu").length + 2e12
+    stopped = gpucore.shortest_tour(distances, time_limit=0, backend="cpu")
+    assert best - 40 < stopped.lower_bound <= best <= stopped.length

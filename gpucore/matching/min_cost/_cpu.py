@@ -25,7 +25,7 @@ class Assignment(NamedTuple):
 
 
 class Search(NamedTuple):
-    """By column. Marks hold the row that a search began at, so that nothing is cleared between searches."""
+    """Dijkstra's state by column. `*_in` hold the row that a search began at, so none needs clearing."""
 
     distance: NDArray[Any]
     reached_in: NDArray[np.int64]

@@ -88,7 +88,7 @@ def min_cost_matching(
 
 
 def _cheapest_of_the_largest(pairs: Pairs, backend: BackendName, monitor: Monitor) -> NDArray[np.int64]:
-    """A matching is largest just when it pairs each vertex of a least cover with one outside it (König).
+    """A matching is largest exactly when it pairs each vertex of a least cover with one outside it (König).
 
     So the cover's vertices, from both sides, are the rows. That needs no huge penalty for staying
     unmatched, which would drown the costs' digits.

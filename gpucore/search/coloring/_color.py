@@ -8,10 +8,10 @@ import numpy as np
 
 from gpucore.graphs import GraphLike, arrays_of, as_edges
 from gpucore.runtime import Array, Backend, BackendName, ProgressCallback, use_backend
-from gpucore.search._options import SearchOptions, checked_options
-from gpucore.search._outcome import SearchStats
-from gpucore.search._plan import SearchPlan
-from gpucore.search._watch import Watch
+from gpucore.search._backtrack import Search
+from gpucore.search._monitor import SearchMonitor
+from gpucore.search._options import SearchOptions
+from gpucore.search._result import SearchPlan, SearchStats
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,21 +74,21 @@ def color_graph(
     >>> pentagon.count, pentagon.proven
     (3, True)
     """
-    options, watch = checked_options(options), Watch(time_limit, progress, cancel)
-    with watch.paused():  # These imports compile, the first time.
+    monitor = SearchMonitor(time_limit, progress, cancel)
+    with monitor.paused():  # These imports compile, the first time.
         from gpucore.search.coloring._adjacency import Adjacency
         from gpucore.search.coloring._cpu.greedy import dsatur, greedy_clique
         from gpucore.search.coloring._reducer import Reducer
 
     with use_backend(backend, *arrays_of(graph)) as chosen:
-        edges = as_edges(graph, Backend(None))
+        search, edges = Search(chosen, options, monitor), as_edges(graph, Backend(None))
         whole = Adjacency.from_edges(edges.tails, edges.heads, edges.vertex_count)
         order = whole.by_falling_degree()
         colors = dsatur(whole.starts, whole.neighbours, order)
         count = int(colors.max(initial=-1)) + 1
         # DSATUR needs a third colour only where there is an odd cycle.
         bound = max(len(greedy_clique(whole.starts, whole.neighbours, order)), min(count, 3))
-        reducer = Reducer(whole, chosen, options, watch)
+        reducer = Reducer(whole, search)
         while count > bound and (fewer := reducer.recolor(colors, count - 1)) is not None:
             used, colors = np.unique(fewer, return_inverse=True)
             count = len(used)

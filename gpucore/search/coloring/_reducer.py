@@ -2,12 +2,8 @@
 
 import numpy as np
 
-from gpucore.runtime import Backend
-from gpucore.search._backtrack import run_search
-from gpucore.search._options import SearchOptions
-from gpucore.search._outcome import SearchResult, SearchStats
-from gpucore.search._plan import SearchPlan
-from gpucore.search._watch import Watch
+from gpucore.search._backtrack import Search
+from gpucore.search._result import SearchPlan, SearchResult, SearchStats
 from gpucore.search.coloring._adjacency import Adjacency, Ints
 from gpucore.search.coloring._cpu.greedy import color_in_order, greedy_clique, peel
 from gpucore.search.coloring._cpu.tabu import remove_conflicts
@@ -29,8 +25,8 @@ _NEIGHBOURHOOD_SECONDS = 1.0
 class Reducer:
     """After a failure, `is_impossible` says whether that is proven."""
 
-    def __init__(self, graph: Adjacency, backend: Backend, options: SearchOptions, watch: Watch) -> None:
-        self._graph, self._backend, self._options, self._watch = graph, backend, options, watch
+    def __init__(self, graph: Adjacency, search: Search) -> None:
+        self._graph, self._search, self._monitor = graph, search, search.monitor
         self.is_impossible = False
         self.plan: SearchPlan | None = None
         self.stats = SearchStats()
@@ -54,7 +50,7 @@ class Reducer:
         return colors
 
     def _color_component(self, graph: Adjacency, colors: Ints, count: int) -> Ints | None:
-        troubled = int(colors.argmax())
+        conflicted = int(colors.argmax())
         colors %= count
         if self._search_locally(graph, colors, count, range(_FIRST_SLICES)):
             return colors
@@ -63,8 +59,8 @@ class Reducer:
             return None if found is None or found.path is None else colors_on(found.path, len(graph))
         if count < SMALLEST_BUILD:
             # What forces a colour on a large graph is often small, such as a wheel with an odd rim.
-            with self._watch.at_most(_NEIGHBOURHOOD_SECONDS):
-                self._search_tree(graph.around(troubled, SMALLEST_BUILD), count)
+            with self._monitor.at_most(_NEIGHBOURHOOD_SECONDS):
+                self._search_tree(graph.around(conflicted, SMALLEST_BUILD), count)
         if not self.is_impossible and self._search_locally(
             graph, colors, count, range(_FIRST_SLICES, _LAST_SLICES)
         ):
@@ -73,9 +69,9 @@ class Reducer:
 
     def _search_locally(self, graph: Adjacency, colors: Ints, count: int, slices: range) -> bool:
         for number in slices:
-            if self._watch.must_stop():
+            if self._monitor.must_stop():
                 return False
-            self._watch.report(f"Trying {count} colours", number)
+            self._monitor.report(f"Trying {count} colours", number)
             if remove_conflicts(graph.starts, graph.neighbours, colors, count, number, _WORK_PER_SLICE) == 0:
                 return True
         return False
@@ -83,9 +79,9 @@ class Reducer:
     def _search_tree(self, graph: Adjacency, count: int) -> SearchResult | None:
         clique = greedy_clique(graph.starts, graph.neighbours, graph.by_falling_degree())
         self.is_impossible = len(clique) > count
-        if self.is_impossible or self._watch.must_stop():
+        if self.is_impossible or self._monitor.must_stop():
             return None
-        found = run_search(coloring_problem(graph, count, clique), self._backend, self._options, self._watch)
+        found = self._search.run(coloring_problem(graph, count, clique))
         self.is_impossible = found.proven and found.path is None
         self.plan, self.stats = found.plan or self.plan, self.stats + found.stats
         return found

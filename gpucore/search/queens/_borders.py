@@ -1,5 +1,5 @@
-"""The queens on a board's border. The board's eight symmetries map borders to borders, so one border of each
-family is searched, and its solutions are counted once for each member."""
+"""The queens on a board's border. The board's eight symmetries map borders to borders, so only one border
+of each orbit is searched, and its solutions are counted once for each member."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -18,7 +18,7 @@ BORDER = np.dtype([("left", np.int64), ("right", np.int64), ("open_rows", np.uin
 
 @dataclass(frozen=True)
 class Roots:
-    """A node and a border for each family that is left to search, and the solutions that lie on a border."""
+    """A node and a border for each orbit that is left to search, and the solutions that lie on a border."""
 
     nodes: NDArray[np.uint32]
     borders: NDArray[Any]
@@ -27,7 +27,7 @@ class Roots:
 
 def border_roots(size: int) -> Roots:
     last, one = size - 1, np.int64(1)
-    sides, weights = _one_of_each_family(_peaceful_borders(size), last)
+    sides, weights = _one_of_each_orbit(_non_attacking_borders(size), last)
     borders = np.zeros(len(weights), BORDER)
     borders["weight"] = weights
     columns = np.full(len(weights), -1 << last + _BIT_OF_COLUMN_0, np.int64)
@@ -52,17 +52,17 @@ def _squares(borders: Any, last: int) -> list[tuple[NDArray[np.int32] | int, ...
     return [(0, borders[_TOP]), (last, borders[_BOTTOM]), (borders[_LEFT], 0), (borders[_RIGHT], last)]
 
 
-def _peaceful_borders(size: int) -> NDArray[np.int32]:
+def _non_attacking_borders(size: int) -> NDArray[np.int32]:
     """Shape (4, count): the columns of the top and bottom queens, and the rows of the left and right."""
     borders = np.indices((size,) * 4, np.int32, sparse=True)
-    peaceful = np.ones((size,) * 4, bool)
+    is_valid = np.ones((size,) * 4, bool)
     for (row, column), (other_row, other_column) in combinations(_squares(borders, size - 1), 2):
         down, across = np.abs(row - other_row), np.abs(column - other_column)
-        peaceful &= ((down == 0) & (across == 0)) | ((down != 0) & (across != 0) & (down != across))
-    return np.array(peaceful.nonzero(), np.int32)
+        is_valid &= ((down == 0) & (across == 0)) | ((down != 0) & (across != 0) & (down != across))
+    return np.array(is_valid.nonzero(), np.int32)
 
 
-def _one_of_each_family(borders: NDArray[np.int32], last: int) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+def _one_of_each_orbit(borders: NDArray[np.int32], last: int) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
     top, bottom, left, right = borders
     turned = [
         (top, bottom, left, right),

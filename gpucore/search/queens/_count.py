@@ -5,14 +5,13 @@ from numbers import Integral
 from threading import Event
 from typing import Literal
 
-from gpucore.runtime import Backend, BackendName, InputError, ProgressCallback, use_backend
-from gpucore.search._backtrack import run_search
-from gpucore.search._options import SearchOptions, checked_options
-from gpucore.search._outcome import SearchStats
-from gpucore.search._plan import SearchPlan
-from gpucore.search._problem import SearchProblem, Walk
-from gpucore.search._watch import Watch
-from gpucore.search.queens._borders import Roots, border_roots
+from gpucore.runtime import BackendName, InputError, ProgressCallback, use_backend
+from gpucore.search._backtrack import Search
+from gpucore.search._monitor import SearchMonitor
+from gpucore.search._options import SearchOptions
+from gpucore.search._problem import SearchProblem
+from gpucore.search._result import SearchPlan, SearchStats
+from gpucore.search.queens._borders import border_roots
 
 _LARGEST_BOARD = 28  # Past this a count may not fit in 64 bits.
 _ROWS_IN_SHARED_MEMORY = 23  # One build serves all boards whose stacks fit there.
@@ -52,33 +51,22 @@ def count_queens(
     size: object = n
     if isinstance(size, bool) or not isinstance(size, Integral) or not 1 <= n <= _LARGEST_BOARD:
         raise InputError(f"n is {n!r}; it must be a whole number from 1 to {_LARGEST_BOARD}.")
-    options = checked_options(options)
     with use_backend(backend) as chosen:
-        walk = _walk_for(chosen)
-        watch = Watch(time_limit, progress, cancel)
-        roots = border_roots(int(n))
-        found = run_search(_inner_rows(roots, int(n), walk), chosen, options, watch)
+        walk = None
+        if chosen.device is None:
+            from gpucore.search.queens._cpu import walk
+        search = Search(chosen, options, SearchMonitor(time_limit, progress, cancel))
+        roots, height = border_roots(int(n)), int(n) - 3  # A corner queen serves two sides.
+        defines = {"MAX_ROWS": max(height, _ROWS_IN_SHARED_MEMORY)}
+        inner_rows = SearchProblem(
+            "search/queens.cu",
+            (),
+            roots.nodes,
+            roots.borders,
+            defines=defines,
+            height=height,
+            steps_per_check=256,
+            walk=walk,
+        )
+        found = search.run(inner_rows)
     return QueensCount(found.count + roots.solutions, found.proven, found.plan, found.stats, found.backend)
-
-
-def _walk_for(backend: Backend) -> Walk | None:
-    if backend.device is not None:
-        return None
-    from gpucore.search.queens._cpu import walk
-
-    twin: Walk = walk
-    return twin
-
-
-def _inner_rows(roots: Roots, size: int, walk: Walk | None) -> SearchProblem:
-    height = size - 3  # A corner queen serves two sides.
-    return SearchProblem(
-        "search/queens.cu",
-        data=(),
-        nodes=roots.nodes,
-        paths=roots.borders,
-        defines={"MAX_ROWS": max(height, _ROWS_IN_SHARED_MEMORY)},
-        height=height,
-        steps_per_check=256,
-        walk=walk,
-    )

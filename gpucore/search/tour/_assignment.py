@@ -14,7 +14,7 @@ _MOST_SWEEPS = 50  # Prices that have not quite settled are only a poorer start.
 
 @dataclass(frozen=True)
 class Assignment:
-    """Less the price of entering it, each city's successor is its cheapest."""
+    """`prices` are the duals of entering each city. With them subtracted, each successor is the nearest."""
 
     bound: int
     successors: NDArray[np.int64]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.search._watch import Watch
+from gpucore.search._monitor import SearchMonitor
 from gpucore.search.tour._assignment import cycles_of
 from gpucore.search.tour._costs import Costs
 from gpucore.search.tour._cpu.arborescence import cheapest_arborescence
@@ -33,7 +33,7 @@ class Bound:
 
 
 def held_karp(
-    costs: Costs, start: NDArray[np.int64], tour_cost: int, watch: Watch, share_of_time: float
+    costs: Costs, start: NDArray[np.int64], tour_cost: int, monitor: SearchMonitor, share_of_time: float
 ) -> Bound:
     """Subgradient ascent from the penalties `start`, with Polyak's step towards the cost of a known tour."""
     entering = costs.matrix if costs.symmetric else np.ascontiguousarray(costs.matrix.T)
@@ -54,10 +54,10 @@ def held_karp(
         elif (stalled := stalled + 1) == patience:
             step, stalled = step * _STEP_CUT, 0
         is_proof = best.value > tour_cost - costs.least_gain(tour_cost)
-        if is_proof or step < _SHORTEST_STEP or watch.must_stop(share_of_time):
+        if is_proof or step < _SHORTEST_STEP or monitor.must_stop(share_of_time):
             break
         if done % patience == 0:
-            watch.report("Bounding the length", done)
+            monitor.report("Bounding the length", done)
         direction = _MOMENTUM * direction + (1 - _MOMENTUM) * excess
         penalties += step * (tour_cost - value) / np.square(excess).sum() * direction
     assert best is not None
@@ -76,6 +76,6 @@ def usable_arcs(costs: Costs, bound: Bound, most: int) -> tuple[NDArray[np.bool_
     for group, parent in enumerate(parents):
         if parent >= 0:
             members[parent] += members[group]
-    # An arc has paid for each group that it enters.
+    # An arc's reduced cost lacks the dual value of each contracted group that it enters.
     reduced = penalised(costs, bound) - (1 - members).T @ (duals[:, None] * members)
     return (duals.sum() + reduced <= most) & ~np.eye(len(costs), dtype=bool), reduced

@@ -12,6 +12,7 @@ from gpucore.runtime import InputError, to_host
 _LONGEST_TOUR = 1 << 56  # leaves room for penalties in 64 bits
 _FINEST_STEP = 1 << 20  # parts of a whole distance, for penalties
 _RELATIVE_TOLERANCE = 1e-9  # where distances are not whole
+_LONGEST_USUAL_LEG = 1000  # in distances to a nearest city. A longer leg does not widen the tolerance.
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Costs:
     is_whole: bool
     step: int
     forbidden: int
+    usual_leg: float  # the median cost from a city to its nearest, with the offset added back
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -40,7 +42,8 @@ class Costs:
         """How much cheaper than `cost` a tour must be to count as shorter."""
         if self.is_whole:
             return self.step
-        return max(len(self), self._tolerance(cost))
+        most = _RELATIVE_TOLERANCE * _LONGEST_USUAL_LEG * len(self) * self.usual_leg or math.inf
+        return max(len(self), int(min(self._tolerance(cost), most)))
 
     def is_too_coarse_for(self, cost: int) -> bool:
         """Whether rounding matters in a tour this cheap, as when a huge number stands for "no way"."""
@@ -98,8 +101,9 @@ def as_costs(distances: NDArray[Any], closed: bool) -> Costs:
     real = matrix if closed else matrix[1:, 1:]
     real[...] = forbidden
     real[usable] = values
+    usual = float(np.median(real.min(axis=1))) + abs(shortest) * scale
     np.fill_diagonal(matrix, 0)
-    return Costs(matrix, np.array_equal(matrix, matrix.T), shortest, scale, is_whole, step, forbidden)
+    return Costs(matrix, np.array_equal(matrix, matrix.T), shortest, scale, is_whole, step, forbidden, usual)
 
 
 def _scaled(values: NDArray[Any], room: int) -> tuple[NDArray[np.int64], int | float, int | float, bool]:

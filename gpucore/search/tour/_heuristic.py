@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.search._watch import Watch
+from gpucore.search._monitor import SearchMonitor
 from gpucore.search.tour._assignment import Assignment
 from gpucore.search.tour._costs import Costs
 from gpucore.search.tour._cpu.local_search import kick_and_descend
@@ -17,7 +17,7 @@ class Heuristic:
 
     def __init__(self, costs: Costs, assignment: Assignment | None) -> None:
         self._costs = costs
-        # Every tour pays the prices, and without them a city's nearest are those that suit it best.
+        # Subtracting the duals changes all tours alike, and makes the lists of neighbours more useful.
         self._matrix = costs.matrix if assignment is None else costs.matrix - assignment.prices
         self._neighbours = _nearest(self._matrix, min(_NEIGHBOURS, len(costs) - 1))
         self._current = (
@@ -27,12 +27,14 @@ class Heuristic:
         self.best = self._current.copy()
         self._run(0)
 
-    def improve(self, kicks_per_city: int, good_enough: int, watch: Watch, share_of_time: float) -> None:
+    def improve(
+        self, kicks_per_city: int, good_enough: int, monitor: SearchMonitor, share_of_time: float
+    ) -> None:
         kicks = kicks_per_city * len(self._costs)
         for done in range(0, kicks, _KICKS_PER_SLICE):
-            if self._costs.of(self.best) <= good_enough or watch.must_stop(share_of_time):
+            if self._costs.of(self.best) <= good_enough or monitor.must_stop(share_of_time):
                 return
-            watch.report("Shortening the tour", done, kicks)
+            monitor.report("Shortening the tour", done, kicks)
             self._run(min(_KICKS_PER_SLICE, kicks - done))
 
     def _run(self, kicks: int) -> None:

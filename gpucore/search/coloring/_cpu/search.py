@@ -14,7 +14,7 @@ NODE = np.dtype([("untried", np.int64), ("colored", np.uint16), ("vertex", np.ui
 
 
 @njit(cache=True, nogil=True)
-def _paint(neighbours: Ints, around: Ints, keys: Ints, vertex: int, color: int, change: int) -> None:
+def _set_color(neighbours: Ints, around: Ints, keys: Ints, vertex: int, color: int, change: int) -> None:
     """Colour `vertex` (`change` 1) or undo that (-1). The highest key is the DSATUR rule's next vertex."""
     per_color = len(keys)
     keys[vertex] -= change << 32
@@ -37,30 +37,30 @@ def walk(
     for vertex in range(count):
         for other in range(count):
             keys[vertex] += neighbours[vertex, other // 64] >> other % 64 & 1
-    painted = nodes = 0
+    colored = nodes = 0
     while height and nodes < steps:
         nodes += 1
         node = stack[height - 1]
         color = trailing_zeros(node["untried"])
         place, used = np.int64(node["colored"]), np.int64(node["used"])
-        while painted > place:
-            painted -= 1
-            _paint(neighbours, around, keys, path[0, painted], path[1, painted], -1)
+        while colored > place:
+            colored -= 1
+            _set_color(neighbours, around, keys, path[0, colored], path[1, colored], -1)
         path[0, place], path[1, place] = node["vertex"], color
         node["untried"] &= node["untried"] - 1
         height -= node["untried"] == 0
         if place + 1 == count:
             return height, nodes, 0, colors
-        while painted <= place:
-            _paint(neighbours, around, keys, path[0, painted], path[1, painted], 1)
-            painted += 1
+        while colored <= place:
+            _set_color(neighbours, around, keys, path[0, colored], path[1, colored], 1)
+            colored += 1
 
         used, chosen, untried = max(used, color + 1), keys.argmax(), 0
         for color in range(min(used + 1, colors)):
             untried |= (around[color, chosen] == 0) << color
         if untried:
             child = stack[height]
-            child["untried"], child["colored"] = untried, painted
+            child["untried"], child["colored"] = untried, colored
             child["vertex"], child["used"] = chosen, used
             height += 1
     return height, nodes, 0, best_cost

@@ -17,13 +17,13 @@ def remove_conflicts(starts: Ints, neighbours: Ints, colors: Ints, count: int, s
     n = len(colors)
     around = np.zeros((n, count), np.int64)  # neighbours of each colour
     barred_until = np.zeros((n, count), np.int64)
-    troubled, is_listed = np.empty(n, np.int64), np.empty(n, np.int64)  # some may since have been relieved
+    conflicted, is_listed = np.empty(n, np.int64), np.empty(n, np.int64)  # some may have lost their conflict
     listed = move = 0
     for vertex in range(n):
         for other in neighbours[starts[vertex] : starts[vertex + 1]]:
             around[vertex, colors[other]] += 1
         is_listed[vertex] = around[vertex, colors[vertex]] > 0
-        troubled[listed], listed = vertex, listed + is_listed[vertex]
+        conflicted[listed], listed = vertex, listed + is_listed[vertex]
     random = seed
     while listed and work > 0:
         move += 1
@@ -31,11 +31,11 @@ def remove_conflicts(starts: Ints, neighbours: Ints, colors: Ints, count: int, s
         place, chosen, new_color, least = (random >> 33 & 0xFFFFFFF) % listed, -1, 0, 1 << 62
         for _ in range(min(listed, _MOST_CANDIDATES)):
             place %= listed
-            vertex = troubled[place]
+            vertex = conflicted[place]
             now = around[vertex, colors[vertex]]
             if now == 0:
                 listed -= 1
-                troubled[place], is_listed[vertex] = troubled[listed], False
+                conflicted[place], is_listed[vertex] = conflicted[listed], False
                 continue
             for color in range(count):
                 random = random * _MULTIPLIER + _INCREMENT
@@ -52,9 +52,9 @@ def remove_conflicts(starts: Ints, neighbours: Ints, colors: Ints, count: int, s
             around[other, old_color] -= 1
             around[other, new_color] += 1
             if colors[other] == new_color and not is_listed[other]:
-                troubled[listed], listed, is_listed[other] = other, listed + 1, True
+                conflicted[listed], listed, is_listed[other] = other, listed + 1, True
         work -= starts[chosen + 1] - starts[chosen]
     remaining = 0
-    for vertex in troubled[:listed]:
+    for vertex in conflicted[:listed]:
         remaining += around[vertex, colors[vertex]] > 0
     return remaining

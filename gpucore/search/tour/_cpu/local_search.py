@@ -12,7 +12,7 @@ from gpucore.search.tour._cpu import helper
 Ints = NDArray[np.int64]
 
 _LONGEST_KICKED_SEGMENT = 50  # A kick is local, so that the descent after it is short.
-_STALLS_PER_CITY = 2  # kicks without gain before a longer tour is accepted, to leave the valley
+_STALLS_PER_CITY = 2  # kicks without gain before a longer tour is accepted, to leave a local optimum
 
 
 @helper

@@ -13,8 +13,8 @@ THREADS = 128  # in every block of the engine
 
 
 @dataclass(frozen=True)
-class Layout:
-    """All but the last field are written by the kernel `describe`."""
+class StructSizes:
+    """The kernel `describe` writes these, except `local_bytes`: the stack that the compiler gave a thread."""
 
     problem_bytes: int
     node_bytes: int
@@ -27,7 +27,7 @@ class Layout:
     local_bytes: int
 
     @classmethod
-    def of(cls, device: Device, source: KernelSource) -> "Layout":
+    def of(cls, device: Device, source: KernelSource) -> "StructSizes":
         sizes = device.xp.empty(8, np.uint32)
         device.kernel(source, "describe").launch(1, 1, sizes)
         local_bytes = max(
@@ -42,12 +42,12 @@ class Layout:
     def pack_roots(self, problem: SearchProblem) -> NDArray[np.uint8]:
         """The roots as tasks, a row each, once the problem's arrays are known to match its structs."""
         nodes, paths = _row_bytes(problem.nodes), _row_bytes(problem.paths)
-        sizes = [
+        checks = [
             ("data", _struct_dtype(problem.data).itemsize or 1, "Problem", self.problem_bytes),
             ("a row of nodes", nodes.shape[1], "Problem::Node", self.node_bytes),
             ("a row of paths", paths.shape[1], "Problem::Path", self.path_bytes),
         ]
-        for name, given, struct, expected in sizes:
+        for name, given, struct, expected in checks:
             if given != expected:
                 raise InputError(
                     f"{name} takes {given} bytes, but {struct} in {problem.source} takes {expected}. "

@@ -1,5 +1,7 @@
-"""A call's time limit, cancel event and progress callback. A search that is stopped still has an answer, so
-stopping is a question here and not an exception."""
+"""A call's time limit, cancel event and progress callback.
+
+Unlike the runtime's `Monitor`, this never raises `Cancelled`: a search that is stopped still has an answer.
+"""
 
 import math
 import time
@@ -9,11 +11,10 @@ from numbers import Real
 from threading import Event
 
 from gpucore.runtime import InputError, Progress, ProgressCallback
-from gpucore.search._outcome import SearchProgress, SearchStats
-from gpucore.search._plan import SearchPlan
+from gpucore.search._result import SearchPlan, SearchProgress, SearchStats
 
 
-class Watch:
+class SearchMonitor:
     def __init__(self, time_limit: object, progress: ProgressCallback | None, cancel: Event | None) -> None:
         if time_limit is None:
             time_limit = math.inf
