@@ -67,7 +67,8 @@ def read_prompts(
         )
     if any(len(edges) != 2 * len(image.shape) for edges in box):
         kind = "a volume" if image.is_stack else "a flat picture"
-        raise gpucore.InputError(f"{path} is {kind} ({size}, axes {image.axes}), so a box is {form}.")
+        frame = " Or choose one frame with --time." if "T" in image.axes else ""
+        raise gpucore.InputError(f"{path} is {kind} ({size}, axes {image.axes}), so a box is {form}.{frame}")
     if about_prior and not prior:
         raise gpucore.InputError("--prior-kind and --prior-class describe a prior. Name it with --prior.")
     count = max(len(box), len(foreground), 1)
