@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gpucore.runtime._survey import Driver, Gpu, Survey, survey
 
@@ -47,8 +48,7 @@ class Diagnosis:
     is_broken: bool
 
 
-@dataclass(frozen=True)
-class _Finding:
+class _Finding(NamedTuple):
     problem: str | None
     commands: tuple[str, ...] = ()
     is_broken: bool = True
@@ -67,9 +67,7 @@ def diagnose() -> Diagnosis:
     else:
         finding = _check_driver(facts, driver) or _check_packages(facts, driver) or _Finding(None, (), False)
     gpus, version = (driver.gpus, driver.cuda) if driver else ((), None)
-    return Diagnosis(
-        gpus, version, facts.compiler, facts.packages, finding.problem, finding.commands, finding.is_broken
-    )
+    return Diagnosis(gpus, version, facts.compiler, facts.packages, *finding)
 
 
 def _without_driver(facts: Survey) -> _Finding:

@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -79,9 +80,11 @@ _JSON = Flag("--json", "print the result as one JSON object")
 
 
 class Command(click.Command):
-    """Its help is its function's docstring, with the lines as they are written."""
+    """Checks its outputs, calls `function`, and prints its report. `help` keeps its line breaks."""
 
-    def __init__(self, function: Callable[..., Any], *parts: click.Parameter | Section) -> None:
+    def __init__(
+        self, function: Callable[..., Any], help: str | None, *parts: click.Parameter | Section
+    ) -> None:
         self.sections = [part for part in parts if isinstance(part, Section)]
         ungrouped = [part for part in parts if not isinstance(part, Section)]
         super().__init__(
@@ -89,7 +92,7 @@ class Command(click.Command):
             {"help_option_names": ["-h", "--help"], "max_content_width": 110},
             function,
             [*ungrouped, *(option for section in self.sections for option in section.options)],
-            (function.__doc__ or "").replace("\n    ", "\n").strip(),
+            help and help.strip(),
         )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -136,4 +139,6 @@ class Command(click.Command):
 
 def command(*parts: click.Parameter | Section) -> Callable[[Callable[..., Report]], Command]:
     """Make a command of a function that takes these parameters and `backend`, and returns a `Report`."""
-    return lambda function: Command(function, *parts, BACKEND, _JSON)
+    return lambda function: Command(
+        function, sys.modules[function.__module__].__doc__, *parts, BACKEND, _JSON
+    )

@@ -93,7 +93,6 @@ def _check_window_path(word: str, *others: str) -> None:
 
 
 def _open_window(path: Path | None, axes: str | None, backend: "gpucore.BackendName") -> int:
-    """Image segmentation by exact min-cut. With no command, opens the window."""
     try:
         from kerf.gui import launch
 
@@ -115,6 +114,7 @@ class _Window(Command):
         formatter.write("\n`kerf COMMAND --help` says more about each.\n")
 
 
+_HELP = "Image segmentation by exact min-cut. With no command, opens the window."
 _PATH = argument("path", "an image, a folder or a project", required=False)
-_WINDOW: Command = _Window(_open_window, _PATH, AXES, BACKEND)
+_WINDOW: Command = _Window(_open_window, _HELP, _PATH, AXES, BACKEND)
 click.version_option(gpucore.__version__, message="kerf %(version)s")(_WINDOW)

@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any, TypeVar
 
 import gpucore
@@ -44,8 +45,6 @@ def run_search(
     memory: float | None = None,
 ) -> Report:
     """Call `solve` with the search's keywords. Unless only a plan is wanted, `finish` writes its answer."""
-    from dataclasses import asdict
-
     if memory is not None and not 0 < memory < math.inf:
         raise gpucore.InputError(f"--memory is {memory:g}; it must be a finite number above 0.")
     memory_bytes = None if memory is None else math.ceil(memory * 2**20)

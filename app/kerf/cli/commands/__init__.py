@@ -1,7 +1,7 @@
 """A module for each command, holding a function of the same name that is decorated with `@command`.
 
-Their top levels import nothing slow, so that help and complaints about flags come at once. `import gpucore`
-is quick, but using any of its names loads NumPy.
+A module's docstring is the command's help. Its top level imports nothing slow, so that help and complaints
+about flags come at once. `import gpucore` is quick, but using any of its names loads NumPy.
 """
 
 # `kerf --help` lists these, and so imports no command.

@@ -1,4 +1,13 @@
-"""`kerf batch`."""
+"""Segment many images, from a list, a folder or a detection data set.
+
+  kerf batch boxes.csv -o masks                      # columns: image,x0,y0,x1,y1
+  kerf batch photos -o cutouts --as cutout           # prompts or projects beside the images
+  kerf batch instances_val.json -o out --as coco     # boxes in, outlines out
+  kerf batch scans.csv -o out --as mask --as table   # columns: image,prior
+  kerf batch photos -o regions --superpixels 400
+
+Running it again does only what is missing or out of date. DIR/report.html shows the doubtful masks first.
+"""
 
 from collections import Counter
 from pathlib import Path
@@ -56,16 +65,6 @@ def _shard(text: str) -> tuple[int, int]:
     ),
 )
 def batch(source: Path, output: Path, cut: dict[str, Any], **options: Any) -> Report:
-    """Segment many images, from a list, a folder or a detection data set.
-
-      kerf batch boxes.csv -o masks                      # columns: image,x0,y0,x1,y1
-      kerf batch photos -o cutouts --as cutout           # prompts or projects beside the images
-      kerf batch instances_val.json -o out --as coco     # boxes in, outlines out
-      kerf batch scans.csv -o out --as mask --as table   # columns: image,prior
-      kerf batch photos -o regions --superpixels 400
-
-    Running it again does only what is missing or out of date. DIR/report.html shows the doubtful masks first.
-    """
     from kerf.batch import run_batch
 
     options |= options.pop("prompts") | with_unit(options.pop("reading")) | options.pop("sharing")

@@ -1,4 +1,11 @@
-"""`kerf color`."""
+"""Colour a graph, or the regions of a label image, with the fewest colours.
+
+FILE is a DIMACS .col file, any other graph file, or a label image, whose regions must differ where they
+share a side. Output files number the colours from 1, and leave an image's background 0.
+
+  kerf color queen8_8.col -o colours.csv
+  kerf color cells.tif -o four_colours.png
+"""
 
 from __future__ import annotations
 
@@ -31,14 +38,6 @@ def color(
     reading: dict[str, Any],
     backend: gpucore.BackendName,
 ) -> Report:
-    """Colour a graph, or the regions of a label image, with the fewest colours.
-
-    FILE is a DIMACS .col file, any other graph file, or a label image, whose regions must differ where they
-    share a side. Output files number the colours from 1, and leave an image's background 0.
-
-      kerf color queen8_8.col -o colours.csv
-      kerf color cells.tif -o four_colours.png
-    """
     from kerf.solver_reports.region_colors import Regions
 
     check_axes_apply(file, axes)

@@ -1,4 +1,10 @@
-"""`kerf compare`."""
+"""Score a label image against the truth.
+
+Objects are matched one to one by their overlap (IoU), and boundary pixels one to one by their distance.
+0 is the background, and the two images need not number their objects alike. A stack is a volume.
+
+  kerf compare result.png truth.png -o objects.csv
+"""
 
 from pathlib import Path
 from typing import Any
@@ -23,13 +29,6 @@ from kerf.cli._report import Report
 def compare(
     labels: Path, truth: Path, split: bool, output: Path | None, reading: dict[str, Any], **scoring: Any
 ) -> Report:
-    """Score a label image against the truth.
-
-    Objects are matched one to one by their overlap (IoU), and boundary pixels one to one by their distance.
-    0 is the background, and the two images need not number their objects alike. A stack is a volume.
-
-      kerf compare result.png truth.png -o objects.csv
-    """
     from kerf.solver_reports import comparison
 
     with progress_display("reading") as progress:

@@ -1,9 +1,15 @@
-"""`kerf doctor`."""
+"""Check the set-up, and say how to mend it.
+
+Reports the GPU, the driver and the versions, and solves a small cut whose answer is known. The exit
+status is 1 if something is broken. Having no GPU is not a fault, unless --backend cuda asks for one.
+"""
 
 from __future__ import annotations
 
 import platform
 import re
+from dataclasses import asdict
+from importlib import metadata
 from typing import Any
 
 import gpucore
@@ -18,13 +24,6 @@ _CORRECT = "correct"
 
 @command()
 def doctor(backend: gpucore.BackendName) -> Report:
-    """Check the set-up, and say how to mend it.
-
-    Reports the GPU, the driver and the versions, and solves a small cut whose answer is known. The exit
-    status is 1 if something is broken. Having no GPU is not a fault, unless --backend cuda asks for one.
-    """
-    from dataclasses import asdict
-
     with progress_display("checking"):
         found = gpucore.diagnose()
         usable: list[gpucore.BackendName] = ["cpu"] if found.problem else ["cuda", "cpu"]
@@ -41,8 +40,6 @@ def doctor(backend: gpucore.BackendName) -> Report:
 
 def _dependencies() -> dict[str, str | None]:
     """The version of each package that every installation of Kerf requires, or None for a missing one."""
-    from importlib import metadata
-
     installed = {re.sub("[_.]", "-", (one.name or "").lower()): one for one in metadata.distributions()}
     required = installed[DISTRIBUTION].requires if DISTRIBUTION in installed else None
     names = (re.split(r"[^\w-]", line.lower())[0] for line in required or () if ";" not in line)

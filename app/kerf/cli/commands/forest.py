@@ -1,4 +1,9 @@
-"""`kerf forest`."""
+"""Find the minimum spanning forest of a graph file.
+
+Direction is ignored, and edges without weights weigh 1. Of equal edges, the earlier in the file is taken.
+
+  kerf forest roads.gr -o tree.csv
+"""
 
 from pathlib import Path
 from typing import Any
@@ -19,12 +24,6 @@ from kerf.cli._report import Report
 def forest(
     file: Path, output: Path | None, labels: Path | None, reading: dict[str, Any], **solving: Any
 ) -> Report:
-    """Find the minimum spanning forest of a graph file.
-
-    Direction is ignored, and edges without weights weigh 1. Of equal edges, the earlier in the file is taken.
-
-      kerf forest roads.gr -o tree.csv
-    """
     with progress_display("reading") as progress:
         graph = gpucore.io.read_graph(file, **reading, progress=progress)
         found = gpucore.spanning_forest(graph.edges(), **solving, progress=progress)

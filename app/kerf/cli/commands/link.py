@@ -1,4 +1,11 @@
-"""`kerf link`."""
+"""Give each object one number through a series of frames or slices.
+
+FRAMES is one stack, linked along its first axis; or label images in their order; or a folder of them, in
+the order of their names, where 9 comes before 10. With -o, the table of tracks goes beside the labels.
+
+  kerf link slices.tif -o linked.tif
+  kerf link frames/ --max-gap 2 --max-distance 15 -o linked.tif --table tracks.csv
+"""
 
 from __future__ import annotations
 
@@ -33,14 +40,6 @@ _TABLE_HEADER = "track,frame,label,pixels,x,y(,z)?,iou,born,dies"
 def link(
     frames: list[Path], output: Path | None, table: Path | None, split: bool, axes: str | None, **linking: Any
 ) -> Report:
-    """Give each object one number through a series of frames or slices.
-
-    FRAMES is one stack, linked along its first axis; or label images in their order; or a folder of them, in
-    the order of their names, where 9 comes before 10. With -o, the table of tracks goes beside the labels.
-
-      kerf link slices.tif -o linked.tif
-      kerf link frames/ --max-gap 2 --max-distance 15 -o linked.tif --table tracks.csv
-    """
     from kerf.solver_reports.comparison import frames_like, split_mask, track_table
 
     paths = [file for path in frames for file in _files_in(path)]

@@ -1,4 +1,11 @@
-"""`kerf match`."""
+"""Pair the left vertices of a graph file with its right ones.
+
+The left side is an edge list's first column, or a matrix's rows. The matching has as many pairs as
+possible. Weights count only with --min-cost or --unmatched-cost.
+
+  kerf match applicants.csv -o pairs.csv
+  kerf match travel_times.csv --min-cost -o pairs.csv
+"""
 
 import logging
 from pathlib import Path
@@ -27,14 +34,6 @@ def match(
     reading: dict[str, Any],
     **solving: Any,
 ) -> Report:
-    """Pair the left vertices of a graph file with its right ones.
-
-    The left side is an edge list's first column, or a matrix's rows. The matching has as many pairs as
-    possible. Weights count only with --min-cost or --unmatched-cost.
-
-      kerf match applicants.csv -o pairs.csv
-      kerf match travel_times.csv --min-cost -o pairs.csv
-    """
     from kerf.solver_reports.matchings import doubt_about_sides, match_sides
 
     weighted = min_cost or solving["unmatched_cost"] is not None

@@ -1,4 +1,11 @@
-"""`kerf maxflow`."""
+"""Find the maximum flow and the minimum cut of a graph file.
+
+Reads DIMACS, SNAP and CSV edge lists, KONECT, Matrix Market and ECL .egr, gzipped or not. Weights are
+capacities, and without them each edge carries 1. Vertices are given and reported by the file's own ids.
+
+  kerf maxflow network.max -o flows.csv
+  kerf maxflow friends.txt.gz --source 107 --sink 1684 --undirected --cut cut.csv
+"""
 
 from pathlib import Path
 from typing import Any
@@ -22,14 +29,6 @@ from kerf.cli._report import Report
 def maxflow(
     file: Path, output: Path | None, cut: Path | None, reading: dict[str, Any], **solving: Any
 ) -> Report:
-    """Find the maximum flow and the minimum cut of a graph file.
-
-    Reads DIMACS, SNAP and CSV edge lists, KONECT, Matrix Market and ECL .egr, gzipped or not. Weights are
-    capacities, and without them each edge carries 1. Vertices are given and reported by the file's own ids.
-
-      kerf maxflow network.max -o flows.csv
-      kerf maxflow friends.txt.gz --source 107 --sink 1684 --undirected --cut cut.csv
-    """
     from kerf.solver_reports.flows import solve_network
 
     with progress_display("reading") as progress:

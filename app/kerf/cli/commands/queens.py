@@ -1,4 +1,9 @@
-"""`kerf queens`."""
+"""Count the solutions of the N-Queens puzzle.
+
+Examples:
+  kerf queens 16
+  kerf queens 20 --plan
+"""
 
 from __future__ import annotations
 
@@ -13,12 +18,6 @@ from kerf.cli._search import run_search, search_options
 
 @command(argument("n", "the side of the board, and the number of queens", int), search_options(None))
 def queens(n: int, search: dict[str, Any], backend: gpucore.BackendName) -> Report:
-    """Count the solutions of the N-Queens puzzle.
-
-    Examples:
-      kerf queens 16
-      kerf queens 20 --plan
-    """
     return run_search(partial(gpucore.count_queens, n), _report, backend, **search)
 
 

@@ -1,4 +1,14 @@
-"""`kerf segment`."""
+"""Cut objects out of an image or a volume, from boxes, strokes or another tool's mask.
+
+  kerf segment photo.jpg --box 120,40,520,460 --as cutout -o cat.png
+  kerf segment cells.tif --box 10,10,80,90 --box 70,40,160,130 -o labels.tif --table cells.csv
+  kerf segment head.nii.gz --foreground inside.nii.gz --background outside.nii.gz -o brain.nii.gz
+  kerf segment photo.jpg --prior probabilities.png -o mask.png
+  kerf segment --sample coffee --as cutout -o cup.png
+  kerf segment saved.kerf --as overlay -o check.jpg
+
+A project is exported with the mask that it was saved with.
+"""
 
 from __future__ import annotations
 
@@ -45,17 +55,6 @@ def segment(
     backend: gpucore.BackendName,
     **sections: dict[str, Any],
 ) -> Report:
-    """Cut objects out of an image or a volume, from boxes, strokes or another tool's mask.
-
-      kerf segment photo.jpg --box 120,40,520,460 --as cutout -o cat.png
-      kerf segment cells.tif --box 10,10,80,90 --box 70,40,160,130 -o labels.tif --table cells.csv
-      kerf segment head.nii.gz --foreground inside.nii.gz --background outside.nii.gz -o brain.nii.gz
-      kerf segment photo.jpg --prior probabilities.png -o mask.png
-      kerf segment --sample coffee --as cutout -o cup.png
-      kerf segment saved.kerf --as overlay -o check.jpg
-
-    A project is exported with the mask that it was saved with.
-    """
     from kerf.document import is_project
 
     if sample and not path:

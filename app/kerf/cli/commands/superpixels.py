@@ -1,7 +1,15 @@
-"""`kerf superpixels`."""
+"""Divide an image into superpixels, or a stack into supervoxels.
+
+  kerf superpixels photo.jpg --count 400 -o labels.png
+  kerf superpixels photo.jpg --count 400 --as means -o mosaic.png
+  kerf superpixels stack.tif --count 5000 -o labels.tif --table regions.csv --adjacency touching.csv
+
+Every region is connected, and they are numbered from 0.
+"""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,14 +49,6 @@ def superpixels(
     reading: dict[str, Any],
     **merging: Any,
 ) -> Report:
-    """Divide an image into superpixels, or a stack into supervoxels.
-
-      kerf superpixels photo.jpg --count 400 -o labels.png
-      kerf superpixels photo.jpg --count 400 --as means -o mosaic.png
-      kerf superpixels stack.tif --count 5000 -o labels.tif --table regions.csv --adjacency touching.csv
-
-    Every region is connected, and they are numbered from 0.
-    """
     if (count is None) == (threshold is None):
         raise click.UsageError("give either --count or --threshold")
     image, write = read_image_file(path, reading), _write_means if kind == "means" else _write_labels
@@ -79,8 +79,6 @@ def _write_labels(path: Path, image: gpucore.io.Image, labels: NDArray[Any]) -> 
 
 def _write_means(path: Path, image: gpucore.io.Image, labels: NDArray[Any]) -> None:
     """The image with each region in its mean colour, in its own dtype and with its own alpha."""
-    from dataclasses import replace
-
     means = gpucore.measure_objects(labels, image.colors, include_zero=True, backend="cpu").means
     painted = replace(image, pixels=image.pixels.copy())
     means = means if image.pixels.dtype.kind == "f" else means.round()

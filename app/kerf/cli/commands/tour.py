@@ -1,4 +1,11 @@
-"""`kerf tour`."""
+"""Find the shortest route through cities, points or the objects of a label image.
+
+FILE is a TSPLIB file, a CSV table of distances or of points (columns x and y), or a label image or mask.
+Where the time limit comes before a proof, the best route is given with its gap to a lower bound.
+
+  kerf tour ftv33.atsp
+  kerf tour cells.tif --open -o cutting_order.csv
+"""
 
 from __future__ import annotations
 
@@ -30,14 +37,6 @@ def tour(
     search: dict[str, Any],
     backend: gpucore.BackendName,
 ) -> Report:
-    """Find the shortest route through cities, points or the objects of a label image.
-
-    FILE is a TSPLIB file, a CSV table of distances or of points (columns x and y), or a label image or mask.
-    Where the time limit comes before a proof, the best route is given with its gap to a lower bound.
-
-      kerf tour ftv33.atsp
-      kerf tour cells.tif --open -o cutting_order.csv
-    """
     check_axes_apply(file, reading.get("axes"))
     cities = gpucore.io.read_cities(file, **reading)
     solve = partial(gpucore.shortest_tour, cities.distances, closed=not open)
