@@ -165,6 +165,14 @@ def test_the_librarys_warnings_are_shown_once(trial, capsys):
     assert capsys.readouterr() == ("pixel count: 3\n", "kerf: from gpucore\n")
 
 
+@pytest.mark.parametrize(("option", "said"), [("list", "Odd. Give one (--list)."), ("header", "Odd.")])
+def test_a_warning_advises_only_a_flag_that_the_command_has(trial, capsys, option, said):
+    warning = gpucore.io.Message("Odd.", "Give one ({}).", **{option: ...})
+    trial.run = lambda arguments: logging.getLogger("gpucore").warning(warning) or Report({})
+    assert main(["trial"]) == 0
+    assert capsys.readouterr().err == f"kerf: {said}\n"
+
+
 def test_without_a_command_the_window_opens(launches, tmp_path):
     assert main([]) == main(["--axes", "ZYX", str(tmp_path), "--backend", "cpu"]) == 0
     assert launches == [(None, "auto", None), (tmp_path, "cpu", "ZYX")]

@@ -91,14 +91,10 @@ def test_bad_input_is_explained_and_the_file_is_left_alone(kerf, command, text, 
     assert lines("graph") == text.splitlines()
 
 
-@pytest.mark.parametrize(
-    ("command", "ending"),
-    [("match", "both ways. Or make all undirected (--undirected).\n"), ("forest", "both ways.\n")],
-)
-def test_a_warning_advises_only_a_flag_that_the_command_has(tmp_path, capsys, command, ending):
-    (tmp_path / "mixed.csv").write_text("Source,Target,Type\n1,2,Directed\n2,3,Undirected\n")
-    assert main([command, str(tmp_path / "mixed.csv"), "--backend", "cpu"]) == 0
-    assert capsys.readouterr().err.endswith(ending)
+def test_matching_an_undirected_file_advises_the_flag(tmp_path, capsys):
+    (tmp_path / "pair.col").write_text("p edge 2 1\ne 1 2\n")
+    assert main(["match", str(tmp_path / "pair.col"), "--backend", "cpu"]) == 0
+    assert capsys.readouterr().err.endswith("read it as directed (--directed).\n")
 
 
 @pytest.mark.parametrize(
