@@ -44,7 +44,7 @@ FORMATS = [
     Format("PNG", "._png", rb".PNG", (".png",), (".png",)),
     Format("JPEG", "._jpeg", rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif"), (".jpg", ".jpeg")),
     Format(
-        "TIFF", ".tiff", rb"II[*+]\0|MM\0[*+]", _TIFF_SUFFIXES, (*_TIFF_SUFFIXES, ".ome.tif", ".ome.tiff")
+        "TIFF", "._tiff", rb"II[*+]\0|MM\0[*+]", _TIFF_SUFFIXES, (*_TIFF_SUFFIXES, ".ome.tif", ".ome.tiff")
     ),
     Format("WebP", "._pillow", rb"RIFF....WEBP", (".webp",), (".webp",)),
     Format("AVIF", "._pillow", rb"....ftyp(....){0,8}avi[fs]", (".avif",)),

@@ -98,9 +98,11 @@ def _from_palette(
     elif not palette[0, :3].any():
         could_be_paper[1:] = False
     zero_is_paper = could_be_paper[0] or not (could_be_paper & is_used).any()
-    if not zero_is_paper or (used[:, :3] == used[:, :1]).all() or are_blended(indices):
+    is_picture = not zero_is_paper or are_blended(indices)
+    if is_picture or (used[:, :3] == used[:, :1]).all():  # Greys may be shades, or drawn on white.
         shown = find_marks(Decoded(decoded.in_color(), kind=decoded.kind), path, kind, background=background)
-        if kind or decoded.kind or shown.kind not in ("mask", "labels") or shown.values[indices == 0].any():
+        is_numbered = shown.kind in ("mask", "labels") and not shown.values[indices == 0].any()
+        if is_picture or kind or decoded.kind or not is_numbered:
             return shown
     if is_used[1:].sum() == 1:
         return Marks(indices)
@@ -128,10 +130,10 @@ def _from_layer(image: Image, may_be_labels: bool) -> Marks:
 
 def _from_colors(colors: NDArray[Any], path: FilePath, lossy: bool) -> Marks:
     """Each flat colour is an object. Soft or compressed paint is one: whatever differs from the paper."""
-    if colors.shape[-1] != 3 or colors.dtype not in (np.uint8, np.uint16):
+    if colors.shape[-1] != 3:
         raise InputError(f"{path} has {colors.shape[-1]} channels that differ. Save just the object's one.")
-    if colors.dtype == np.uint16:
-        colors = (colors // 257 + (colors % 257 > 0)).astype(np.uint8)
+    if colors.dtype != np.uint8:
+        colors = np.ceil(np.nan_to_num(colors) / full_scale(colors.dtype) * 255).clip(0, 255).astype(np.uint8)
     paper = paper_color(colors, lossy)
     if not lossy:
         codes = _packed(colors) if paper is None else _swapped(_packed(colors), _packed(paper))

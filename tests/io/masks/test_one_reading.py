@@ -141,6 +141,17 @@ def test_a_mask_in_two_colours_is_one_object(tmp_path, colors, marked):
     assert_marks(saved(tmp_path / "a.png", np.uint8([(*color, 255) for color in colors])[1 * marked]), marked)
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.gif", "a.tif"])
+def test_soft_colours_on_white_are_one_object(tmp_path, name):
+    paint = np.clip(40.5 - RADIUS, 0, 1)
+    pixels = np.uint8(255 - np.rint(paint * 25)[..., None] * [0, 10, 10])
+    if name == "a.tif":
+        tifffile.imwrite(tmp_path / name, np.float32(pixels / 255), photometric="rgb")
+    else:
+        saved(tmp_path / name, pixels)
+    np.testing.assert_array_equal(read_strokes(tmp_path / name), pixels[..., 1] < 255)
+
+
 def test_matplotlibs_mask_survives_jpeg(tmp_path):
     path = saved(tmp_path / "a.jpg", np.uint8([PURPLE, YELLOW])[1 * DISC])
     assert (read_prior(path) != DISC).sum() < 20

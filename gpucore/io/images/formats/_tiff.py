@@ -1,4 +1,4 @@
-"""Reads TIFF."""
+"""TIFF, with the axes and spacing of ImageJ and OME files."""
 
 import logging
 from dataclasses import replace
@@ -11,15 +11,28 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from gpucore.io._limits import check_size
 from gpucore.io.images._axes import UNNAMED, arrange_axes
-from gpucore.io.images._decoding import KIND_BY_SOFTWARE, ORIENTATION_TAG, Decoded, Request, upright
-from gpucore.io.images._image import Image
+from gpucore.io.images._decoding import (
+    KIND_BY_SOFTWARE,
+    ORIENTATION_TAG,
+    SOFTWARE,
+    Decoded,
+    Request,
+    StatedKind,
+    upright,
+)
+from gpucore.io.images._image import Image, as_samples
 from gpucore.io.images.formats._color_spaces import cmyk_to_rgb, divide_by_alpha, lab_to_rgb, ycbcr_to_rgb
-from gpucore.io.images.formats.tiff._spacing import read_spacing
+from gpucore.io.images.formats._tiff_spacing import read_spacing
+from gpucore.io.images.formats._units import METRES
 from gpucore.runtime import InputError
 
 _PHOTOMETRIC_TAG, _ICC_TAG, _GDAL_NODATA_TAG = 262, 34675, 42113
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 _AS_STORED = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
+_BIG_TIFF_BYTES = 2**31  # plain TIFF ends at 4 GiB; this leaves room for data that will not compress
+_IMAGEJ_TYPES = ("uint8", "uint16", "float32")
+_TYPES_BEYOND_OME = ("float16", "int64", "uint64")
+_USUAL_AXES = ("YX", "ZYX", "TYX", "TZYX")
 _INCOMPLETE = "some of its slices are missing. It was cut short, or is one of a set of files."
 
 
@@ -47,6 +60,25 @@ def read(file: IO[bytes], request: Request) -> Decoded:
             decoded = _without_nodata(decoded, page.tags.valueof(_GDAL_NODATA_TAG), request.raw_values)
         kind = KIND_BY_SOFTWARE.get(page.software)
         return replace(decoded, is_bare=is_bare, lacks_depth=lacks_depth, kind=kind)
+
+
+def write(file: IO[bytes], image: Image, suffix: str, kind: StatedKind | None) -> None:
+    samples = as_samples(image)
+    has_channels = samples.ndim > len(image.shape)
+    channels, is_big = image.colors.shape[-1], samples.nbytes > _BIG_TIFF_BYTES
+    extras = ["unspecified"] * (0 if channels == 3 else channels - 1) + ["unassalpha"] * image.has_alpha
+    tifffile.imwrite(
+        file,
+        samples,
+        bigtiff=is_big,
+        photometric="rgb" if channels == 3 else "minisblack",
+        planarconfig="contig" if has_channels else None,
+        extrasamples=extras or None,
+        compression="zlib",
+        iccprofile=image.icc_profile,
+        software=SOFTWARE[kind] if kind else None,
+        **_dialect(image, samples, ome=suffix.startswith(".ome"), is_big=is_big),
+    )
 
 
 def _page_list_ends(tiff: Any) -> bool:
@@ -117,7 +149,8 @@ def _interpret(image: Image, page: Any, raw_values: bool) -> Decoded:
         return Decoded(image, None if is_measured else _palette(page.colormap))
 
     if _is_white_at_zero(page):
-        pixels = _invert(image, page.bitspersample)
+        levels = image.colors  # a view, without alpha
+        levels ^= pixels.dtype.type(2**page.bitspersample - 1)
     elif kind not in _AS_STORED and not (kind == PHOTOMETRIC.YCBCR and lossy):  # JPEG decodes to RGB
         pixels = _to_rgb(image, kind)
         image = replace(image, icc_profile=None)
@@ -175,15 +208,40 @@ def _to_rgb(image: Image, kind: Any) -> NDArray[Any]:
     return np.concatenate([rgb, image.pixels[..., -1:]], axis=-1) if image.has_alpha else rgb
 
 
-def _invert(image: Image, bits: int) -> NDArray[Any]:
-    pixels = image.pixels.copy()
-    levels = pixels[..., :-1] if image.has_alpha else pixels
-    levels ^= pixels.dtype.type(2**bits - 1)
-    return pixels
-
-
 def _palette(colormap: NDArray[Any]) -> NDArray[Any]:
     # The standard asks for 16-bit entries, and some writers give 8.
     palette = np.zeros((256, 3), np.uint8)
     palette[: colormap.shape[1]] = colormap.T >> (8 if colormap.max() > 255 else 0)
     return palette
+
+
+def _dialect(image: Image, samples: NDArray[Any], *, ome: bool, is_big: bool) -> dict[str, Any]:
+    """A stack or a measured image is ImageJ's kind if that can hold it, and else OME."""
+    axes = image.axes[: len(image.shape)].ljust(samples.ndim, "S")
+    needs_one = ome or image.is_stack or image.spacing is not None
+    if not needs_one or axes.rstrip("S") not in _USUAL_AXES or samples.dtype.name in _TYPES_BEYOND_OME:
+        return {"metadata": {"axes": axes}}
+    is_rgb = samples.shape[-1] == 3 and samples.dtype == np.uint8 and not image.has_alpha
+    suits_imagej = is_rgb if axes.endswith("S") else samples.dtype.name in _IMAGEJ_TYPES
+    return (_imagej_settings if suits_imagej and not ome and not is_big else _ome_settings)(image, axes)
+
+
+def _imagej_settings(image: Image, axes: str) -> dict[str, Any]:
+    metadata: dict[str, Any] = {"axes": axes}
+    if image.spacing is None:
+        return {"imagej": True, "metadata": metadata}
+    *depth, height, width = image.spacing
+    unit = {"µm": "um", "in": "inch", None: "pixel"}.get(image.unit, image.unit)
+    metadata["unit"] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in str(unit))  # as ImageJ does
+    if depth:
+        metadata["spacing"] = float(depth[0])
+    return {"imagej": True, "metadata": metadata, "resolution": (1 / width, 1 / height)}
+
+
+def _ome_settings(image: Image, axes: str) -> dict[str, Any]:
+    # Without an identifier of its own the file would get a random one, and differ each time it is written.
+    metadata: dict[str, Any] = {"axes": axes, "UUID": "urn:uuid:00000000-0000-0000-0000-000000000000"}
+    for axis, size in zip("XYZ", reversed(image.spacing or ()), strict=False):
+        metadata[f"PhysicalSize{axis}"] = float(size)
+        metadata[f"PhysicalSize{axis}Unit"] = image.unit if image.unit in METRES else "pixel"
+    return {"ome": True, "metadata": metadata}
