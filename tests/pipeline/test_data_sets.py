@@ -119,6 +119,16 @@ def test_a_class_list_in_an_old_code_page_needs_its_encoding_and_then_keeps_its_
     assert yolo_numbers("a.txt") == [1, 2]
 
 
+@both_ways
+def test_a_linked_class_list_gives_its_numbers_and_its_target_is_left_alone(export):
+    project("in/a", "cat")
+    Path("out").mkdir()
+    Path("shared.names").write_text("dog\n")
+    Path("out/classes.txt").symlink_to("../shared.names")
+    assert export("in", "a", "yolo") == 0
+    assert (Path("shared.names").read_text(), Path("out/classes.txt").read_text()) == ("dog\n", "dog\ncat\n")
+
+
 def test_classes_added_at_the_same_time_all_get_their_own_line():
     names = [f"class\n{index}" for index in range(24)]
     with ThreadPoolExecutor(8) as pool:

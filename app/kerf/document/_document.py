@@ -12,9 +12,10 @@ from gpucore.pixels import Region
 from kerf.document._brush import BACKGROUND, UNMARKED, Footprint
 from kerf.document._history import History, Plane
 from kerf.document._objects import MOST_OBJECTS, Box, ObjectEntry
-from kerf.document._prior import Prior, numbers_in
+from kerf.document._prior import Prior
 from kerf.document._source import AS_STORED, Origin, ReadOptions, Source, is_project, read_file
 from kerf.document._state import Labels, Metadata, PixelSize, Snapshot
+from kerf.pipeline import numbers_in
 
 # Undo keeps the models of recent steps up to this much. An older step still has its exact mask, and the
 # next edit fits its model again.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import gpucore
 from kerf.document._objects import MOST_OBJECTS
-from kerf.pipeline import resized
+from kerf.pipeline import numbers_in, resized
 
 _LIKELY = 0.5
 
@@ -52,14 +52,6 @@ class Prior:
         if number not in self.numbers:
             return self
         return Prior(self.name, self.values * (self.values != number)) if len(self.numbers) > 1 else None
-
-
-def numbers_in(labels: NDArray[Any]) -> list[int]:
-    """The positive values, in order."""
-    flat = labels.ravel()
-    # A value that is there begins a run, and runs are few.
-    firsts = np.append(flat[:1], flat[1:][flat[1:] != flat[:-1]])
-    return [int(number) for number in np.unique(firsts[firsts > 0])]
 
 
 def imported(name: str, values: NDArray[Any], number: int, earlier: Prior | None) -> Prior:

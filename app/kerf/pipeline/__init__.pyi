@@ -6,8 +6,6 @@ from ._exports import COCO_KINDS as COCO_KINDS
 from ._exports import EXPORTS as EXPORTS
 from ._exports import Kind as Kind
 from ._exports import export as export
-from ._joint_files import CocoDataSet as CocoDataSet
-from ._joint_files import JointTable as JointTable
 from ._joint_files import coco_objects as coco_objects
 from ._load import STACK_SUFFIXES as STACK_SUFFIXES
 from ._load import ImageOptions as ImageOptions
@@ -22,6 +20,7 @@ from ._prompts import merge_prompts as merge_prompts
 from ._prompts import resized as resized
 from ._result import Result as Result
 from ._result import default_color as default_color
+from ._result import numbers_in as numbers_in
 from ._solve import solve as solve
 from ._table import object_table as object_table
 from ._writers import ExportOptions as ExportOptions

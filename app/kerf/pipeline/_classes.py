@@ -41,6 +41,8 @@ def add_yolo_classes(folder: Path, names: Iterable[str], encoding: str | None = 
                 classes.append(line)
             numbers[name] = lines[line]
         if len(classes) > count or not path.exists():
+            if path.is_symlink():  # It is replaced: nobody named the file that it leads to.
+                path.unlink()
             with gpucore.io.atomic_write(path) as file:
                 file.write("".join(f"{name}\n" for name in classes).encode(errors="backslashreplace"))
     return numbers

@@ -13,10 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
+from kerf.pipeline._result import numbers_in
 
 Box = tuple[int, ...]  # the near corner and then the far one, x first
+Prompts = Sequence[gpucore.io.Prompt]
+Note = Callable[[str], object]  # tells the user of something that is no error
 _EVEN_CHANCE = 0.5
-_NUMBERS = np.uint32
+_NUMBERS = np.uint32  # the type that `segment` takes for labels, whatever the values
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,8 @@ class _Row(NamedTuple):
 
 def merge_prompts(
     image: gpucore.io.Image,
-    prompts: Sequence[gpucore.io.Prompt],
-    note: Callable[[str], object],
+    prompts: Prompts,
+    note: Note,
     *,
     from_flags: bool = False,
     prior_kind: gpucore.io.PriorKind | None = None,
@@ -73,7 +76,9 @@ def merge_prompts(
     boxes = {row.number: row.box for row in rows}
     if limit is not None:
         return MergedPrompts(boxes, [one.label for one in prompts], foreground, background, prior, False)
-    drawn = {*_numbers_in(foreground), *_numbers_in(prior)}
+    layers = (layer for layer in (foreground, prior) if layer is not None)
+    # A mask or a probability map is object 1's.
+    drawn = {number for layer in layers for number in (numbers_in(layer) if layer.dtype.kind == "u" else [1])}
     if from_flags:
         boxed = {number for number, box in boxes.items() if box}
         boxes = {number: boxes.get(number) for number in sorted(drawn | boxed or {1})}
@@ -112,12 +117,7 @@ def _naming(prompt: gpucore.io.Prompt) -> Iterator[None]:
         ) from None
 
 
-def _usable_rows(
-    image: gpucore.io.Image,
-    prompts: Sequence[gpucore.io.Prompt],
-    note: Callable[[str], object],
-    from_flags: bool,
-) -> list[_Row]:
+def _usable_rows(image: gpucore.io.Image, prompts: Prompts, note: Note, from_flags: bool) -> list[_Row]:
     rows, faults = [], []
     for number, prompt in enumerate(prompts, 1):
         try:
@@ -154,7 +154,7 @@ def _box(prompt: gpucore.io.Prompt, image: gpucore.io.Image) -> Box | None:
 
 
 def _foreground(
-    image: gpucore.io.Image, rows: list[_Row], limit: int | None, note: Callable[[str], object]
+    image: gpucore.io.Image, rows: list[_Row], limit: int | None, note: Note
 ) -> NDArray[Any] | None:
     """Where the strokes of two rows meet, a row whose box holds the place wins, and then the earlier.
 
@@ -183,9 +183,7 @@ def _foreground(
     return merged
 
 
-def _background(
-    image: gpucore.io.Image, prompts: Sequence[gpucore.io.Prompt], note: Callable[[str], object]
-) -> NDArray[np.bool_] | None:
+def _background(image: gpucore.io.Image, prompts: Prompts, note: Note) -> NDArray[np.bool_] | None:
     merged = None
     for path, prompt in {prompt.background: prompt for prompt in prompts if prompt.background}.items():
         with _naming(prompt):
@@ -194,7 +192,7 @@ def _background(
     return merged
 
 
-def _checked(strokes: NDArray[Any], path: Path, note: Callable[[str], object]) -> NDArray[Any]:
+def _checked(strokes: NDArray[Any], path: Path, note: Note) -> NDArray[Any]:
     if strokes.all():
         raise gpucore.InputError(
             f"{path} marks every pixel. Paint strokes on black, on white or on a transparent layer."
@@ -207,38 +205,30 @@ def _checked(strokes: NDArray[Any], path: Path, note: Callable[[str], object]) -
 def _prior(
     image: gpucore.io.Image, rows: list[_Row], limit: int | None, read: Callable[[Path], NDArray[Any]]
 ) -> NDArray[Any] | None:
-    """A pixel goes to the row that is surest of it, or of equals to the earlier. Each keeps to its box."""
-    read, merged = lru_cache(1)(read), None
-    is_for_one = limit is None and not any(row.box for row in rows[1:])
+    """A pixel goes to the row that is surest of it, or of equals to the earlier. Each keeps to its box.
+
+    The result is only as fine as the finest of the priors, so coarse ones stay coarse.
+    """
+    read, is_for_one = lru_cache(1)(read), limit is None and not any(row.box for row in rows[1:])
+    merged: NDArray[Any] = np.zeros([1] * len(image.shape), _NUMBERS)
+    best = np.full(merged.shape, _EVEN_CHANCE, np.float32)
     for number, prompt, box in rows:
         if prompt.prior is None:
             continue
         with _naming(prompt):
             prior = read(prompt.prior)
-            is_shared = all(row.prompt.prior == prompt.prior for row in rows)
-            if is_for_one or (is_shared and prior.dtype.kind == "u"):
+            if is_for_one or (
+                prior.dtype.kind == "u" and all(row.prompt.prior == prompt.prior for row in rows)
+            ):
                 return _numbered(prior, prompt.prior, limit)
-        merged = merged or _MergedPriors(image.shape)
-        merged.add(number, prior, box)
-    return merged.labels if merged else None
-
-
-class _MergedPriors:
-    """A label image that is only as fine as the finest prior so far, so a coarse one stays coarse."""
-
-    def __init__(self, image_shape: tuple[int, ...]) -> None:
-        self._image_shape = image_shape
-        self.labels: NDArray[Any] = np.zeros([1] * len(image_shape), _NUMBERS)
-        self._chances = np.full(self.labels.shape, _EVEN_CHANCE, np.float32)
-
-    def add(self, number: int, prior: NDArray[Any], box: Box | None) -> None:
-        shape = tuple(map(max, self.labels.shape, prior.shape))
-        self.labels, self._chances, prior = (resized(a, shape) for a in (self.labels, self._chances, prior))
-        axes = zip(area_of(box, self._image_shape), shape, self._image_shape, strict=True)
+        shape = tuple(map(max, merged.shape, prior.shape))
+        merged, best, prior = (resized(array, shape) for array in (merged, best, prior))
+        axes = zip(area_of(box, image.shape), shape, image.shape, strict=True)
         area = tuple(slice(at.start * size // whole, -(-at.stop * size // whole)) for at, size, whole in axes)
         chances = np.minimum(prior[area], 1)
-        wins = chances > self._chances[area]
-        self.labels[area][wins], self._chances[area][wins] = number, chances[wins]
+        wins = chances > best[area]
+        merged[area][wins], best[area][wins] = number, chances[wins]
+    return merged if any(row.prompt.prior for row in rows) else None
 
 
 def _numbered(labels: NDArray[Any], path: Path, limit: int | None) -> NDArray[Any]:
@@ -248,10 +238,3 @@ def _numbered(labels: NDArray[Any], path: Path, limit: int | None) -> NDArray[An
             "Give it one row, or a row for each number."
         )
     return labels
-
-
-def _numbers_in(layer: NDArray[Any] | None) -> list[int]:
-    """A mask or a probability map is object 1's."""
-    if layer is None:
-        return []
-    return np.unique(layer[layer != 0]).tolist() if layer.dtype.kind == "u" else [1]

@@ -56,9 +56,9 @@ class Result:
     @property
     def has_one_object(self) -> bool:
         """Or none. An object counts if it has a prompt or a pixel."""
-        if len(self.names) <= 1 or len(self.marked) > 1:
-            return len(self.names) <= 1
-        return len({*self.marked, *np.unique(self.labels[self.labels != 0]).tolist()}) <= 1
+        return len(self.names) <= 1 or (
+            len(self.marked) <= 1 and len({*self.marked, *numbers_in(self.labels)}) <= 1
+        )
 
     def image_file(self) -> Path:
         """The file that annotations are about. It is an `InputError` if they would not fit it."""
@@ -76,6 +76,14 @@ class Result:
             numbers = range(1, min(len(self.names), _MOST_COLORS) + 2)
             colors = np.array([[*bytes.fromhex(default_color(number)[1:])] for number in numbers], np.uint8)
         return gpucore.io.overlay(self.image, self.visible_labels, colors)
+
+
+def numbers_in(labels: NDArray[Any]) -> list[int]:
+    """The positive values, in order."""
+    flat = labels.ravel()
+    # A value that is there begins a run, and runs are few.
+    firsts = np.append(flat[:1], flat[1:][flat[1:] != flat[:-1]])
+    return [int(number) for number in np.unique(firsts[firsts > 0])]
 
 
 def default_color(number: int) -> str:

@@ -94,10 +94,9 @@ class MatchPanel(SolverPanel):
         self.objects.row_selected.connect(self._select)
         self.pairs = self.add(Table(["Left", "Right"], visible_rows=8))
         self.costed_pairs = self.add(Table(["Left", "Right", "Cost"], visible_rows=8))
-        self.export_table = button("Table…", self._export_table, icon="export")
         self.export_labels = button("Labels…", self._export_labels, icon="export")
         self.export_labels.setToolTip("Both frames as a stack, with one number for each object.")
-        self._exports = self.add(row(self.export_table, self.export_labels))
+        self._exports = self.add(row(button("Table…", self._export_table, icon="export"), self.export_labels))
 
     def _change_task(self) -> None:
         self.min_iou.set_value(_USUAL_IOU.get(self.task.currentData(), 0))

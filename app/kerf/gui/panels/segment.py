@@ -61,7 +61,7 @@ class SegmentPanel(Panel):
         self.main_export.setText("Export Mask…" if is_volume else "Export Cut-out…")
         self.second_export.setText("Table…" if is_volume else "Mask…")
         self.whole_superpixels.setText(f"Mark whole {'supervoxels' if is_volume else 'superpixels'}")
-        for kind, action in self._more_exports.items():
+        for action, kind in self._more_exports.items():
             action.setVisible(not (is_volume and EXPORTS[kind].is_annotation))
 
     def superpixels_changed(self) -> None:
@@ -133,9 +133,8 @@ class SegmentPanel(Panel):
         copy = button("Copy", lambda: copy_cutout(workspace), icon="copy")
         copy.setToolTip("Copy the cut-out to the clipboard.")
         self.more, menu = button("More", lambda: None), QMenu(self)
-        self._more_exports = {kind: menu.addAction(f"{EXPORTS[kind].title}…") for kind in Kind}
-        for kind, action in self._more_exports.items():
-            action.triggered.connect(lambda _=False, kind=kind: export_result(self, workspace, kind))
+        self._more_exports = {menu.addAction(f"{EXPORTS[kind].title}…"): kind for kind in Kind}
+        menu.triggered.connect(lambda action: export_result(self, workspace, self._more_exports[action]))
         self.more.setMenu(menu)
         self.add(self.main_export, needs_image=True)
         self.add(row(self.second_export, copy, self.more), needs_image=True)

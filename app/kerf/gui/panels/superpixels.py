@@ -146,11 +146,8 @@ class SuperpixelsPanel(SolverPanel):
 
     def _export_table(self) -> None:
         cut, image = self._shown_cut(), self.image
-
-        def write(path: Path) -> None:
-            object_table(image, cut.labels, include_zero=True, backend=cut.hierarchy.backend).write(path)
-
-        self.export("Export Table", "_superpixels.csv", CSV_FILES, write)
+        table = partial(object_table, image, cut.labels, include_zero=True, backend=cut.hierarchy.backend)
+        self.export("Export Table", "_superpixels.csv", CSV_FILES, lambda path: table().write(path))
 
     def _shown_cut(self) -> _Cut:
         assert self._cut is not None, "The exports are disabled until there is one."
