@@ -10,6 +10,7 @@ from pycocotools.coco import COCO
 from PySide6.QtWidgets import QApplication, QComboBox, QDoubleSpinBox
 from scipy import ndimage
 
+from kerf.gui.panels.segment import SegmentPanel
 from tests.document.scene import GREEN, RED, Scene
 from tests.gui.user import pixels_of, rows_of
 
@@ -170,3 +171,12 @@ def test_a_blurred_edge_is_soft_and_has_no_green_rim(user, scene, tmp_path):
         rim = cut[(cut[..., 3] > 64) & (cut[..., 3] < 192)]
         assert len(rim) > 200
         assert np.abs(rim[:, :3].mean(axis=0) - RED).max() < 25  # Unmatted, it would be 80 off.
+
+
+def test_the_panels_menu_exports_the_kind_that_is_chosen(two, scene, tmp_path):
+    actions = {action.text(): action for action in two.panel(SegmentPanel).more.menu().actions()}
+    with two.choosing(tmp_path / "out.png") as offered:
+        actions["Labels…"].trigger()
+    two.wait()
+    assert offered[0].endswith("scene_labels.png")
+    np.testing.assert_array_equal(PIL.Image.open(tmp_path / "out.png"), scene.disc + 2 * scene.square)
