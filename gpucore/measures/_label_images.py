@@ -1,11 +1,13 @@
-"""Checks label images, and reduces them to the small tables that the measures work on."""
+"""Checks label images, reduces them to tables of objects and overlaps, and pairs those objects."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.runtime import Array, Backend, InputError, to_host
+from gpucore.graphs import Graph
+from gpucore.matching.min_cost import min_cost_matching
+from gpucore.runtime import Array, Backend, InputError, Monitor, to_host
 
 
 class Objects(NamedTuple):
@@ -40,11 +42,10 @@ def checked_labels(value: object, backend: Backend, name: str) -> Array:
         )
     if labels.dtype.kind == "f" and not bool((labels == backend.xp.floor(labels)).all()):
         raise InputError(f"{name} has values that are not whole. Threshold it, or label its objects, first.")
-    may_be_negative, may_be_huge = (
-        labels.dtype.kind in "if",
-        labels.dtype.kind == "f" or labels.dtype == np.uint64,
-    )
-    if (may_be_negative and float(labels.min()) < 0) or (may_be_huge and float(labels.max()) >= 2**63):
+    may_be_huge = labels.dtype.kind == "f" or labels.dtype == np.uint64
+    if (labels.dtype.kind in "if" and float(labels.min()) < 0) or (
+        may_be_huge and float(labels.max()) >= 2**63
+    ):
         raise InputError(
             f"{name} has labels outside 0 to 2^63. The background is 0, and objects count from 1."
         )
@@ -83,6 +84,26 @@ def find_overlaps(images: tuple[Array, Array], first: Objects, second: Objects, 
     shared = np.bincount(owner, lengths)
     in_first, in_second = np.divmod(pairs, max(len(second.labels), 1))
     return Overlaps(in_first, in_second, shared / (first.areas[in_first] + second.areas[in_second] - shared))
+
+
+def choose_pairs(
+    first: NDArray[Any],
+    second: NDArray[Any],
+    costs: NDArray[Any],
+    unmatched_cost: float | None,
+    monitor: Monitor,
+) -> NDArray[np.int64]:
+    """The candidates in the cheapest matching, as rising indices. Each must be better than no pair.
+
+    Most objects have one candidate or none, and need no solver.
+    """
+    contested = (np.bincount(first)[first] > 1) | (np.bincount(second)[second] > 1)
+    chosen = ~contested
+    if contested.any():
+        graph = Graph(first[contested], second[contested], costs[contested])
+        matching = min_cost_matching(graph, unmatched_cost, backend="cpu", cancel=monitor.cancel)
+        chosen[np.flatnonzero(contested)[matching.edges]] = True
+    return np.flatnonzero(chosen)
 
 
 def rates(matched: int, found: int, true: int) -> tuple[float, float, float]:

@@ -15,11 +15,11 @@ from gpucore.measures._label_images import (
     Objects,
     check_min_iou,
     checked_labels,
+    choose_pairs,
     find_objects,
     find_overlaps,
     require_same_shape,
 )
-from gpucore.measures._pairing import choose_pairs
 from gpucore.runtime import Array, Backend, BackendName, InputError, Monitor, ProgressCallback, use_backend
 
 _NEAREST_CANDIDATES = 64  # Bounds the work where the distance allowed spans the whole frame.

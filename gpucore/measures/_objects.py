@@ -9,12 +9,12 @@ import numpy as np
 from gpucore.measures._label_images import (
     check_min_iou,
     checked_labels,
+    choose_pairs,
     find_objects,
     find_overlaps,
     rates,
     require_same_shape,
 )
-from gpucore.measures._pairing import choose_pairs
 from gpucore.runtime import Array, BackendName, Monitor, ProgressCallback, use_backend
 
 

@@ -12,9 +12,8 @@ from gpucore.pixels import CHANNELS, ChannelAxis, channels_last, checked_spacing
 from gpucore.runtime import Array, Backend, BackendName, InputError, Monitor, ProgressCallback, use_backend
 from gpucore.superpixel import _cuda
 from gpucore.superpixel._merge_cost import MergeCost, merge_cost
-from gpucore.superpixel._noise import graininess
 from gpucore.superpixel._region_graph import find_touching
-from gpucore.superpixel._tree import Tree
+from gpucore.superpixel._tree import NEVER, Tree
 
 _MOST_COMPACTNESS = 10_000
 _REAL = (int, float, np.integer, np.floating)
@@ -109,7 +108,7 @@ class SuperpixelHierarchy:
         with use_backend(backend, pixels) as chosen:
             self._backend, self._pixels = chosen, pixels
             values = _to_values(pixels, chosen)
-            cost = merge_cost(values.shape, steps, self.compactness, graininess(values))
+            cost = merge_cost(values, steps, self.compactness)
             self._tree = _build_tree(values, cost, chosen, Monitor(progress, cancel))
             self._keys_in_order = chosen.xp.sort(self._tree.keys)
 
@@ -181,7 +180,7 @@ def _to_values(pixels: Array, backend: Backend) -> Array:
 
 def _build_tree(values: Array, cost: MergeCost, backend: Backend, monitor: Monitor) -> Tree:
     if values.shape[:3] == (1, 1, 1):
-        return Tree.of_one_pixel(backend.xp)
+        return Tree(backend.xp.zeros(1, np.int32), backend.xp.full(1, NEVER << 32, np.uint64))
     if backend.device is not None:
         return _cuda.build_tree(values, cost, backend.device, monitor)
     from gpucore.superpixel import _cpu

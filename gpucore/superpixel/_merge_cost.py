@@ -23,6 +23,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpucore.runtime import Array, to_host
+
 _LEVELS = 257  # feature steps in one level of an 8-bit image, the unit of contrast
 # How much more a change of hue counts, squared, than a change of brightness, which is often just shading.
 _HUE_GAIN = 12
@@ -38,9 +40,16 @@ _PLANE_OUTLINE, _VOLUME_OUTLINE = 1.2, 0.5
 # An outline of 8 doubles the cost from 800 pixels on. Penalising smaller regions costs boundary recall.
 _ELONGATED_OUTLINE, _LARGE_SIZE = 8, 800
 _MOST_ELONGATION = 2.3  # times that outline; a clear edge must still be able to outweigh the penalty
-# How many times over the outline counts in a plane of one channel, and in one that is all grain.
+# How many times over the outline counts in a plane of one channel, and in one that is all grain. Regions
+# that follow noise would grow long and ragged.
 _GREY_BOOST, _GRAIN_BOOST = 2, 4
 _LARGEST_SIDE = 32  # Borders are summed as integers, in these steps of the largest side of a pixel.
+
+# Grain is measured on a sample of the pixels.
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 32, 128
+_FAR = 4  # pixels
+_KEPT_SHARE = 0.8  # The largest differences are the image's edges, and are left out.
+_DETAIL, _GRAIN = 0.65, 0.9  # Few photographs have a ratio above the first; white noise has a ratio of 1.
 
 # Where fewer than one region in this many finds a partner that chose it too, the next round merges every
 # region with its choice. That bounds the rounds on any image, and photographs seldom need it.
@@ -65,11 +74,9 @@ class MergeCost(NamedTuple):
     is_volume: np.int32
 
 
-def merge_cost(
-    shape: tuple[int, ...], spacing: tuple[float, ...], compactness: float, grain: float
-) -> MergeCost:
-    """`shape` is (depth, height, width, channels), `spacing` has three numbers, and `grain` is 0 to 1."""
-    channels = shape[3]
+def merge_cost(values: Array, spacing: tuple[float, ...], compactness: float) -> MergeCost:
+    """`values` is (depth, height, width, channels), and `spacing` has three numbers."""
+    *shape, channels = values.shape
     steps = {axis: spacing[axis] for axis in range(3) if shape[axis] > 1}
     sides = {axis: math.ceil(min(steps.values()) / step * _LARGEST_SIDE) for axis, step in steps.items()}
     is_volume = len(sides) == 3
@@ -80,7 +87,9 @@ def merge_cost(
     else:
         faces = 4
         outline_unit = faces**2 * _LARGEST_SIDE * min(sides.values(), default=1)
-        outline_weight = _PLANE_OUTLINE * max(_GREY_BOOST if channels == 1 else 1, _GRAIN_BOOST * grain)
+        outline_weight = _PLANE_OUTLINE * max(
+            _GREY_BOOST if channels == 1 else 1, _GRAIN_BOOST * _grain(values)
+        )
     return MergeCost(
         contrast_weight=np.float32(_HUE_GAIN / (channels * _LEVELS**2)),
         brightness_discount=np.float32((1 - 1 / _HUE_GAIN) / channels),
@@ -96,3 +105,22 @@ def merge_cost(
         side_areas=tuple(np.uint32(sides.get(axis, 0)) for axis in range(3)),
         is_volume=np.int32(is_volume),
     )
+
+
+def _grain(values: Array) -> float:
+    """From 0 to 1: whether adjacent pixels differ as much as those further apart, as in noise."""
+    rows = values.reshape(-1, *values.shape[2:])
+    width = rows.shape[1] - _FAR
+    if width < _FAR:
+        return 0.0
+    rows = to_host(rows[:: -(-len(rows) // _SAMPLED_ROWS)])
+    step = -(-width // _SAMPLED_COLUMNS)
+    here, beside, far = (rows[:, start : start + width : step].astype(np.int64) for start in (0, 1, _FAR))
+    near_change, far_change = _usual_change(here, beside), _usual_change(here, far)
+    ratio = near_change / far_change if far_change else 0.0
+    return min(max((ratio - _DETAIL) / (_GRAIN - _DETAIL), 0.0), 1.0)
+
+
+def _usual_change(first: Array, second: Array) -> int:
+    changes = np.sort(np.abs(first - second).sum(axis=-1), axis=None)
+    return int(changes[: int(_KEPT_SHARE * len(changes))].sum())

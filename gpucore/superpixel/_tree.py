@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from gpucore.runtime import Array
 
 NEVER = 0x7F800000  # the height of the one pixel that joins no other: the bits of an infinite cost
@@ -18,10 +16,6 @@ class Tree(NamedTuple):
 
     partners: Array  # int32
     keys: Array  # uint64
-
-    @classmethod
-    def of_one_pixel(cls, xp: Array) -> "Tree":
-        return cls(xp.zeros(1, np.int32), xp.full(1, NEVER << 32, np.uint64))
 
 
 def most_borders(shape: tuple[int, ...], cells: int) -> int:
