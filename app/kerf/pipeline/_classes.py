@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-import tempfile
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -50,6 +48,9 @@ def add_yolo_classes(folder: Path, names: Iterable[str], encoding: str | None = 
 
 def data_set_lock() -> AbstractContextManager[object]:
     """Held while a file is read, added to and written, so that commands run side by side lose nothing."""
+    import hashlib  # These three are late, for `kerf --help`.
+    import tempfile
+
     from filelock import FileLock
 
     user = hashlib.sha256(os.fsencode(os.path.expanduser("~"))).hexdigest()[:16]  # noqa: PTH111
