@@ -1,8 +1,11 @@
 """A small picture and a small volume, whose right masks are known from its geometry."""
 
+import os
+
 import nibabel
 import numpy as np
 import PIL.Image
+import PIL.PngImagePlugin
 import tifffile
 
 RED, GREEN = (200, 40, 40), (40, 140, 60)
@@ -54,3 +57,11 @@ class Volume:
             image = nibabel.Nifti1Image(self.pixels.T, self.affine)
             image.header.set_xyzt_units("mm")
             nibabel.save(image, path)
+
+
+def tag(path, to=None):
+    """Saves a PNG again, with the same pixels and a comment."""
+    tags = PIL.PngImagePlugin.PngInfo()
+    tags.add_text("Comment", os.urandom(4).hex())
+    PIL.Image.fromarray(np.array(PIL.Image.open(path))).save(to or path, pnginfo=tags)
+    return to or path

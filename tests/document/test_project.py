@@ -125,7 +125,7 @@ def test_the_model_of_very_many_objects_is_not_taken_for_damage(boxed, tmp_path)
     many = one | {name: np.concatenate([one[name]] * count) for name in ("objects", "mixtures", "leanings")}
     many["objects"][:, 0] = range(1, count + 1)
     model = gpucore.AppearanceModel.from_arrays(many)
-    boxed.metadata = replace(boxed.metadata.listing(range(1, count + 1)), model=model)
+    boxed.metadata = replace(boxed.metadata.with_numbers(range(1, count + 1)), model=model)
     assert load_project(saved(boxed, tmp_path / "many.kerf")).metadata.model == model
 
 

@@ -48,7 +48,7 @@ def test_what_is_drawn_on_the_screen_lands_on_the_voxels_shown_there(order, tmp_
     image, views = sections(order, tmp_path)
     rect, covered = Region.of_box((1, 0, 4, 2)), np.array([[1, 0, 0], [1, 1, 0]], bool)
     for section in views.values():
-        shown, lifted = section.of(image.pixels), section.lifted(Footprint(rect, covered))
+        shown, lifted = section.of(image.pixels), section.in_image(Footprint(rect, covered))
         assert {*image.pixels[lifted.area.slices][lifted.covered]} == {*rect.of(shown)[covered]}
         assert section.rect_of(lifted.area) == rect
         assert image.pixels[section.cell_at(3, 1)] == shown[1, 3]

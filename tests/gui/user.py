@@ -58,7 +58,9 @@ class User:
 
     def panel(self, panel_type):
         """Bring a panel to the front, and return it."""
-        return self.window.dock.show_panel(panel_type)
+        panel = self.window.dock.findChild(panel_type)
+        self.window.dock.tabs.setCurrentWidget(panel)
+        return panel
 
     def press(self, keys):
         """Such as "Ctrl+Z"."""

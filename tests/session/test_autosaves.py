@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
-import PIL.PngImagePlugin
 import pytest
 import tifffile
 
 import gpucore
 from kerf.document import ReadOptions, files_beside, first_file, load_project
 from kerf.session import Autosaves, ChangedMeanwhileError
-from tests.document.scene import Scene, Volume
+from tests.document.scene import Scene, Volume, tag
 
 FIXTURES = Path(__file__).parents[1] / "document" / "fixtures"
 
@@ -52,14 +51,6 @@ def with_object(autosaves, path, name, options=None):
 
 def last_names(projects):
     return [load_project(path).metadata.names[-1] for path in projects]
-
-
-def tag(path, to=None):
-    """Saves a PNG again, with the same pixels and a comment."""
-    tags = PIL.PngImagePlugin.PngInfo()
-    tags.add_text("Comment", os.urandom(4).hex())
-    PIL.Image.fromarray(np.array(PIL.Image.open(path))).save(to or path, pnginfo=tags)
-    return to or path
 
 
 def test_work_comes_back_with_its_image_even_in_a_moved_folder(autosaves, boxed, scene, tmp_path):

@@ -20,6 +20,7 @@ from ._document import live_segmentation as live_segmentation
 from ._folder import files_beside as files_beside
 from ._folder import first_file as first_file
 from ._folder import natural_order as natural_order
+from ._objects import MOST_OBJECTS as MOST_OBJECTS
 from ._objects import Box as Box
 from ._objects import ObjectEntry as ObjectEntry
 from ._prior import Prior as Prior

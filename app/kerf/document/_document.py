@@ -144,9 +144,9 @@ class Document:
         self._step("Box", replace(self.metadata.with_entries([entry]), solved=False))
 
     def set_prior(self, prior: Prior | None) -> None:
-        """Its objects join the list. Those that only the last prior had put there leave it."""
+        """The prior's objects join the list. The last prior's leave it, unless the user has edited them."""
         earlier, numbers = self.metadata.prior, prior.numbers if prior else []
-        metadata = replace(self.metadata.listing(numbers), prior=prior, solved=False)
+        metadata = replace(self.metadata.with_numbers(numbers), prior=prior, solved=False)
         unclaimed = set(earlier.numbers if earlier else ()) - {*numbers, *numbers_in(self.strokes)}
         gone = [number for number in unclaimed if metadata.by_number[number] == ObjectEntry.numbered(number)]
         self._drop_objects(gone, metadata, "Import" if prior else "Remove Prior")
@@ -194,10 +194,9 @@ class Document:
         metadata = Metadata(pixel_size=self.metadata.pixel_size, settings=self.metadata.settings)
         self.restore(replace(Snapshot.blank(self.labels.shape), metadata=metadata), "Clear All")
 
-    def end_step(self) -> bool:
-        """The next edit begins a step of its own. Returns whether one was open."""
-        was_open, self._open_step = self._open_step is not None, None
-        return was_open
+    def end_step(self) -> None:
+        """The next edit begins an undo step of its own."""
+        self._open_step = None
 
     def accept(
         self, patch: gpucore.LabelPatch | None, model: gpucore.AppearanceModel | None, solved: bool
@@ -225,9 +224,8 @@ class Document:
         kept = tuple(metadata.by_number[number] for number in sorted(metadata.by_number.keys() - numbers))
         strokes = self.strokes * ~np.isin(self.strokes, numbers)
         labels = self.labels * ~np.isin(self.labels, numbers)
-        self.restore(
-            Snapshot(replace(metadata, objects=kept or Metadata().objects), strokes, labels), step_name
-        )
+        metadata = replace(metadata, objects=kept or Metadata().objects)
+        self.restore(Snapshot(metadata, strokes, labels), step_name)
 
     def _set_metadata(self, metadata: Metadata) -> None:
         self.end_step()
@@ -237,16 +235,11 @@ class Document:
     def _begin(self, step_name: str) -> None:
         self.history.begin(step_name, self.metadata)
         kept = max(MODEL_BYTES // self._model_bytes(), 1)
-        self.history.lighten(
-            kept, lambda metadata: replace(metadata, model=None) if metadata.model else metadata
-        )
+        self.history.map_older(kept, lambda old: replace(old, model=None) if old.model else old)
 
     def _model_bytes(self) -> int:
-        return (
-            sum(array.nbytes for array in self.metadata.model.to_arrays().values())
-            if self.metadata.model
-            else 1
-        )
+        model = self.metadata.model
+        return sum(array.nbytes for array in model.to_arrays().values()) if model else 1
 
     def _step(self, step_name: str, metadata: Metadata) -> None:
         self._begin(step_name)

@@ -82,7 +82,7 @@ class History(Generic[Metadata]):
         self._planes = planes
         self._past: list[_Step[Metadata]] = []
         self._future: list[_Step[Metadata]] = []
-        self._displaced: list[_Step[Metadata]] = []
+        self._future_before_step: list[_Step[Metadata]] = []
 
     def __len__(self) -> int:
         return len(self._past) + len(self._future)
@@ -102,10 +102,10 @@ class History(Generic[Metadata]):
 
     def begin(self, name: str, present: Metadata) -> None:
         self.record()
-        self._displaced, self._future = self._future, []
+        self._future_before_step, self._future = self._future, []
         self._past.append(_Step(name, present))
 
-    def lighten(self, kept: int, change: Callable[[Metadata], Metadata]) -> None:
+    def map_older(self, kept: int, change: Callable[[Metadata], Metadata]) -> None:
         """Pass the metadata of all past steps but the last `kept` through `change`."""
         for step in self._past[:-kept]:
             step.other_state = change(step.other_state)
@@ -126,7 +126,7 @@ class History(Generic[Metadata]):
     def abandon(self, present: Metadata) -> Metadata:
         """Take back the step that was just begun, as if it never had been: what could be redone still can."""
         before = self.undo(present)
-        self._future, self._displaced = self._displaced, []
+        self._future, self._future_before_step = self._future_before_step, []
         return before
 
     def _cross(

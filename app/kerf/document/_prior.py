@@ -40,7 +40,7 @@ class Prior:
         return (self.values >= _LIKELY).astype(np.uint16) if self.is_probability else self.values
 
     def for_solver(self) -> NDArray[Any]:
-        """In uint32, numbers are never taken for shades of grey."""
+        """The solver knows labels by their type, uint32."""
         return self.values if self.is_probability else self.values.astype(np.uint32)
 
     @cached_property
@@ -78,7 +78,7 @@ def imported(name: str, values: NDArray[Any], number: int, earlier: Prior | None
 
 
 def _as_numbers(name: str, labels: NDArray[Any]) -> NDArray[np.uint16]:
-    """Numbers too high for a stroke, as a colour image's are, give way to their ranks."""
+    """Labels too high for a stroke, such as packed colours, are numbered from 1 in the same order."""
     if labels.max() <= MOST_OBJECTS:
         return labels.astype(np.uint16)
     in_use = np.union1d(labels, np.zeros(1, labels.dtype))

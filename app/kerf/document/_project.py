@@ -146,7 +146,7 @@ def _read_snapshot(archive: zipfile.ZipFile, manifest: Manifest, image: gpucore.
     if max(in_use, default=0) > MOST_OBJECTS:
         raise ValueError(f"it has object numbers above {MOST_OBJECTS}")
     metadata = Metadata(manifest.objects, prior, size, manifest.settings, None, manifest.solved)
-    metadata = metadata.listing(in_use)
+    metadata = metadata.with_numbers(in_use)
     return Snapshot(replace(metadata, model=_read_model(archive, len(metadata.objects))), strokes, labels)
 
 

@@ -39,8 +39,8 @@ class Axis:
     is_reversed: bool = False
     ends: str = ""
 
-    def turned(self, span: Span) -> Span:
-        """From the array to the screen, or back."""
+    def flipped(self, span: Span) -> Span:
+        """A span of the array's indices as one of the screen's, or the reverse."""
         return (self.size - span[1], self.size - span[0]) if self.is_reversed else span
 
 
@@ -103,13 +103,13 @@ class Section:
         spans = region.spans[-len(self.axes) :]
         if self.normal is not None and self.index not in range(*spans[self.normal.number]):
             return None
-        return Region.spanning(axis.turned(spans[axis.number]) for axis in self.in_plane)
+        return Region.spanning(axis.flipped(spans[axis.number]) for axis in self.in_plane)
 
     def region_of(self, rect: Region, depth: Span | None = None) -> Region:
         """The region that shows as `rect`: through the slices `depth`, or in this one alone."""
         spans = [depth or (self.index, self.index + 1)] * len(self.axes)
         for axis, span in zip(self.in_plane, rect.spans[1:], strict=True):
-            spans[axis.number] = axis.turned(span)
+            spans[axis.number] = axis.flipped(span)
         return Region.spanning(spans)
 
     def cell_at(self, x: int, y: int) -> tuple[int, ...]:
@@ -124,7 +124,7 @@ class Section:
         )
         return x, y
 
-    def lifted(self, footprint: Footprint) -> Footprint:
+    def in_image(self, footprint: Footprint) -> Footprint:
         """A footprint on the screen as one in the image."""
         if self.normal is None:
             return footprint
@@ -140,24 +140,15 @@ def _axes_of(image: gpucore.io.Image) -> tuple[Axis, ...]:
         Axis(number, size, letter.lower(), letter, step)
         for number, (size, letter, step) in enumerate(zip(image.shape, image.axes, steps, strict=False))
     ]
-    directions = _directions(image)
-    if directions is None:
+    if image.affine is None or not image.axes.startswith("ZYX") or not np.isfinite(image.affine).all():
         return tuple(axes)
-    # The closest pairs first, so that an oblique scan still gives each of the patient's axes one of its own.
-    closeness, placed = np.abs(directions), {}
-    for _ in axes:
-        in_patient, number = map(int, np.unravel_index(closeness.argmax(), closeness.shape))
-        closeness[in_patient] = closeness[:, number] = -1
+    from nibabel.orientations import io_orientation
+
+    # For x, y and z: the nearest axis of the patient, and 1 if it runs towards the right, front or head.
+    orientation, placed = io_orientation(image.affine), {}
+    if np.isnan(orientation).any():
+        return tuple(axes)
+    for axis, (in_patient, direction) in zip(axes[::-1], orientation.astype(int), strict=True):
         title, ends = _ANATOMY[in_patient]
-        is_reversed = bool(directions[in_patient, number] > 0)
-        placed[in_patient] = replace(axes[number], title=title, ends=ends, is_reversed=is_reversed)
+        placed[in_patient] = replace(axis, title=title, ends=ends, is_reversed=bool(direction > 0))
     return placed[2], placed[1], placed[0]
-
-
-def _directions(image: gpucore.io.Image) -> NDArray[np.float64] | None:
-    """A unit column for each axis of the array, towards the patient's right, front and head."""
-    if image.affine is None or not image.axes.startswith("ZYX"):
-        return None
-    columns = np.asarray(image.affine, np.float64)[:3, 2::-1]
-    lengths = np.linalg.norm(columns, axis=0)
-    return columns / lengths if np.isfinite(lengths).all() and lengths.all() else None

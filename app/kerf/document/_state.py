@@ -73,7 +73,7 @@ class Metadata:
         merged = self.by_number | {entry.number: entry for entry in entries}
         return replace(self, objects=tuple(merged[number] for number in sorted(merged)))
 
-    def listing(self, numbers: Iterable[int]) -> "Metadata":
+    def with_numbers(self, numbers: Iterable[int]) -> "Metadata":
         """With a new entry for each of `numbers` that has none."""
         return self.with_entries(ObjectEntry.numbered(n) for n in numbers if n not in self.by_number)
 

@@ -125,7 +125,7 @@ class JobBar(QWidget):
         self._worker.close()
 
     def _retire(self, job: Job) -> bool:
-        """Returns whether anyone still waits for the job."""
+        """Returns whether the job's result is still wanted."""
         if job not in self._jobs:
             return False
         self._jobs.remove(job)

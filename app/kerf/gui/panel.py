@@ -48,7 +48,7 @@ __all__ = ["Job", "Panel"]
 T = TypeVar("T")
 W = TypeVar("W", bound=QWidget)
 
-# A name as tall as its field is level with it. Left alone, the form sets it a little higher.
+# Makes a row's name as tall as its field. Otherwise QFormLayout sets the name a little too high.
 _FIELD_PADDING = 12
 
 
@@ -123,13 +123,11 @@ class Panel(QWidget):
     @property
     def image(self) -> gpucore.io.Image:
         """The open picture or volume, at full depth. Do not write to its pixels."""
-        assert self.workspace.document is not None
-        return self.workspace.document.image
+        return self.workspace.current.image
 
     def copy_labels(self) -> Labels:
         """The mask as it is now, with 0 for the background. Later strokes leave the copy alone."""
-        assert self.workspace.document is not None
-        return self.workspace.document.labels.copy()
+        return self.workspace.current.labels.copy()
 
     def add(self, widget: W, name: str | None = None, *, tip: str = "", needs_image: bool = False) -> W:
         """Add a row: beside its `name`, or across the panel. `form.setRowVisible` hides it again."""

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from PySide6.QtCore import QSettings
 
 from kerf.gui.style.theme import THEME_NAMES
+from kerf.session import Event
 
 T = TypeVar("T")
 
@@ -36,7 +37,7 @@ class Option(Generic[T]):
 
     def __init__(self, value: T) -> None:
         self._value = value
-        self._watchers: list[Callable[[T], object]] = []
+        self._changed = Event[[T]]()
 
     @property
     def value(self) -> T:
@@ -45,12 +46,11 @@ class Option(Generic[T]):
     def set(self, value: T) -> None:
         if value != self._value:
             self._value = value
-            for watcher in self._watchers:
-                watcher(value)
+            self._changed.emit(value)
 
     def watch(self, watcher: Callable[[T], object]) -> None:
         """Call `watcher` with the value, now and after each change."""
-        self._watchers.append(watcher)
+        self._changed.connect(watcher)
         watcher(self._value)
 
 
@@ -67,6 +67,9 @@ class Preferences:
         self.soft_edges = self._stored("soft_edges", True, lambda text: text != "False")
         self.open_folder = self._stored("open_folder", Path.home(), Path)
         self.export_folder = self._stored("export_folder", Path.home(), Path)
+        self.appearance_changed = Event[[]]()  # How the canvas draws the mask and the prompts.
+        for option in (self.tool, self.view, self.show_strokes, self.tint_percent):
+            option.watch(lambda _: self.appearance_changed.emit())
 
     def step_brush_size(self, direction: int) -> None:
         size = self.brush_size.value

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import webencodings
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QFormLayout, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QMessageBox, QWidget
 
 import gpucore
 from kerf.gui.widgets import choice, label
@@ -39,7 +39,7 @@ ENCODINGS = {
 class Question(QDialog):
     """Add rows to `form`, then `ask`."""
 
-    def __init__(self, parent: QWidget | None, title: str, text: str) -> None:
+    def __init__(self, parent: QWidget, title: str, text: str) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
         self.form = QFormLayout(self, verticalSpacing=10)
@@ -74,7 +74,8 @@ def confirm(parent: QWidget, title: str, text: str) -> bool:
 class Encodings:
     """An answer holds until its file changes: it may have been saved as UTF-8 since."""
 
-    def __init__(self) -> None:
+    def __init__(self, window: QWidget) -> None:
+        self._window = window
         self._answers: dict[object, str] = {}
 
     def of(self, path: Path) -> str | None:
@@ -86,7 +87,7 @@ class Encodings:
         if not isinstance(error, gpucore.io.EncodingError):
             return False
         text = f"{error.path.name} does not say how its text is encoded. Choose the one that reads right."
-        question = Question(QApplication.activeWindow(), "Encoding", text)
+        question = Question(self._window, "Encoding", text)
         options = choice({f"{name} ({encoding})": encoding for name, encoding in ENCODINGS.items()})
         preview, sample = label(role="hint"), _unclear_lines(error.path)
 

@@ -32,24 +32,9 @@ from PySide6.QtWidgets import (
 from kerf.gui.dialogs import ask_to_open
 from kerf.gui.preferences import Option
 from kerf.gui.style.icons import set_icon
-from kerf.gui.style.theme import BACKGROUND_COLOR, OBJECT_COLOR, current_theme
-
-__all__ = [
-    "BACKGROUND_COLOR",
-    "DECIMAL_MARKS",
-    "OBJECT_COLOR",
-    "FileField",
-    "NumberSlider",
-    "Plot",
-    "Table",
-    "button",
-    "choice",
-    "heading",
-    "label",
-    "plain_tip",
-    "row",
-    "small_button",
-]
+from kerf.gui.style.theme import BACKGROUND_COLOR as BACKGROUND_COLOR
+from kerf.gui.style.theme import OBJECT_COLOR as OBJECT_COLOR
+from kerf.gui.style.theme import current_theme
 
 DECIMAL_MARKS = {"Detect": None, "Point": ".", "Comma": ","}
 

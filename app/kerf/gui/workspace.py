@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Qt, Signal, Slot
+from PySide6.QtWidgets import QWidget
 
 import gpucore
 from kerf.document import Contrast, Point, SuperpixelIndex, sweep
@@ -25,7 +26,9 @@ class Workspace(Session):
         superpixels: The labels that a panel has published for this image, if any.
     """
 
-    def __init__(self, preferences: Preferences, backend: gpucore.BackendName, autosaves: Path) -> None:
+    def __init__(
+        self, window: QWidget, preferences: Preferences, backend: gpucore.BackendName, autosaves: Path
+    ) -> None:
         self._mailbox = _Mailbox()
         super().__init__(self._mailbox.post, backend)
         self.superpixels_changed = Event[[]]()
@@ -34,7 +37,7 @@ class Workspace(Session):
         self.preferences = preferences
         self.contrast: Option[Contrast | None] = Option(None)
         self.superpixels: NDArray[np.integer[Any]] | None = None
-        self.encodings = Encodings()
+        self.encodings = Encodings(window)
         self.slicer = Slicer(self)
         self.objects = ObjectEditor(self, self.slicer)
         self.saver = Saver(self, autosaves)
@@ -54,7 +57,7 @@ class Workspace(Session):
         section = self.slicer.section
         footprint = sweep(start, end, diameter, section.bounds, section.stretch)
         if footprint is not None:
-            footprint = section.lifted(footprint)
+            footprint = section.in_image(footprint)
             if self._index is not None and self.preferences.whole_superpixels.value:
                 footprint = self._index.result().touched_by(footprint)
             self.stamp(footprint, mark)

@@ -4,25 +4,7 @@ A `Session` edits one document at a time. Its `LiveSolver` keeps the mask in ste
 `ObjectEditor`, `Slicer`, `Opener` and `Saver` each add one job. All tell of changes through an `Event`.
 """
 
-from kerf.session._autosaves import Autosaves, ChangedMeanwhileError, Opened
-from kerf.session._event import Event
-from kerf.session._objects import ObjectEditor
-from kerf.session._opener import Opener
-from kerf.session._saver import Saver
-from kerf.session._session import Session
-from kerf.session._slicer import Marks, Slicer
-from kerf.session._worker import Worker
+import lazy_loader
 
-__all__ = [
-    "Autosaves",
-    "ChangedMeanwhileError",
-    "Event",
-    "Marks",
-    "ObjectEditor",
-    "Opened",
-    "Opener",
-    "Saver",
-    "Session",
-    "Slicer",
-    "Worker",
-]
+# The names are listed in __init__.pyi, and each is imported when first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from itertools import zip_longest
 
@@ -33,8 +33,10 @@ class _Effort(IntEnum):
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one request did to the document. `seconds` is None if nothing was solved."""
+    """The answer to a request, and where it `changed` the mask. `seconds` is None if nothing was solved."""
 
+    patch: gpucore.LabelPatch | None = None
+    model: gpucore.AppearanceModel | None = None
     changed: Region | None = None
     seconds: float | None = None
     hint: str | None = None
@@ -54,14 +56,6 @@ class _Request:
     answered: threading.Event = field(default_factory=threading.Event)
 
 
-@dataclass(frozen=True)
-class _Answer:
-    patch: gpucore.LabelPatch | None
-    model: gpucore.AppearanceModel | None
-    hint: str | None
-    seconds: float | None
-
-
 class _Engine:
     """Keeps a `LiveSegmentation` in step with the requests. Only the solver's thread calls it."""
 
@@ -70,7 +64,7 @@ class _Engine:
         self._live: gpucore.LiveSegmentation | None = None
         self._metadata = Metadata()
 
-    def answer(self, request: _Request) -> _Answer:
+    def answer(self, request: _Request) -> Outcome:
         live = self._live = self._live or live_segmentation(self.image, self.backend)
         started = time.perf_counter()
         self._apply_edits(live, request)
@@ -79,8 +73,8 @@ class _Engine:
                 patch = (live.refit if request.effort == _Effort.REFIT else live.update)(
                     cancel=request.cancel
                 )
-                return _Answer(patch, live.model, live.hint, time.perf_counter() - started)
-        return _Answer(None, live.model, live.hint, None)
+                return Outcome(patch, live.model, seconds=time.perf_counter() - started, hint=live.hint)
+        return Outcome(hint=live.hint)
 
     def _apply_edits(self, live: gpucore.LiveSegmentation, request: _Request) -> None:
         if request.restore is not None:
@@ -211,15 +205,14 @@ class SolveQueue:
             self._post(lambda: self._deliver(request, answer))
         request.answered.set()
 
-    def _deliver(self, request: _Request, answer: _Answer) -> None:
+    def _deliver(self, request: _Request, answer: Outcome) -> None:
         if request.dropped:
             return
         self._unanswered.pop(0)
-        changed = None
         if answer.seconds is not None:
             solved = not self._unanswered and not self._needs_refit
-            changed = self._document.accept(answer.patch, answer.model, solved)
-        self._report(Outcome(changed, answer.seconds, answer.hint))
+            answer = replace(answer, changed=self._document.accept(answer.patch, answer.model, solved))
+        self._report(answer)
 
     def _fail(self, request: _Request, error: Exception) -> None:
         if not request.dropped:

@@ -69,7 +69,7 @@ def ask_how_to_read(parent: QWidget, source: Source) -> ReadOptions | None:
     return ReadOptions(axes, time.value() if axes == source.options.axes else 0)
 
 
-def ask_about_prior(parent: QWidget, error: "gpucore.io.AmbiguousPriorError") -> dict[str, object] | None:
+def ask_about_prior(parent: QWidget, error: gpucore.io.AmbiguousPriorError) -> dict[str, object] | None:
     """The keyword of `read_prior` that the error asks for, with the user's answer."""
     message = gpucore.io.Message.of(error)
     keyword = "prior_class" if "prior_class" in message.options else "prior_kind"

@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 import gpucore
-from kerf.document import Prior, imported
+from kerf.document import MOST_OBJECTS, Prior, imported
 from kerf.gui.actions.image_dialogs import ask_about_prior
 from kerf.gui.dialogs import ask_to_open, image_filter
 from kerf.gui.workspace import Workspace
@@ -28,7 +28,11 @@ def _import(parent: QWidget, workspace: Workspace, path: Path, answers: dict[str
     image, earlier, number = document.image, document.metadata.prior, workspace.objects.number
 
     def read() -> Prior:
-        return imported(path.name, gpucore.io.read_prior(path, image, **answers), number, earlier)
+        values = gpucore.io.read_prior(path, image, **answers)
+        if values.max() > MOST_OBJECTS:
+            text = f"The objects of {path.name} are numbered anew from 1, as the window's numbers end at"
+            workspace.post(lambda: workspace.noticed.emit(f"{text} {MOST_OBJECTS:,}."))
+        return imported(path.name, values, number, earlier)
 
     def take(prior: Prior) -> None:
         workspace.announced.emit("")
@@ -39,7 +43,7 @@ def _import(parent: QWidget, workspace: Workspace, path: Path, answers: dict[str
 
     def fail(error: BaseException) -> None:
         workspace.announced.emit("")
-        if type(error).__name__ != "AmbiguousPriorError" or workspace.document is not document:
+        if not isinstance(error, gpucore.io.AmbiguousPriorError) or workspace.document is not document:
             workspace.report(error)
         elif answer := ask_about_prior(parent, error):
             _import(parent, workspace, path, answers | answer)

@@ -66,15 +66,9 @@ class Canvas(ZoomView):
         ):
             signal.connect(self._show_boxes)
         workspace.objects.selection_changed.connect(self._refresh)
-        preferences = self._preferences
-        for option in (
-            self._box,
-            preferences.tool,
-            preferences.brush_size,
-            preferences.show_strokes,
-            preferences.view,
-        ):
-            option.watch(lambda _: self._refresh())
+        self._preferences.appearance_changed.connect(self._refresh)
+        self._preferences.brush_size.watch(lambda _: self._refresh())
+        self._box.watch(lambda _: self._refresh())
 
     @property
     def hovered_cell(self) -> tuple[int, ...] | None:
@@ -257,11 +251,8 @@ class Canvas(ZoomView):
         self.set_image_size(section.bounds.x1, section.bounds.y1, section.stretch)
 
     def _show_boxes(self) -> None:
-        document = self._workspace.document
-        if document is None:
-            return
         section, boxes = self._workspace.slicer.section, {}
-        for entry in document.metadata.objects:
+        for entry in self._workspace.objects.entries:
             if entry.box and entry.visible and (rect := section.rect_of(Region.of_box(entry.box))):
                 boxes[entry.number] = rect, entry.color
         own, _ = boxes.pop(self._workspace.objects.number, (None, ""))

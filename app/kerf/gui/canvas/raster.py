@@ -100,12 +100,12 @@ class RasterItem(pg.GraphicsObject):  # type: ignore[misc]
 
 @dataclass(frozen=True, eq=False)
 class LabelStyle:
-    """Colours as premultiplied ARGB. A label indexes a table from either end, and wraps round."""
+    """Tables of premultiplied ARGB colours. A label indexes them modulo their length, so -1 is the last."""
 
     fills: NDArray[np.uint32]
     border: int | None = None  # A thin line between any two labels.
     # A bold line along each boundary: its half inside a label, and its half on the background beside one.
-    rims: tuple[NDArray[np.uint32], NDArray[np.uint32]] | None = None
+    outlines: tuple[NDArray[np.uint32], NDArray[np.uint32]] | None = None
     hidden: NDArray[np.bool_] | None = None  # The labels that are drawn as 0.
     checkered: bool = False  # A checkerboard hides whatever has label 0.
 
@@ -139,17 +139,17 @@ class LabelItem(RasterItem):
         colors = _look_up(style.fills, labels)
         if style.checkered:
             np.copyto(colors, checkerboard(target), where=labels == 0)
-        if style.border is not None or style.rims is not None:
+        if style.border is not None or style.outlines is not None:
             edges = (labels != padded[1:-1, 2:]) | (labels != padded[2:, 1:-1])
             if style.border is not None:
                 colors[edges] = style.border
-            if style.rims is not None:
+            if style.outlines is not None:
                 edges |= (labels != padded[1:-1, :-2]) | (labels != padded[:-2, 1:-1])
-                _draw_rims(colors, padded, edges, *style.rims)
+                _draw_outlines(colors, padded, edges, *style.outlines)
         draw_argb(painter, target, colors)
 
 
-def _draw_rims(
+def _draw_outlines(
     colors: NDArray[np.uint32],
     padded: NDArray[Any],
     edges: NDArray[np.bool_],

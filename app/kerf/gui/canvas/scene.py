@@ -37,14 +37,7 @@ class Scene:
         workspace.metadata_changed.connect(self._follow_objects)
         workspace.objects.selection_changed.connect(self._restyle)
         workspace.contrast.watch(self.photo.set_contrast)
-        preferences = workspace.preferences
-        for option in (
-            preferences.view,
-            preferences.tint_percent,
-            preferences.show_strokes,
-            preferences.tool,
-        ):
-            option.watch(lambda _: self._restyle())
+        workspace.preferences.appearance_changed.connect(self._restyle)
 
     @property
     def shows_prompts(self) -> bool:
@@ -70,8 +63,7 @@ class Scene:
         item.setZValue(height)
 
     def _show_slice(self) -> None:
-        document, section = self._workspace.document, self._workspace.slicer.section
-        assert document is not None
+        document, section = self._workspace.current, self._workspace.slicer.section
         if document.image.is_stack:
             self.photo.show_pyramid(build_pyramid(visible_channels(section.picture_of(document.image))))
         self._strokes.show_labels(section.of(document.strokes))
@@ -89,14 +81,12 @@ class Scene:
                 item.show_pyramid([self._workspace.slicer.section.of(layer.pixels)])
 
     def _follow_mask(self, area: Region) -> None:
-        assert self._workspace.document is not None
-        if self._workspace.document.labels is not self._labels:
+        if self._workspace.current.labels is not self._labels:
             self._show_slice()
         self._redraw(self._mask, area)
 
     def _follow_objects(self) -> None:
-        document = self._workspace.document
-        if document is not None and document.metadata.objects is not self._styled:
+        if self._workspace.current.metadata.objects is not self._styled:
             self._restyle()
 
     def _redraw(self, item: LabelItem, area: Region) -> None:

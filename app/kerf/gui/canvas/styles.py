@@ -21,9 +21,9 @@ def mask_style(metadata: Metadata, labels: Labels, selected: int, view: View, ti
         case View.OVERLAY:
             inner = solid.copy()
             inner[selected] = argb("white")
-            return LabelStyle(_colors(metadata, size, tint), rims=(inner, solid), hidden=hidden)
+            return LabelStyle(_colors(metadata, size, tint), outlines=(inner, solid), hidden=hidden)
         case View.OUTLINE:
-            return LabelStyle(clear, rims=(solid, clear + argb(_DARK_LINE)), hidden=hidden)
+            return LabelStyle(clear, outlines=(solid, clear + argb(_DARK_LINE)), hidden=hidden)
         case View.CUTOUT:
             return LabelStyle(clear, checkered=True, hidden=hidden)
         case View.MASK:

@@ -5,9 +5,9 @@ from kerf.gui.workspace import Workspace
 
 
 class ToolChooser:
-    """A bare image or a new object gets the tool that the user began with last time.
+    """An image with no prompts, or a new object, gets the tool that the user began with last time.
 
-    After an object's first box, or a prior, come corrections.
+    After an object's first box, or after a prior, the object brush is chosen, for corrections.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -27,8 +27,8 @@ class ToolChooser:
         self._workspace.preferences.tool.set(self._first_tool)
 
     def _follow(self) -> None:
-        document, tool = self._workspace.document, self._workspace.preferences.tool
-        if document is None or self._workspace.stroking:
+        document, tool = self._workspace.current, self._workspace.preferences.tool
+        if self._workspace.stroking:
             return
         has_box = self._workspace.objects.selected.box is not None
         if self._is_new_object and has_box and document.history.undo_name == "Box":

@@ -53,7 +53,7 @@ class ObjectList(QTableView):
         self._objects = workspace.objects
         self._rows = _Rows(workspace.objects)
         self._following = False
-        self._lender: QWidget | None = None  # What had the keyboard before a name was typed.
+        self._focused_before: QWidget | None = None  # Gets the keyboard back after a rename.
         self.setModel(self._rows)
         self.setItemDelegate(_NameEditor(self, workspace.objects))
         self._style()
@@ -89,10 +89,10 @@ class ObjectList(QTableView):
 
     def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
         """After F2 over the image, Space must pan again and not hide the object."""
-        lender, self._lender = self._lender if editor.hasFocus() else None, None
+        focused, self._focused_before = self._focused_before if editor.hasFocus() else None, None
         super().closeEditor(editor, hint)
-        if lender is not None:
-            lender.setFocus()
+        if focused is not None:
+            focused.setFocus()
 
     def _style(self) -> None:
         self.setObjectName("objects")
@@ -142,7 +142,7 @@ class ObjectList(QTableView):
             self._objects.go_to()
 
     def _rename(self) -> None:
-        self._lender = QApplication.focusWidget()
+        self._focused_before = QApplication.focusWidget()
         index = self.currentIndex().siblingAtColumn(NAME)
         self.setCurrentIndex(index)
         self.edit(index)

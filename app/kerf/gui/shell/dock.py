@@ -1,7 +1,5 @@
 """The dock of tool panels."""
 
-from typing import TypeVar
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QTabWidget, QWidget
 
@@ -9,8 +7,6 @@ from kerf.gui.canvas.canvas import Canvas
 from kerf.gui.panel import Panel
 from kerf.gui.panels import find_panels
 from kerf.gui.workspace import Workspace
-
-P = TypeVar("P", bound=Panel)
 
 
 class PanelDock(QDockWidget):
@@ -38,16 +34,11 @@ class PanelDock(QDockWidget):
     def current(self) -> Panel:
         return self.panels[self.tabs.currentIndex()]
 
-    def add_panel(self, panel_type: type[P]) -> P:
+    def add_panel(self, panel_type: type[Panel]) -> Panel:
         panel = panel_type(self._workspace)
         panel.layers_changed.connect(lambda: self._show_layers() if panel is self.current else None)
         self.panels.append(panel)
         self.tabs.addTab(panel, panel.title)
-        return panel
-
-    def show_panel(self, panel_type: type[P]) -> P:
-        panel = next(panel for panel in self.panels if isinstance(panel, panel_type))
-        self.tabs.setCurrentWidget(panel)
         return panel
 
     def show_editing_panel(self) -> None:

@@ -1,6 +1,5 @@
 """Every command of the window, with its keys, in its menu."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QActionGroup
@@ -114,43 +113,25 @@ class Menus:
 
     def _fill_edit(self, menu: QMenu) -> None:
         workspace, add = self._workspace, partial(self._commands.add, menu)
-
-        def has_box(_: Document) -> bool:
-            return workspace.objects.selected.box is not None
-
-        def doing(edit: Callable[[Document], None]) -> Callable[[], None]:
-            return partial(workspace.change, edit)
-
-        undo = add(
-            "undo", "&Undo", doing(Document.undo), "Ctrl+Z", when=lambda d: d.history.undo_name, icon=True
+        undo, redo, clear = (
+            partial(workspace.change, edit) for edit in (Document.undo, Document.redo, Document.clear)
         )
-        redo = add(
-            "redo",
-            "&Redo",
-            doing(Document.redo),
-            "Ctrl+Shift+Z; Ctrl+Y",
-            when=lambda d: d.history.redo_name,
-            icon=True,
-        )
+        add("undo", "&Undo", undo, "Ctrl+Z", when=lambda d: d.history.undo_name, icon=True)
+        add("redo", "&Redo", redo, "Ctrl+Shift+Z; Ctrl+Y", when=lambda d: d.history.redo_name, icon=True)
         menu.addSeparator()
         add("copy", "&Copy Cut-out", lambda: copy_cutout(workspace), "Ctrl+C")
         add("paste", "&Paste as New Image", self._files.paste, "Ctrl+V", when=None)
         menu.addSeparator()
-        add(
-            "remove_box",
-            "Remove &Box",
-            lambda: workspace.objects.set_box(None),
-            "Del; Backspace",
-            when=has_box,
-        )
+        remove_box = partial(workspace.objects.set_box, None)
+        add("remove_box", "Remove &Box", remove_box, "Del; Backspace", when=self._has_box)
         add("remove_prior", "Remove Pr&ior", lambda: remove_prior(workspace), when=lambda d: d.metadata.prior)
-        add("clear", "Clear &All", doing(Document.clear), "Ctrl+Del; Ctrl+Backspace")
+        add("clear", "Clear &All", clear, "Ctrl+Del; Ctrl+Backspace")
         menu.addSeparator()
-        add("pixel_size", "Pi&xel Size…", lambda: self._set_pixel_size(), when=_may_be_measured)
+        add("pixel_size", "Pi&xel Size…", self._set_pixel_size, when=_may_be_measured)
 
         def name_steps() -> None:
-            undo.setText(f"&Undo {workspace.current.history.undo_name or ''}".strip())
-            redo.setText(f"&Redo {workspace.current.history.redo_name or ''}".strip())
+            self._commands["undo"].setText(f"&Undo {workspace.current.history.undo_name or ''}".strip())
+            self._commands["redo"].setText(f"&Redo {workspace.current.history.redo_name or ''}".strip())
 
         workspace.metadata_changed.connect(name_steps)
 
@@ -202,7 +183,7 @@ class Menus:
         commands.add_choice(menu.addMenu("&Theme"), preferences.theme, _THEMES, when=None)
 
     def _fill_slices(self, menu: QMenu) -> None:
-        workspace, slicer = self._workspace, self._workspace.slicer
+        slicer = self._workspace.slicer
         add = partial(self._commands.add, menu, when=lambda document: document.image.is_stack)
 
         def turn(number: int) -> None:
@@ -215,22 +196,13 @@ class Menus:
         menu.addSeparator()
         planes = QActionGroup(self._window)
         for number, key in enumerate("ZYX"):
-            planes.addAction(
-                add(f"across_{number}", f"Across {key}", partial(turn, number), key)
-            ).setCheckable(True)
+            action = add(f"across_{number}", f"Across {key}", partial(turn, number), key)
+            planes.addAction(action).setCheckable(True)
         menu.addSeparator()
-        add = partial(
-            add, when=lambda document: document.image.is_stack and workspace.objects.selected.box, icon=True
-        )
-        add(
-            "box_first",
-            "Box &Begins at This Slice",
-            lambda: workspace.objects.end_box_here(is_first=True),
-            "I",
-        )
-        add(
-            "box_last", "Box En&ds at This Slice", lambda: workspace.objects.end_box_here(is_first=False), "O"
-        )
+        add = partial(add, when=lambda d: d.image.is_stack and self._has_box(d), icon=True)
+        end_box = self._workspace.objects.end_box_here
+        add("box_first", "Box &Begins at This Slice", lambda: end_box(is_first=True), "I")
+        add("box_last", "Box En&ds at This Slice", lambda: end_box(is_first=False), "O")
 
         def name_planes() -> None:
             for axis in slicer.section.axes if slicer.is_volume else ():
@@ -241,6 +213,9 @@ class Menus:
                 action.setChecked(axis is slicer.section.normal)
 
         slicer.turned.connect(name_planes)
+
+    def _has_box(self, _: Document) -> bool:
+        return self._workspace.objects.selected.box is not None
 
     def _set_pixel_size(self) -> None:
         document = self._workspace.current
@@ -253,13 +228,10 @@ class Menus:
         menu.clear()
         for path in preferences.recent_files:
             text = f"{path.name}\t{path.parent.name}".replace("&", "&&")
-            menu.addAction(text).triggered.connect(
-                lambda _=False, path=path: self._workspace.opener.open(path)
-            )
+            menu.addAction(text, partial(self._workspace.opener.open, path))
         menu.addSeparator()
-        forget = menu.addAction("Clear This List")
+        forget = menu.addAction("Clear This List", lambda: preferences.settings.remove("recent_files"))
         forget.setEnabled(bool(preferences.recent_files))
-        forget.triggered.connect(lambda: preferences.settings.remove("recent_files"))
 
 
 def _is_flat(document: Document) -> bool:

@@ -26,7 +26,7 @@ _ARROW_AND_PADDING, _LIST_MARGIN = 44, 32  # pixels beside a file's name
 
 
 def add_toolbars(window: QMainWindow, commands: Commands, opener: Opener) -> None:
-    top = _WholeBar(window, "commands", Qt.ToolBarArea.TopToolBarArea, 20)
+    top = _FittingToolBar(window, "commands", Qt.ToolBarArea.TopToolBarArea, 20)
     files = [top.add_button(commands["open"], "Open"), top.add_button(commands["save"], "Save")]
     files.append(_export_button(window))
     top.addWidget(files[-1])
@@ -44,13 +44,13 @@ def add_toolbars(window: QMainWindow, commands: Commands, opener: Opener) -> Non
     top.addActions([commands["fit"], commands["actual"]])
     top.captioned = [files, views]
 
-    side = _WholeBar(window, "tools", Qt.ToolBarArea.LeftToolBarArea, 24)
+    side = _FittingToolBar(window, "tools", Qt.ToolBarArea.LeftToolBarArea, 24)
     side.setToolButtonStyle(_Style.ToolButtonTextUnderIcon)
     side.addActions([commands[tool] for tool in Tool])
 
 
-class _WholeBar(QToolBar):
-    """Never hides a button behind Qt's small arrow. It drops captions, then stops the window shrinking.
+class _FittingToolBar(QToolBar):
+    """Never overflows into a menu. Short of room, it drops captions, then stops the window shrinking.
 
     Attributes:
         captioned: Groups of buttons whose text is shown as far as there is room, the most useful first.

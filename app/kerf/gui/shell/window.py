@@ -40,7 +40,7 @@ class MainWindow(QMainWindow):
         self._settings = QSettings(str(settings_file), QSettings.Format.IniFormat)
         self.preferences = Preferences(self._settings)
         apply_theme(self.preferences.theme.value)
-        self.workspace = Workspace(self.preferences, backend, data_folder / "autosave")
+        self.workspace = Workspace(self, self.preferences, backend, data_folder / "autosave")
         self.files = FileCommands(self, self.workspace, data_folder / "pasted")
 
         self.canvas = Canvas(self.workspace)

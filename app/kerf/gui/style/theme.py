@@ -13,7 +13,7 @@ OBJECT_COLOR = "#19b5fe"
 BACKGROUND_COLOR = "#ff6a3d"
 
 THEME_NAMES = ("system", "light", "dark")
-_STYLE_FOLDER = Path(__file__).parent
+PICTURES = Path(__file__).with_name("pictures")
 
 
 @dataclass(frozen=True)
@@ -70,13 +70,13 @@ def current_theme() -> Theme:
 
 
 def apply_theme(name: str) -> bool:
-    """Dress the whole application in one of `THEME_NAMES`. Returns whether its look changed."""
+    """Give the whole application one of `THEME_NAMES`. Returns whether its look changed."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
     theme = DARK if name == "dark" or (name == "system" and system_is_dark) else LIGHT
-    rules = Template((_STYLE_FOLDER / "theme.qss").read_text(encoding="utf-8"))
-    sheet = rules.substitute(asdict(theme), pictures=_STYLE_FOLDER.as_posix())
+    rules = Template(PICTURES.with_name("theme.qss").read_text(encoding="utf-8"))
+    sheet = rules.substitute(asdict(theme), pictures=PICTURES.as_posix())
     if sheet == application.styleSheet():
         return False
     if not application.styleSheet():
