@@ -61,6 +61,13 @@ def _shows(path: Path, source: Source) -> bool:
         return False
     if other is source or other.fingerprint == source.fingerprint:
         return True
+    pair = [np.nan_to_num(each.image.colors.astype(np.float32)) for each in (source, other)]
+    if pair[0].shape != pair[1].shape:  # One of them has been made grey.
+        pair = [colors.mean(axis=-1, keepdims=True) for colors in pair]
     with np.errstate(all="ignore"):
-        greys = (np.nan_to_num(each.image.colors.mean(axis=-1)).ravel() for each in (source, other))
-        return bool(np.corrcoef(*greys)[0, 1] >= _LEAST_CORRELATION)
+        # Each channel about its own mean, or a shared colour cast would make any two images alike.
+        ours, theirs = (
+            colors - colors.mean(tuple(range(colors.ndim - 1)), float).astype(np.float32) for colors in pair
+        )
+        agreement = (ours * theirs).sum() / np.sqrt(np.square(ours).sum()) / np.sqrt(np.square(theirs).sum())
+    return bool(agreement >= _LEAST_CORRELATION)

@@ -114,7 +114,8 @@ class FileCommands:
         for path, mark in ((sample.foreground, OBJECT), (sample.background, BACKGROUND)):
             if path is not None:
                 workspace.begin_stroke()
-                workspace.stamp(Footprint(document.bounds, gpucore.io.read_mask(path)), mark)
+                covered = gpucore.io.read_mask(path, background=mark == BACKGROUND)
+                workspace.stamp(Footprint(document.bounds, covered), mark)
                 workspace.end_stroke()
 
     def _store(self, picture: QImage) -> Path:
