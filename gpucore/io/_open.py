@@ -7,10 +7,9 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, TypeAlias
 
 import webencodings
 
@@ -22,38 +21,14 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 GZIP_SIGNATURE = b"\x1f\x8b"
 BEST_GZIP_RATIO = 1032  # No deflate stream unpacks to more than this many times its size.
-
-_BUFFER_BYTES = 2**18
+# Large enough to hide the cost of a call, small enough to read line by line when something in it is odd.
+CHUNK_BYTES = 2**19
 
 
 class EncodingError(InputError):
     """The file at `path` is not text in the encoding that was given, or in UTF-8 if none was."""
 
     path: Path
-
-
-class _Unpacker(io.RawIOBase):
-    """Unpacks gzip, and stops before a small file can fill the memory."""
-
-    def __init__(self, file: IO[bytes], name: str) -> None:
-        self._name = name
-        self._packed_bytes = file.seek(0, io.SEEK_END)
-        file.seek(0)
-        self._content = gzip.GzipFile(fileobj=file, mode="rb")
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._content.seek(offset, whence)
-
-    def readinto(self, buffer: Any) -> int:
-        count = self._content.readinto(buffer)
-        check_unpacked(self._name, self._packed_bytes, self._content.tell())
-        return count
 
 
 @contextmanager
@@ -71,16 +46,16 @@ def open_input(path: FilePath) -> Iterator[IO[bytes]]:
         yield file if file.seekable() else io.BytesIO(file.read())
 
 
-@contextmanager
-def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
-    """The file's content, unpacked if it is gzipped. Damage that the block runs into is an `InputError`."""
+def read_chunks(path: FilePath) -> Iterator[bytes]:
+    """The file's content, unpacked if it is gzipped."""
     with open_input(path) as file:
-        if _peek(file) != GZIP_SIGNATURE:
-            yield file
-            return
+        is_packed, stored_bytes = file.read(2) == GZIP_SIGNATURE, file.seek(0, io.SEEK_END)
+        file.seek(0)
+        content = gzip.GzipFile(fileobj=file, mode="rb") if is_packed else file
         try:
-            with io.BufferedReader(_Unpacker(file, str(path)), _BUFFER_BYTES) as unpacked:
-                yield unpacked
+            while chunk := content.read(CHUNK_BYTES):
+                check_unpacked(str(path), stored_bytes, content.tell())
+                yield chunk
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{path}: the gzip file is damaged or cut short ({error}).") from error
 
@@ -114,9 +89,8 @@ def decode(chunks: Iterable[bytes], path: FilePath, encoding: str | None = None)
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
     """A whole text file, which may be gzipped, as `decode` gives it."""
-    with open_bytes(path) as file:
-        check_text_size(str(path), Path(path).stat().st_size)
-        return "".join(decode(iter(partial(file.read, _BUFFER_BYTES), b""), path, encoding))
+    check_text_size(str(path), Path(path).stat().st_size if Path(path).is_file() else 0)
+    return "".join(decode(read_chunks(path), path, encoding))
 
 
 def _find_encoding(name: str) -> webencodings.Encoding:
@@ -143,9 +117,3 @@ def _not_text(path: FilePath, line: int, problem: str) -> EncodingError:
 def content_suffix(path: FilePath) -> str:
     """In lower case, and before any ".gz"."""
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
-
-
-def _peek(file: IO[bytes]) -> bytes:
-    start = file.read(2)
-    file.seek(0)
-    return start

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from gpucore.io._open import FilePath, content_suffix, open_bytes
+from gpucore.io._open import FilePath, content_suffix, open_input
 from gpucore.io.annotations._parsing import read_json
 from gpucore.io.annotations._paths import locate_images
 from gpucore.io.annotations._prompts import PromptedImage, PromptList, numbered_classes
@@ -44,7 +44,7 @@ def read_prompts(
     folder = None if images is None else Path(images).resolve()
     suffix = content_suffix(path)
     if suffix in _WORKBOOK_SUFFIXES or image_suffix(path):
-        with open_bytes(path):  # If it is missing, that is the thing to say.
+        with open_input(path):  # If it is missing, that is the thing to say.
             raise InputError(
                 f"{path} is not a text file. Give a list saved as CSV, or a file of annotations."
             )

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +34,8 @@ _EXACT_IN_FLOAT = 2**53
 _LARGEST_INTEGER = 2**63 - 1
 _ORDINALS = ("first", "second")
 _RARE_BLANKS = "\v\f\u00a0\u2009\u202f\u3000"
-_REMARK = re.compile(f"(?!{SPREADSHEET_ERROR})[#%]")
+_NOT_AN_ERROR = rf'(?!{SPREADSHEET_ERROR}(?![^\s,;|"]))'  # #N/A begins no comment.
+COMMENT = re.compile(rf'\s*"?{_NOT_AN_ERROR}[#%]')
 
 
 @dataclass
@@ -48,17 +49,25 @@ class Cells:
     def __len__(self) -> int:
         return len(self.table)
 
-    def error(self, row: int, problem: str) -> InputError:
-        return self.lines.error(self.table["line"][row].as_py(), problem)
+    def columns(self) -> range:
+        return range(self.table.num_columns - 1)
+
+    def line(self, row: SupportsIndex) -> int:
+        return int(self.table["line"][row].as_py())
 
     def refuse_any(self, is_wrong: Any, column: int, problem: str) -> None:
         """Raise for the first row that `is_wrong` marks. Its cell replaces the {} in `problem`."""
         if (is_wrong := np.asarray(is_wrong)).any():
             row = int(is_wrong.argmax())
-            raise self.error(row, problem.format(self.table[column][row].as_py()[:40]))
+            raise self.lines.error(self.line(row), problem.format(self.table[column][row].as_py()[:40]))
 
     def is_among(self, column: int, *texts: str) -> NDArray[np.bool_]:
         return np.asarray(pc.is_in(self.table[column], pa.array(texts)))
+
+    def drop_rows_equal_to(self, texts: list[str]) -> None:
+        if self.is_among(0, texts[0]).any():
+            are_equal = [self.is_among(column, text) for column, text in enumerate(texts)]
+            self.table = self.table.filter(~np.all(are_equal, axis=0))
 
     def is_empty(self, column: int) -> bool:
         return not _are_filled(self.table[column]).any()
@@ -71,7 +80,7 @@ class Cells:
                 numeric += len(_as_floats(chunk))
             except pa.ArrowInvalid:
                 numeric += pc.match_substring_regex(chunk, f"^({SPREADSHEET_ERROR}|{NUMBER})$").true_count
-        return 0 < np.count_nonzero(_are_filled(self.table[column])) <= 2 * numeric
+        return 0 < int(_are_filled(self.table[column]).sum()) <= 2 * numeric
 
     def has_padded_ids(self, column: int) -> bool:
         suspects = self.table[column].filter(pc.starts_with(self.table[column], "0"))  # for speed
@@ -195,15 +204,15 @@ def read_cells(
 def without_comments(
     blocks: Iterable[tuple[int, str]], marks: str, after: str = ""
 ) -> Iterator[tuple[int, str]]:
-    """Empties the lines that begin with one of `marks` and then the pattern `after`. #N/A is no comment."""
-    comment = re.compile(rf'\n[ \t]*"?(?!{SPREADSHEET_ERROR}(?![^\s,;|"]))[{marks}]{after}.*')
+    """Empties the lines that begin with one of `marks` and then the pattern `after`."""
+    comment = re.compile(rf'\n[ \t]*"?{_NOT_AN_ERROR}[{marks}]{after}.*')
     for line, text in blocks:
         yield line, comment.sub("\n", f"\n{text}")[1:] if any(mark in text for mark in marks) else text
 
 
 def without_remark(row: Row, after: int) -> Row:
     """A cell past the first `after` that begins with # or % starts a remark, to the end of the line."""
-    remarks = (column for column, cell in enumerate(row.cells) if column >= after and _REMARK.match(cell))
+    remarks = (column for column, cell in enumerate(row.cells) if column >= after and COMMENT.match(cell))
     return Row(row.line, row.cells[: next(remarks, None)])
 
 

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.io.graphs._cells import read_cells, without_comments
-from gpucore.io.graphs._graph_file import GraphFile
+from gpucore.io.graphs._graph_file import GraphFile, Options
 from gpucore.io.graphs._lines import Lines
-from gpucore.io.graphs._options import Options
 
 _OPENING_LINE = re.compile(r"p\s+[a-z]+\s+[-\d]\S*\s+[-\d]|n\s+\d+\s+[st]$", re.IGNORECASE)
 _VERTEX_LINE = re.compile(r"\n[ \t]*[nN](.*)")

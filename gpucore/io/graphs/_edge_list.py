@@ -5,23 +5,20 @@ The first rows give the separator, the header and the ends. All else is decided 
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.io._message import Message
-from gpucore.io.graphs._cells import Cells, read_cells, without_comments, without_remark
-from gpucore.io.graphs._graph_file import GraphFile, GraphFormat
+from gpucore.io.graphs._cells import COMMENT, Cells, read_cells, without_comments, without_remark
+from gpucore.io.graphs._graph_file import GraphFile, GraphFormat, Options, close_gaps
 from gpucore.io.graphs._headings import are_known, check_for_matrix, choose_ends, choose_weight
 from gpucore.io.graphs._lines import Lines
-from gpucore.io.graphs._numbering import close_gaps
-from gpucore.io.graphs._options import Options
 from gpucore.io.tables._header import TOP_LINES, find_header, find_separator, numbers_the_columns, top_rows
-from gpucore.io.tables._spreadsheet import SPREADSHEET_ERROR, Row, looks_numeric
+from gpucore.io.tables._spreadsheet import Row, looks_numeric
 from gpucore.runtime import InputError
 
-_COMMENT = re.compile(rf'\s*"?(?!{SPREADSHEET_ERROR}(?![^\s,;|"]))[#%]')
 _KONECT_KIND = re.compile(r"%\s*(bip|sym|asym)\b")
 _KONECT_SIZES = re.compile(r"%\s*(\d+\s+\d+(\s+\d+)?)")
 _SNAP_SIZES = re.compile(r"#\s*Nodes:\s*\d+\s+Edges:\s*(\d{1,30})\b", re.IGNORECASE)
@@ -42,47 +39,56 @@ class _Preamble:
     last_comment: tuple[int, str] = (0, "")
 
 
+class _Top(NamedTuple):
+    """The first rows. `header` has no cells if the columns have no names."""
+
+    separator: str | None
+    header: Row
+    rows: list[Row]
+    has_header_row: bool  # as opposed to headings in a comment
+
+
 def read_edge_list(lines: Lines, options: Options) -> GraphFile:
     preamble = _read_preamble(lines)
-    top = ["" if _COMMENT.match(line) else line for line in lines.peek(TOP_LINES)] or [""]
-    plain = _plain_weights if top[0].rstrip().endswith("}") else str
-    separator, header, rows = _read_top(lines, [*map(plain, top)], preamble, options)
+    plain = _plain_weights if "".join(lines.peek(1)).rstrip().endswith("}") else str
+    sample = ["" if COMMENT.match(line) else plain(line) for line in lines.peek(TOP_LINES)] or [""]
+    separator, header, rows, _ = top = _read_top(lines, sample, preamble, options)
     ends = choose_ends(header.cells, rows)
+    width = max(len(header.cells or rows[0].cells), max(ends) + 1)
     # The first edge decides, so that a slip further down is an error and not a new vertex.
     has_names = not preamble.side_counts and (options.names or _has_name(rows[0], ends))
+
     # A name may begin with #, so among names a comment needs a blank after its mark.
-    blocks = ((line, plain(text)) for line, text in lines.blocks())
-    blocks = without_comments(blocks, "#%", r"+(?!\S)" if has_names else "")
-    cells = read_cells(
-        lines, blocks, max(len(header.cells or rows[0].cells), max(ends) + 1), separator, options.decimal
-    )
-    if header.cells and (repeats := cells.is_among(ends[0], header.cell(ends[0]))).any():  # joined lists
-        is_header = [cells.is_among(column, heading) for column, heading in enumerate(header.cells)]
-        cells.table = cells.table.filter(~(repeats & np.all(is_header, axis=0)))
+    raw_blocks = ((line, plain(text)) for line, text in lines.blocks())
+    blocks = without_comments(raw_blocks, "#%", r"+(?!\S)" if has_names else "")
+    cells = read_cells(lines, blocks, width, separator, options.decimal)
+    if top.has_header_row:
+        cells.drop_rows_equal_to(header.cells)  # Lists that were joined repeat their header.
     if not cells:
         raise InputError(f"{lines.name} has a header, but no edges.")
     if not preamble.konect_kind:  # KONECT fixes what its columns hold.
-        if isinstance(options.weights, bool):
-            check_for_matrix(cells, header, rows, ends)
+        if isinstance(options.weights, bool) and options.header is not False:
+            check_for_matrix(lines, header, rows, ends)
         # Ids such as the postcode 02134 are names, since as numbers they would lose their zeros.
         has_names = has_names or any(map(cells.has_padded_ids, ends))
+
     weight = choose_weight(cells, header, ends, options)
     graph = _number_vertices(cells, ends, preamble, has_names)
     if weight is not None:
         graph = replace(graph, weights=cells.weights(weight, options.capacities))
     if has_names:
         _mention_odd_names(cells, graph, rows, ends)
-        if options.header is None:
-            _check_first_row(lines, graph, header, rows, ends, weight)
-        if not header.cells:
-            _check_last_comment(lines, graph, preamble, separator, len(rows[0].cells))
+        _check_last_comment(lines, graph, preamble, top)
+    if has_names and options.header is None and (row := _doubtful_first_row(graph, top, ends)):
+        doubt = f"{_quoted(row)} could be a header or an edge."
+        raise lines.error(row.line, Message(doubt, "Say whether it names the columns ({}).", header=...))
     _check_edge_count(lines, preamble, len(cells))
     return _with_marked_directions(graph, cells, {*ends, weight})
 
 
 def _read_preamble(lines: Lines) -> _Preamble:
     found = _Preamble()
-    for place, (number, comment) in enumerate(lines.take_while(_COMMENT.match)):
+    for place, (number, comment) in enumerate(lines.take_while(COMMENT.match)):
         found.last_comment = number, comment
         if place == 0 and (kind := _KONECT_KIND.match(comment)):
             found.konect_kind, found.directed = kind[1], kind[1] == "asym"
@@ -99,19 +105,13 @@ def _read_preamble(lines: Lines) -> _Preamble:
     return found
 
 
-def _read_top(
-    lines: Lines, top: list[str], preamble: _Preamble, options: Options
-) -> tuple[str | None, Row, list[Row]]:
-    """The separator, the header (which may have no cells) and the first edges, to which `lines` moves."""
-    separator = find_separator(top, are_known)
-    rows = top_rows(top, separator, lines.number)
-    if not rows:
+def _read_top(lines: Lines, sample: list[str], preamble: _Preamble, options: Options) -> _Top:
+    """Also moves `lines` on to the first edge."""
+    separator = find_separator(sample, are_known)
+    if not (rows := top_rows(sample, separator, lines.number)):
         raise InputError(f"{lines.name} lists no edges. An edge list has two vertices on each line.")
-    if separator in (None, "\t") and not are_known(rows[0].cells):
-        rows = [
-            without_remark(row, 2) if separator is None or looks_numeric(row.cells[0]) else row
-            for row in rows
-        ]
+    if separator is None or (separator == "\t" and looks_numeric(rows[0].cells[0])):
+        rows = [without_remark(row, 2) for row in rows]
     header, start = find_header(rows, are_known, key_columns=2)
     if start > rows[0].line and header is None:
         lines.note(rows[0].line, f"{_quoted(rows[0])} is not an edge, and is taken for a title.")
@@ -119,7 +119,9 @@ def _read_top(
     if options.header or (header and options.header is None):
         header = rows.pop(0)
         lines.skip(header.last_line() + 1 - lines.number)
-        return separator, header, rows or [header]  # Rows such as #a,#b were left out as comments.
+        return _Top(
+            separator, header, rows or [header], True
+        )  # Rows such as #a,#b were left out as comments.
     lines.skip(start - lines.number)
     first = rows[0]
     if len(first.cells) < 2:
@@ -132,7 +134,7 @@ def _read_top(
     headings = comment if len(comment) == len(first.cells) and are_known(comment) else []
     if separator == "\t" and all(looks_numeric(cell) and " " not in cell for cell in first.cells):
         separator = None  # Lists of numbers mix tabs and spaces.
-    return separator, Row(first.line, headings), rows
+    return _Top(separator, Row(first.line, headings), rows, False)
 
 
 def _plain_weights(text: str) -> str:
@@ -168,65 +170,56 @@ def _number_vertices(cells: Cells, ends: tuple[int, int], preamble: _Preamble, h
 
 def _with_marked_directions(graph: GraphFile, cells: Cells, taken: set[int | None]) -> GraphFile:
     """Gephi's tables have a column that calls each edge Directed or Undirected."""
-    for column in set(range(cells.table.num_columns - 1)) - taken:
+    for column in set(cells.columns()) - taken:
         marked = cells.is_among(column, "Undirected", "undirected", "UNDIRECTED")
         if marked.all():
             return replace(graph, directed=False)
         if marked.any():
-            line = cells.table["line"][marked.argmax()].as_py()
             cells.lines.note(
-                line, "only some edges are marked undirected. Those go both ways, and the rest one."
+                cells.line(marked.argmax()), "only some edges are marked undirected, and go both ways."
             )
             return replace(graph, directed=True, undirected_edges=marked)
     return graph
 
 
-def _check_first_row(
-    lines: Lines, graph: GraphFile, header: Row, rows: list[Row], ends: tuple[int, int], weight: int | None
-) -> None:
+def _doubtful_first_row(graph: GraphFile, top: _Top, ends: tuple[int, int]) -> Row | None:
     """Among names, only the whole table shows whether a first row of words is an edge: its names recur."""
-    first = header if header.cells and header.line < rows[0].line else rows[0]
-    names = [first.cell(column) for column in ends]
-    if first is header:
-        in_doubt = weight is None and any((graph.ids == name).any() for name in names)
-    else:
-        recurs = any((side[1:] <= 1).any() for side in (graph.tails, graph.heads))  # Its ends are 0 and 1.
-        is_like_next = len(rows) < 2 or any(
-            _pattern(first.cell(end)) == _pattern(rows[1].cell(end)) for end in ends
-        )
-        is_all_words = not any(map(looks_numeric, first.cells))
-        in_doubt = (
-            not header.cells
-            and not recurs
-            and (are_known(first.cells) or (is_all_words and not is_like_next))
-        )
-    if in_doubt:
-        doubt = f"{_quoted(first)} could be a header or an edge."
-        raise lines.error(first.line, Message(doubt, "Say whether it names the columns ({}).", header=...))
+    if top.has_header_row:
+        recurs = graph.weights is None and any((graph.ids == top.header.cell(end)).any() for end in ends)
+        return top.header if recurs else None
+    first, *others = top.rows
+    # Names are numbered as they first appear, so those of the first edge are 0 and 1.
+    if (
+        top.header.cells
+        or not others
+        or min(graph.tails[1:].min(initial=2), graph.heads[1:].min(initial=2)) < 2
+    ):
+        return None
+    is_like_next = any(_pattern(first.cell(end)) == _pattern(others[0].cell(end)) for end in ends)
+    return (
+        first
+        if are_known(first.cells) or not (is_like_next or any(map(looks_numeric, first.cells)))
+        else None
+    )
 
 
-def _check_last_comment(
-    lines: Lines, graph: GraphFile, preamble: _Preamble, separator: str | None, width: int
-) -> None:
+def _check_last_comment(lines: Lines, graph: GraphFile, preamble: _Preamble, top: _Top) -> None:
     """Among names, `#tag` is a vertex, and the first edge may begin with one."""
     line, comment = preamble.last_comment
-    cells = [cell.strip('" ') for cell in comment.split(separator)]
-    is_like_an_edge = len(cells) == width and re.match(r"[#%]\w", cells[0])
-    if is_like_an_edge and (separator or any((graph.ids == name).any() for name in cells[:2])):
+    cells = [cell.strip('" ') for cell in comment.split(top.separator)]
+    fits = not top.header.cells and len(cells) == len(top.rows[0].cells) and re.match(r"[#%]\w", cells[0])
+    if fits and (top.separator or any((graph.ids == name).any() for name in cells[:2])):
         way_out = "Put a blank after a comment's mark, or a header such as source,target above an edge."
         raise lines.error(line, f"{comment[:60]!r} could be a comment or an edge. {way_out}")
 
 
 def _mention_odd_names(cells: Cells, graph: GraphFile, rows: list[Row], ends: tuple[int, int]) -> None:
     if len(rows) > 1 and [row for row in rows if _has_name(row, ends)] == rows[:1]:
-        cells.lines.note(
-            rows[0].line, "a vertex here is not a number, so all are read as names. Is it a slip?"
-        )
+        cells.lines.note(rows[0].line, "a vertex here is not a number, so all are names. Is it a slip?")
     spellings: dict[str, str] = {}
     for name in filter(str.isdecimal, graph.ids):
         if (other := spellings.setdefault(name.lstrip("0"), name)) != name:
-            row = (cells.is_among(ends[0], name) | cells.is_among(ends[1], name)).argmax()
-            line = cells.table["line"][row].as_py()
+            line = cells.line((cells.is_among(ends[0], name) | cells.is_among(ends[1], name)).argmax())
             cells.lines.note(line, f"{other[:40]} and {name[:40]} are read as different vertices.")
             break
 

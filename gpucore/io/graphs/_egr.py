@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.io.graphs._graph_file import GraphFile
-from gpucore.io.graphs._options import Options
+from gpucore.io.graphs._graph_file import GraphFile, Options
 from gpucore.runtime import InputError
 
 

@@ -1,4 +1,4 @@
-"""What a graph file holds, and the forms in which the solvers take it."""
+"""What a caller says about a graph file, what the file holds, and the forms in which the solvers take it."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -7,10 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.graphs import Graph
-from gpucore.io.graphs._numbering import close_gaps
+from gpucore.io.tables._spreadsheet import DecimalMark
 from gpucore.runtime import InputError
 
 GraphFormat = Literal["DIMACS", "edge list", "KONECT", "Matrix Market", "ECL"]
+
+_TABLE_SLOTS_AN_ID = 4  # Up to here, a table from 0 to the highest id is the fastest way to close gaps.
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `read_graph` that reach the parsers."""
+
+    weights: bool | int | str = True
+    capacities: bool = False
+    header: bool | None = None
+    names: bool = False
+    decimal: DecimalMark | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,3 +123,16 @@ class GraphFile:
                 "Give the sides different ids, or match them instead."
             )
         return int(found[0])
+
+
+def close_gaps(ids: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """The distinct `ids` in rising order, and the index of each id among them."""
+    if len(ids) and ids.min() >= 0 and (highest := ids.max()) < _TABLE_SLOTS_AN_ID * len(ids):
+        used = np.zeros(highest + 1, bool)
+        used[ids] = True
+        return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[ids]
+    import pyarrow as pa
+
+    encoded = pa.array(ids, pa.int64()).dictionary_encode()  # Hashing first leaves far fewer to sort.
+    distinct, ranks = np.unique(encoded.dictionary, return_inverse=True)
+    return distinct, ranks.astype(np.int32)[np.asarray(encoded.indices)]

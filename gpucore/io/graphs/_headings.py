@@ -2,7 +2,8 @@
 
 from gpucore.io._message import Message
 from gpucore.io.graphs._cells import Cells
-from gpucore.io.graphs._options import Options
+from gpucore.io.graphs._graph_file import Options
+from gpucore.io.graphs._lines import Lines
 from gpucore.io.tables._header import heading_words, numbers_the_columns
 from gpucore.io.tables._spreadsheet import Row, looks_numeric
 
@@ -43,7 +44,7 @@ def choose_ends(headings: list[str], rows: list[Row]) -> tuple[int, int]:
 
 def choose_weight(cells: Cells, header: Row, ends: tuple[int, int], options: Options) -> int | None:
     """The column that the caller asks for, or that is named as a weight, or else the next after the ends."""
-    columns, headings = range(cells.table.num_columns - 1), header.cells
+    columns, headings = cells.columns(), header.cells
     others = [column for column in columns if column not in ends]
     if not isinstance(options.weights, bool):
         by_choice = {header.cell(column).casefold(): column for column in reversed(others)}
@@ -51,7 +52,9 @@ def choose_weight(cells: Cells, header: Row, ends: tuple[int, int], options: Opt
         chosen = by_choice.get(choice.casefold()) if isinstance(choice, str) else choice - 1
         if chosen not in others:
             there = ", ".join(headings) or f"1 to {len(columns)}, without names"
-            raise cells.error(0, f"there is no column {choice!r} for weights. The columns are {there}.")
+            raise cells.lines.error(
+                header.line, f"there is no column {choice!r} for weights. The columns are {there}."
+            )
         return chosen
     if not options.weights:
         return None
@@ -74,7 +77,7 @@ def choose_weight(cells: Cells, header: Row, ends: tuple[int, int], options: Opt
     return found[0] if found else None
 
 
-def check_for_matrix(cells: Cells, header: Row, rows: list[Row], ends: tuple[int, int]) -> None:
+def check_for_matrix(lines: Lines, header: Row, rows: list[Row], ends: tuple[int, int]) -> None:
     """Refuse a table that is laid out as a matrix, and mention the ends chosen in one that could be."""
     if _named_ends(header.cells):
         return
@@ -82,9 +85,9 @@ def check_for_matrix(cells: Cells, header: Row, rows: list[Row], ends: tuple[int
     if _has_labelled_sides(labels, rows if header.cells else rows[1:]) or (
         not header.cells and _is_bare_matrix(rows)
     ):
-        advice = "For a list of edges, choose the column of weights ({})."
-        raise cells.lines.error(
-            header.line, Message(f"this looks like a matrix. {_LIST_PAIRS}", advice, weights=...)
+        advice = "If each row is an edge, and there is no header, say so ({})."
+        raise lines.error(
+            header.line, Message(f"this looks like a matrix. {_LIST_PAIRS}", advice, header=False)
         )
     attributes = _CAPACITY_WORDS | _WEIGHT_WORDS | _NOT_WEIGHT_WORDS | {"index", "edge"}
     unexplained = [heading for heading in header.filled() if attributes.isdisjoint(heading_words(heading))]
@@ -92,9 +95,7 @@ def check_for_matrix(cells: Cells, header: Row, rows: list[Row], ends: tuple[int
     is_square = len(first) == len(rows) == 3 and all(map(looks_numeric, first))
     if len(unexplained) > 2 or (not header.cells and (len(first) > 3 or is_square)):
         taken = " and ".join(repr(header.cell(column) or column + 1) for column in ends)
-        cells.lines.note(
-            rows[0].line, f"each row is read as an edge between the columns {taken}. {_LIST_PAIRS}"
-        )
+        lines.note(rows[0].line, f"each row is read as an edge between the columns {taken}. {_LIST_PAIRS}")
 
 
 def _has_labelled_sides(top: list[str], rows: list[Row]) -> bool:

@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from gpucore.io._message import Message
 from gpucore.io.graphs._cells import read_cells, without_comments
-from gpucore.io.graphs._graph_file import GraphFile
+from gpucore.io.graphs._graph_file import GraphFile, Options
 from gpucore.io.graphs._lines import Lines
-from gpucore.io.graphs._options import Options
 
 _VALUES_AN_ENTRY = {"pattern": 0, "integer": 1, "unsigned-integer": 1, "real": 1, "double": 1, "complex": 2}
 _SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")

@@ -4,10 +4,8 @@ import logging
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from threading import Event
-from typing import IO
 
 from gpucore.io._open import (
     BEST_GZIP_RATIO,
@@ -15,18 +13,15 @@ from gpucore.io._open import (
     FilePath,
     content_suffix,
     decode,
-    open_bytes,
     open_input,
+    read_chunks,
 )
 from gpucore.io.graphs._egr import read_egr
-from gpucore.io.graphs._graph_file import GraphFile
+from gpucore.io.graphs._graph_file import GraphFile, Options
 from gpucore.io.graphs._lines import Lines
-from gpucore.io.graphs._options import Options
 from gpucore.io.tables._spreadsheet import DecimalMark
 from gpucore.runtime import InputError, Monitor, ProgressCallback
 
-# Large enough to hide the cost of a call, small enough to read line by line when something in it is odd.
-BLOCK_BYTES = 1 << 19
 _LINES_TO_TELL_BY = 5000
 
 
@@ -78,14 +73,13 @@ def read_graph(
         raise InputError(f"decimal is {decimal!r}; it must be '.' or ','.")
     options = Options(weights, capacities, header, names, decimal)
     suffix = content_suffix(path)
-    with open_bytes(path) as file:
-        chunks = _chunks(file, Monitor(progress, cancel))
-        if suffix == ".egr":
-            graph = read_egr(b"".join(chunks), str(path), options)
-        else:
-            graph = _read_text(
-                Lines(decode(chunks, path, encoding), str(path), _most_bytes(path)), suffix, options
-            )
+    chunks = _reported(read_chunks(path), Monitor(progress, cancel))
+    if suffix == ".egr":
+        graph = read_egr(b"".join(chunks), str(path), options)
+    else:
+        graph = _read_text(
+            Lines(decode(chunks, path, encoding), str(path), _most_bytes(path)), suffix, options
+        )
     if not isinstance(weights, bool) and graph.format not in ("edge list", "KONECT"):
         raise InputError(f"{path} is a {graph.format} file, so there is no choice of a column for weights.")
     for note in graph.notes:
@@ -93,11 +87,9 @@ def read_graph(
     return graph if directed is None else replace(graph, directed=directed, undirected_edges=None)
 
 
-def _chunks(file: IO[bytes], monitor: Monitor) -> Iterator[bytes]:
-    for done in count():
+def _reported(chunks: Iterator[bytes], monitor: Monitor) -> Iterator[bytes]:
+    for done, chunk in enumerate(chunks):
         monitor.report("Reading the graph", done)
-        if not (chunk := file.read(BLOCK_BYTES)):
-            return
         yield chunk
 
 

@@ -13,7 +13,8 @@ from gpucore.runtime import InputError
 # Whether these cells are headings that the reader knows, such as source and target, or x and y.
 KnownHeadings: TypeAlias = Callable[[list[str]], object]
 
-TOP_LINES = 200  # The separator and the header are looked for in this many lines.
+TOP_LINES = 200  # The header is looked for in this many lines,
+_LINES_FOR_SEPARATOR = 40  # and each separator is tried on this many that are not empty.
 _SEPARATORS = ("\t", ";", "|", ",", None)  # Of two that fit equally well, the earlier wins.
 _SEPARATOR_HINT = re.compile(r'"?sep=([\t;|,])"?\s*', re.IGNORECASE)  # Excel's optional first line
 
@@ -44,16 +45,18 @@ def find_separator(lines: Sequence[str], are_known: KnownHeadings) -> str | None
     """The one that Excel's hint names, or that gives known headings, or that splits the lines most evenly."""
     if hint := _SEPARATOR_HINT.fullmatch(lines[0]):
         return hint[1]
+    sample = [line for line in lines[:TOP_LINES] if line.strip()][:_LINES_FOR_SEPARATOR] or [""]
 
     def fit(separator: str | None) -> tuple[bool, int, int]:
-        rows = top_rows(lines, separator)
+        rows = top_rows(sample, separator)
         # Blanks get no credit for known headings, since they would find them among a title's words.
         gives_header = separator is not None and any(
             (len(row.cells) > 1) == (len(below.cells) > 1) and are_known(row.cells)
             for row, below in zip(rows, rows[1:] + rows[-1:], strict=True)
+            if not looks_numeric(row.cells[0])
         )
-        widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-        even = [row.filled() for row in rows if widths and len(row.cells) == widths.most_common(1)[0][0]]
+        widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1).most_common(1)
+        even = [row.filled() for width, _ in widths for row in rows if len(row.cells) == width]
         all_numbers = sum(all(looks_numeric(cell) and " " not in cell for cell in cells) for cells in even)
         return gives_header, all_numbers, len(even)
 
@@ -114,7 +117,7 @@ def numeric_columns(rows: list[Row]) -> list[int]:
     """The columns that hold more numbers than words."""
     columns = range(max((len(row.cells) for row in rows), default=0))
     cells = ([row.cell(column) for row in rows] for column in columns)
-    return [i for i, own in enumerate(cells) if sum(map(looks_numeric, own)) > sum(map(_is_word, own))]
+    return [i for i, own in enumerate(cells) if sum(map(_is_word, own)) < sum(map(looks_numeric, own))]
 
 
 def _is_word(cell: str) -> bool:
@@ -122,11 +125,11 @@ def _is_word(cell: str) -> bool:
 
 
 class _Shape:
-    """What a table's data looks like, judged by the lower half of the rows, which is past any titles."""
+    """What a table's data looks like, judged by the last few rows, which are past any titles."""
 
     def __init__(self, rows: list[Row], key_columns: int) -> None:
         self._rows, self._key_columns = rows, key_columns
-        self._numeric = numeric_columns(rows[len(rows) // 2 :])
+        self._numeric = numeric_columns(rows[len(rows) // 2 :][-20:])
         self._widths = sorted(len(row.cells) for row in rows[len(rows) // 2 :])
 
     def is_data(self, row: Row, are_known: KnownHeadings) -> bool:

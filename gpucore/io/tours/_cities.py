@@ -1,11 +1,14 @@
-"""What a tour file holds."""
+"""What a tour file holds, and the table of a route through it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gpucore.io._open import FilePath
+from gpucore.io.tables._write_csv import write_csv
 from gpucore.runtime import InputError, to_host
 
 MOST_CITIES = 10_000  # Their distances, and the solver's copies, take about 4 GB.
@@ -57,6 +60,14 @@ class Cities:
         )
         scaled = points * (spacing or (1.0,))[::-1]
         return cls(straight_distances(scaled, "The image"), names.tolist(), points)
+
+
+def write_route(path: FilePath, cities: Cities, order: Iterable[int]) -> None:
+    """Write a CSV row for each city in `order`: its step from 1, its name, and x, y and z where known."""
+    points = [[] for _ in cities.names] if cities.points is None else cities.points.tolist()
+    axes = "" if cities.points is None else "xyz"[: cities.points.shape[1]]
+    rows = ((step, cities.names[city], *points[city]) for step, city in enumerate(map(int, order), 1))
+    write_csv(path, ("step", "name", *axes), rows)
 
 
 def check_count(count: int, name: object) -> None:

@@ -1,5 +1,6 @@
 """A table of distances, with or without the names of its rows and columns."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from gpucore.io.tours._cities import Cities, check_count
 from gpucore.io.tours._points import names_axes
 
 _WIDEST_POINTS = 3
+_ZERO = re.compile(r"^0[.,]?0*([eE][-+]?\d+)?$")
 
 
 def as_matrix(header: Row | None, body: list[Row], numbers: Numbers, name: str) -> Cities | None:
@@ -52,7 +54,7 @@ def _columns_by_name(header: Row, body: list[Row]) -> tuple[list[int], list[str]
 
 
 def _has_even_diagonal(rows: list[Row]) -> bool:
-    return len({row.cell(index) for index, row in enumerate(rows)}) == 1
+    return len({_ZERO.sub("0", row.cell(index)) for index, row in enumerate(rows)}) == 1
 
 
 def _starts_with_city_numbers(rows: list[Row], name: str) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from gpucore import InputError
-from gpucore.io import read_graph
-from gpucore.io.graphs import _cells, _read
+from gpucore.io import _open, read_graph
+from gpucore.io.graphs import _cells
 
 MTX = "%%MatrixMarket matrix coordinate real general\n"
 
@@ -33,7 +33,7 @@ def saved(folder, content, name="graph.txt"):
         ("Costs;;\n;cook;wash\nAnn;4,5;\nBob;2;1\n", "line 2: this looks like a matrix"),
         (",1,2,3\n1,4,1,3\n2,2,0,5\n", "line 1: this looks like a matrix"),
         (",0,1,2,3\n0,0,3,2,0\n1,0,0,1,2\n", "line 1: this looks like a matrix"),
-        ("0,3,2,0\n0,0,1,2\n0,0,0,3\n0,0,0,0\n", "line 1: this looks like a matrix.*weights="),
+        ("0,3,2,0\n0,0,1,2\n0,0,0,3\n0,0,0,0\n", "line 1: this looks like a matrix.*header=False"),
         ("0 3 4\n3 0 5\n4 5 0\n", "line 1: this looks like a matrix"),
         ("Ann,4,1,3\nBob,2,0,5\nCy,3,2,2\n", "line 1: this looks like a matrix"),
         ("#N/A,2,5\n1,2,3\n", "line 1: the first vertex is a formula's error, #N/A"),
@@ -225,7 +225,7 @@ def test_fuzzed_files_give_a_message_or_a_graph_and_the_parsers_agree(tmp_path, 
 
 @pytest.mark.parametrize("block", [1, 7, 50])
 def test_where_a_block_ends_changes_nothing(tmp_path, monkeypatch, block):
-    monkeypatch.setattr(_read, "BLOCK_BYTES", block)
+    monkeypatch.setattr(_open, "CHUNK_BYTES", block)
     edges = np.random.default_rng(0).integers(0, 999, (6000, 3))
     path = saved(tmp_path, "".join(f"{tail} {head} {weight}\n" for tail, head, weight in edges))
     assert outcome(path) == tuple(edges.T.tolist())

@@ -11,9 +11,9 @@ import scipy.io
 from scipy import sparse
 
 import gpucore
-from gpucore.io import read_graph
-from gpucore.io.graphs import _cells, _read
-from kerf.results.flows import solve_network
+from gpucore.io import _open, read_graph
+from gpucore.io.graphs import _cells
+from kerf.solver_reports.flows import solve_network
 
 PIPES = [(10, 30, 5), (30, 70, 2.5), (10, 70, 1234)]
 
@@ -33,7 +33,7 @@ def every_parser(request, monkeypatch):
         monkeypatch.setattr(_cells, "_split_with_arrow", lambda *_: None)
         monkeypatch.setattr(_cells.Cells, "_cast", lambda *_: None)
     if request.param == "tiny blocks":
-        monkeypatch.setattr(_read, "BLOCK_BYTES", 16)
+        monkeypatch.setattr(_open, "CHUNK_BYTES", 16)
 
 
 def listed(graph):
@@ -204,7 +204,7 @@ def test_flows_through_a_mixed_table_are_reported_on_its_own_rows(read):
 def test_a_late_row_counts_as_an_early_one_does(
     read, monkeypatch, before, top, row, last_row, first_edge, last_edge
 ):
-    monkeypatch.setattr(_read, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(_open, "CHUNK_BYTES", 1000)
     edges = listed(read(top + row * before + last_row))
     assert (edges[0], edges[-1]) == (first_edge, last_edge)
 

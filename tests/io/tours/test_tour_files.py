@@ -92,6 +92,7 @@ def test_a_gzipped_file_from_windows(read):
         (",a,b,c,d\na\nb,1\nc,2,4\nd,3,5,6", SYMMETRIC, ["a", "b", "c", "d"]),
         ("0,1,2,3\n,0,4,5\n,,0,6\n,,,0", SYMMETRIC, [1, 2, 3, 4]),
         (",3,4\n3,,5\n4,5,", TRIANGLE, [1, 2, 3]),
+        ("0.0,3,4\n3,0,5\n4,5,0.00E+00", TRIANGLE, [1, 2, 3]),
         ("0,inf\n2,0", [[0, np.inf], [2, 0]], [1, 2]),
         ("c,b,a,,note\n2,1.5,0,a,far\n4,0,3,b,\n0,6,5,c,\n6,7.5,8,Total,", ASYMMETRIC, ["a", "b", "c"]),
         ("id,x,y\na,0,0\nb,3,0\nc,0,4\nTotal,3,4", TRIANGLE, ["a", "b", "c"]),

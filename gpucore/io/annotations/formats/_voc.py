@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from gpucore.io._open import open_bytes, read_text
+from gpucore.io._open import read_chunks, read_text
 from gpucore.io.annotations._parsing import Collector, rectangle_prompt
 from gpucore.io.annotations._prompts import DEFAULT_LABEL, Prompt, PromptedImage
 from gpucore.runtime import InputError
@@ -42,8 +42,7 @@ def _prompt(origin: str, item: ElementTree.Element) -> Prompt:
 
 
 def _parse(path: Path, encoding: str | None) -> ElementTree.Element:
-    with open_bytes(path) as file:
-        declared = _DECLARED_ENCODING.match(file.read(200))
+    declared = _DECLARED_ENCODING.match(next(read_chunks(path), b"")[:200])
     text = read_text(path, encoding or (declared[1].decode() if declared else None)).lstrip()
     if "<!ENTITY" in text:  # A few of them can unfold to gigabytes.
         raise InputError(f"{path} defines XML entities, which Pascal VOC files do not. Export it again.")
