@@ -29,7 +29,9 @@ def test_every_file_that_could_be_an_image_has_a_row(caplog):
         Path(f"in/{stem}.txt").write_text(f"0 {YOLO_BOX}")
     skipped = [".hidden.png", "IM0001", "a.CR2", "drawing.svg", "unprompted.dat"]
     assert {row.image: row.status for row in batch().rows} == {
-        "a.png": "done", "renamed.dat": "done", "scan.dcm": "failed",
+        "a.png": "done",
+        "renamed.dat": "done",
+        "scan.dcm": "failed",
         **dict.fromkeys(skipped, "skipped"),
     }
     for told in (caplog.text, *(Path(f"out/report.{kind}").read_text("utf-8") for kind in ("csv", "html"))):
@@ -98,3 +100,12 @@ def test_a_list_in_an_old_code_page_is_read_in_the_encoding_that_is_given():
     draw(name := "Щелково.png")
     Path("list.csv").write_text(f"{HEADER}\n{name},{BOX}", "cp1251")
     assert batch("list.csv", encoding="cp1251").rows[0].output == name
+
+
+def test_the_user_says_which_class_of_a_prior_is_the_object():
+    draw("a.png")
+    chance = np.where(disc(), 0.9, 0.1)
+    np.save("softmax.npy", np.stack([chance, 1 - chance]))
+    source = write_list("a.png,softmax.npy", header="image,prior")
+    assert "--prior-class" in batch(source).failed[0].note
+    assert batch(source, prior_kind="probabilities", prior_class=0).rows[0].area == disc().sum()

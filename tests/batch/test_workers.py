@@ -193,7 +193,7 @@ def test_a_cluster_finishes_the_batch_though_a_worker_is_killed():
 
 def test_a_scheduler_that_does_not_answer_gets_a_message(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("kerf.batch.execution._cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("kerf.batch.execution._pool._CONNECT_SECONDS", 0.5)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(gpucore.InputError, match="No scheduler answers"):

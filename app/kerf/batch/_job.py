@@ -25,7 +25,7 @@ class Recipe:
     superpixels: int | None
     reading: ImageOptions
     hard_edges: bool
-    prior_kind: str | None
+    prior_kind: gpucore.io.PriorKind | None
     prior_class: int | None
 
     @property

@@ -44,7 +44,7 @@ def run_batch(
     images: str | os.PathLike[str] | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
-    prior_kind: str | None = None,
+    prior_kind: gpucore.io.PriorKind | None = None,
     prior_class: int | None = None,
     settings: gpucore.SegmentSettings | None = None,
     superpixels: int | None = None,

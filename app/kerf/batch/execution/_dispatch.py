@@ -11,9 +11,8 @@ from importlib import import_module
 
 import gpucore
 from kerf.batch._job import Job, Recipe, Row, failure
-from kerf.batch.execution._cluster import cluster
 from kerf.batch.execution._gpu_server import diagnosis, solve
-from kerf.batch.execution._pool import Workers, local_processes, take_logged, this_process
+from kerf.batch.execution._pool import Workers, cluster, local_processes, take_logged, this_process
 from kerf.batch.execution._pool_size import Machine, PoolSize
 from kerf.batch.store._folder import OutputFolder
 

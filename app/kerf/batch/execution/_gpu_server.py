@@ -7,12 +7,13 @@ of small images run side by side.
 from __future__ import annotations
 
 import os
-import selectors
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import ParamSpec, TypeVar
+from itertools import count
+from multiprocessing.connection import wait
+from typing import Any, ParamSpec, TypeVar
 
 import gpucore
 from kerf.batch.execution._channel import CLOSED, receive, send
@@ -53,7 +54,9 @@ def serve(channels: Sequence[socket.socket]) -> None:
 
 def answer(channels: Sequence[socket.socket], threads: int) -> None:
     """Make the calls that arrive on `channels`, and send back (error, result), until one of them closes."""
-    waiting, listening, ended = _readable(channels), threading.Lock(), threading.Event()
+    # Every channel that was ready gets its turn before the next look, so no worker starves.
+    waiting: Iterator[Any] = (ready for _ in count() for ready in wait(channels))
+    listening, ended = threading.Lock(), threading.Event()
 
     def answer_calls() -> None:
         try:
@@ -72,15 +75,6 @@ def answer(channels: Sequence[socket.socket], threads: int) -> None:
     for _ in range(threads):
         threading.Thread(target=answer_calls, daemon=True).start()
     ended.wait()
-
-
-def _readable(channels: Sequence[socket.socket]) -> Iterator[socket.socket]:
-    """The channels on which a call has arrived, each in its turn, for ever."""
-    with selectors.DefaultSelector() as selector:
-        for one in channels:
-            selector.register(one, selectors.EVENT_READ, one)
-        while True:
-            yield from (key.data for key, _ in selector.select())
 
 
 def _outcome(

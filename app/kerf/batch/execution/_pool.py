@@ -1,7 +1,8 @@
-"""Where the work runs: in this process, or in a pool of processes on this machine."""
+"""Where the work runs: in this process, in a pool of processes on this machine, or on a cluster."""
 
 from __future__ import annotations
 
+import importlib
 import logging
 import os
 import signal
@@ -26,7 +27,9 @@ from kerf.batch.execution._pool_size import PoolSize
 
 Channels = Sequence[socket.socket]
 
-QUEUED_PER_WORKER = 2
+_QUEUED_PER_WORKER = 2
+_QUEUED_ON_A_CLUSTER = 256  # at least, since workers may join later
+_CONNECT_SECONDS = 15
 _CONTEXT = loky.backend.get_context("loky")  # New interpreters, since CUDA does not survive a fork.
 _logged: SimpleQueue[logging.LogRecord] = SimpleQueue()
 
@@ -89,7 +92,32 @@ def local_processes(size: PoolSize) -> Iterator[Workers]:
             size.workers, initializer=_start_worker, initargs=(parent, numbers, to_gpus, to_cpus), env=env
         )
         stack.callback(pool.shutdown, kill_workers=True)
-        yield Workers(pool.submit, QUEUED_PER_WORKER * size.workers)
+        yield Workers(pool.submit, _QUEUED_PER_WORKER * size.workers)
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Workers]:
+    """The workers of a dask.distributed scheduler, which gives a dead worker's jobs to the others."""
+    try:
+        distributed = importlib.import_module("distributed")
+    except ImportError:
+        raise gpucore.InputError(
+            "A scheduler needs dask.distributed. Install it: pip install distributed"
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise gpucore.InputError(f"No scheduler answers at {address} ({error}).") from None
+    with client:
+        threads = sum(client.nthreads().values())
+        if not threads:
+            logging.getLogger("kerf").warning(f"The scheduler at {address} has no workers yet. Waiting.")
+        executor = client.get_executor(pure=False)
+        try:
+            capacity = max(_QUEUED_PER_WORKER * threads, _QUEUED_ON_A_CLUSTER)
+            yield Workers(executor.submit, capacity, distributed.KilledWorker)
+        finally:
+            executor.shutdown(wait=False)
 
 
 def take_logged() -> list[logging.LogRecord]:

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from gpucore import BackendName, InputError, SegmentSettings
+from gpucore.io import PRIOR_KINDS
 from kerf.batch._job import Recipe
 from kerf.pipeline import COCO_KINDS, Kind
-
-PRIOR_KINDS = "mask", "labels", "probabilities", "logits"
 
 
 def checked_kinds(kinds: str | Sequence[str]) -> tuple[Kind, ...]:
