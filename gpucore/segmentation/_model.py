@@ -13,9 +13,6 @@ from gpucore.segmentation.energy._unary import COMPONENTS, GAUSSIAN_FLOATS
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
 from gpucore.segmentation.features._contrast_gain import MOST_GAIN
 
-StoredObject = tuple[CoarseAnswer, NDArray[np.int16]]
-"""An answer on the host, and `StrokeInfluence.fitted_nearness` over its cells."""
-
 _VERSION = 1
 # "objects" has a row for each: its number, window, factors and contrast gain. "leanings" has a row for each
 # cell of each: its log-odds and nearness. An object with no data term has mixtures that are all zeros.
@@ -28,7 +25,7 @@ class AppearanceModel:
     It describes one image, and is of no use with another.
     """
 
-    def __init__(self, objects: Mapping[int, StoredObject]) -> None:
+    def __init__(self, objects: Mapping[int, CoarseAnswer]) -> None:
         self._objects = dict(sorted(objects.items()))
 
     def __eq__(self, other: object) -> bool:
@@ -42,15 +39,12 @@ class AppearanceModel:
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Plain arrays to store. `from_arrays` reads them in this and every later release."""
-        groups = max(
-            0 if one.mixtures is None else one.mixtures.shape[1] for one, _ in self._objects.values()
-        )
-        mixtures = np.zeros((len(self._objects), 2, groups, COMPONENTS, GAUSSIAN_FLOATS), np.float32)
-        rows, planes = [], []
-        for index, (number, (answer, nearness)) in enumerate(self._objects.items()):
-            rows.append((number, *answer.grid.window, *answer.grid.factors, answer.contrast_gain))
-            planes.append(np.stack([answer.log_odds, nearness], -1).reshape(-1, 2))
-            mixtures[index] = 0 if answer.mixtures is None else answer.mixtures
+        answers = self._objects.values()
+        groups = max(0 if one.mixtures is None else one.mixtures.shape[1] for one in answers)
+        zeros = np.zeros((2, groups, COMPONENTS, GAUSSIAN_FLOATS), np.float32)
+        rows = [(k, *a.grid.window, *a.grid.factors, a.contrast_gain) for k, a in self._objects.items()]
+        mixtures = np.stack([zeros if one.mixtures is None else one.mixtures for one in answers])
+        planes = [np.stack([one.log_odds, one.nearness], -1).reshape(-1, 2) for one in answers]
         arrays = np.array(_VERSION), np.array(rows, np.int32), mixtures, np.concatenate(planes)
         return dict(zip(_KEYS, arrays, strict=True))
 
@@ -74,14 +68,14 @@ class AppearanceModel:
         for row, grid, mixture, part in zip(rows.tolist(), grids, mixtures, parts, strict=True):
             log_odds, nearness = part.T.reshape(2, *grid.cells.shape).astype(np.int16, order="C")
             gaussians = mixture.astype(np.float32, order="C") if mixture.any() else None
-            objects[row[0]] = CoarseAnswer(grid, log_odds, gaussians, row[-1]), nearness
+            objects[row[0]] = CoarseAnswer(grid, log_odds, gaussians, row[-1], nearness=nearness)
         return cls(objects)
 
 
-def objects_of(model: AppearanceModel | None, features: Array) -> dict[int, StoredObject]:
+def objects_of(model: AppearanceModel | None, features: Array) -> dict[int, CoarseAnswer]:
     """A model's objects, checked against the image that they are to serve."""
     objects, frame = model._objects if model else {}, Region.of_shape(features.shape[1:-1])
-    for answer, _ in objects.values():
+    for answer in objects.values():
         has_same_channels = answer.mixtures is None or answer.mixtures.shape[1] == len(features)
         if not has_same_channels or not frame.holds(answer.grid.window):
             raise InputError(
@@ -94,12 +88,7 @@ def _grids(rows: NDArray[Any]) -> list[CoarseGrid]:
     """The grids of the rows of "objects", or none if any row is unsound."""
     if rows.dtype.kind != "i" or rows.shape[1:] != (11,) or (rows < 0).any():
         return []
-    numbers, factors, gains = rows[:, 0], rows[:, 7:10], rows[:, 10]
-    sizes = rows[:, 6:3:-1] - rows[:, 3:0:-1]
-    if (
-        (numbers < 1).any()
-        or ((gains < 1) | (gains > MOST_GAIN)).any()
-        or ((factors < 1) | (factors > sizes)).any()
-    ):
+    factors, gains, sizes = rows[:, 7:10], rows[:, 10], rows[:, 6:3:-1] - rows[:, 3:0:-1]
+    if (rows[:, [0, 7, 8, 9, 10]] < 1).any() or (gains > MOST_GAIN).any() or (factors > sizes).any():
         return []
     return [CoarseGrid(Region(*row[1:7]), tuple(row[7:10])) for row in rows.tolist()]

@@ -29,19 +29,15 @@ class Segmenter:
         self._is_adopted = False
 
     def model(self) -> AppearanceModel | None:
-        objects = {
-            n: (one.answer.moved(to_host), to_host(one.fitted_nearness)) for n, one in self._objects.items()
-        }
+        objects = {number: one.answer.moved(to_host) for number, one in self._objects.items()}
         return AppearanceModel(objects) if objects else None
 
     def adopt(self, model: AppearanceModel | None) -> None:
         """Replace the coarse answers by stored ones. The prompts and `settings` must be in place."""
         array, weight = self._image.backend.array, self.settings.color_weight
         self._objects.clear()
-        for number, (answer, nearness) in objects_of(model, self._image.features).items():
-            self._objects[number] = ObjectEnergy(
-                self._scene, number, answer.moved(array), weight, array(nearness)
-            )
+        for number, answer in objects_of(model, self._image.features).items():
+            self._objects[number] = ObjectEnergy(self._scene, number, answer.moved(array), weight)
         self._is_adopted = True
 
     def note_strokes(self, area: Region) -> None:

@@ -17,6 +17,7 @@ class CoarseAnswer(NamedTuple):
         mixtures: Those of a `DataTerm`, if the source can also judge each pixel by its colour.
         contrast_gain: See `FeatureScale`. It applies to the mixtures and to the pairwise term.
         influence: A source that has measured the distances from the strokes hands them on, to save time.
+        nearness: See `StrokeInfluence.add_to`. A source leaves it out, and a stored answer has it.
     """
 
     grid: CoarseGrid
@@ -24,8 +25,9 @@ class CoarseAnswer(NamedTuple):
     mixtures: Array = None
     contrast_gain: int = 1
     influence: StrokeInfluence | None = None
+    nearness: Array = None
 
     def moved(self, move: Callable[[Array], Array]) -> "CoarseAnswer":
         """With its arrays taken to the host or to a device."""
         mixtures = None if self.mixtures is None else move(self.mixtures)
-        return CoarseAnswer(self.grid, move(self.log_odds), mixtures, self.contrast_gain)
+        return self._replace(log_odds=move(self.log_odds), mixtures=mixtures, nearness=move(self.nearness))

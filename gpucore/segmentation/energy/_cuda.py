@@ -1,7 +1,6 @@
 """Launches the kernels of kernels/segmentation/energy."""
 
 import math
-from collections.abc import Callable
 from functools import lru_cache, partial
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from gpucore.pixels import Region
 from gpucore.runtime import Array, Device, KernelSource
 from gpucore.segmentation.energy._pairwise import TEXTURE_RADIUS, PairwiseTerm
-from gpucore.segmentation.energy._unary import RANGE, DataTerm, UnaryTerm
+from gpucore.segmentation.energy._unary import RANGE, DataTerm, ReadBounds, UnaryTerm
 from gpucore.segmentation.energy._weights import LEAST_BORDER_SHARE, STROKE_INFLUENCE
 from gpucore.segmentation.features._coarse_image import CoarseImage
 from gpucore.segmentation.features._cuda import BOUNDS_WORDS, features_struct, from_bounds, grid_struct
@@ -23,10 +22,8 @@ class CudaTerms:
         self._device, self._xp = device, device.xp
         self._unary = partial(device.kernel, KernelSource.at("segmentation/energy/unary.cu"))
         self._pairwise = partial(device.kernel, KernelSource.at("segmentation/energy/pairwise.cu"))
-        self._image, self._total_contrast = (
-            device.pack(*features_struct(features)),
-            self._xp.zeros(1, np.int64),
-        )
+        self._image = device.pack(*features_struct(features))
+        self._total_contrast = self._xp.zeros(1, np.int64)
         pixels = math.prod(features.shape[1:-1])
         self._pairwise("sum_contrast").launch_over(pixels, self._image, self._total_contrast)
 
@@ -58,7 +55,7 @@ class CudaTerms:
 
     def add_stroke_influence(
         self, coarse: CoarseImage, log_odds: Array, fitted: Array | None, out: Array
-    ) -> tuple[Array, Callable[[], list[Region | None]]]:
+    ) -> tuple[Array, ReadBounds]:
         influence = np.float32(STROKE_INFLUENCE), RANGE, int(fitted is not None)
         fitted = self._xp.empty(out.shape, np.int16) if fitted is None else fitted
         bounds = self._xp.zeros((2, BOUNDS_WORDS), np.int32)

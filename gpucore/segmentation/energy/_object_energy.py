@@ -14,21 +14,11 @@ _SPARE_CELLS = 12  # round those that favour an object, for thin parts that only
 
 
 class ObjectEnergy:
-    """`fitted_nearness` comes with a stored answer: see `StrokeInfluence.add_to`."""
-
     unary: UnaryTerm  # once `refresh` has run
 
-    def __init__(
-        self,
-        scene: Scene,
-        number: int,
-        answer: CoarseAnswer,
-        color_weight: float,
-        fitted_nearness: Array = None,
-    ) -> None:
+    def __init__(self, scene: Scene, number: int, answer: CoarseAnswer, color_weight: float) -> None:
         self._scene, self._number, self._color_weight = scene, number, color_weight
         self._influence, self.answer = answer.influence, answer._replace(influence=None)
-        self.fitted_nearness = fitted_nearness
         self.scale = scene.image.scale._replace(contrast_gain=answer.contrast_gain)
         self._box = scene.prompts.boxes.get(number)
         self._has_only_strokes = scene.prompts.has_only_strokes(number)
@@ -45,39 +35,29 @@ class ObjectEnergy:
             self._edited = area.joined(self._edited)
 
     def refresh(self) -> Region | None:
-        """Bring `unary` up to date with the strokes. If it is changed in place, returns where."""
-        is_first, grid = self._region is None, self.answer.grid
+        """Bring `unary` up to date with the strokes. Returns where its spatial prior has changed."""
+        is_first, answer, grid = self._region is None, self.answer, self.answer.grid
         if not is_first and self._edited is None:
             return None
-        influence = self._measured_influence()
-        influence.add_to(self.answer.log_odds)
-        self.fitted_nearness = influence.fitted_nearness
+        self._influence = self._influence or StrokeInfluence(self._scene, self._number, grid, self.scale)
+        if self._edited is not None:
+            self._influence.mark(self._edited)
+            self._influence.measure()
+            self._edited = None
+        nearness, read_bounds = self._influence.add_to(answer.log_odds, answer.nearness)
+        self.answer = answer._replace(nearness=nearness)
         # Reading the bounds makes the host wait, so it is done only if they are needed.
-        changed, favoured = (
-            influence.read_bounds() if self._has_only_strokes or not is_first else (None, None)
-        )
+        changed, favoured = read_bounds() if self._has_only_strokes or not is_first else (None, None)
         region = self._box or grid.window
         if self._has_only_strokes:
             region = grid.pixels_under(favoured or grid.cells, _SPARE_CELLS)
         if region != self._region:
-            self._region, self.unary = region, self._make_unary(region, influence.spatial_prior)
+            self._region, self.unary = region, self._make_unary(region, self._influence.spatial_prior)
         return changed and grid.pixels_under(changed, 1)
 
     def freeze(self) -> None:
         """Free all that only a later stroke would need."""
         self._influence = None
-
-    def _measured_influence(self) -> StrokeInfluence:
-        if self._influence is None:
-            self._influence = StrokeInfluence(
-                self._scene, self._number, self.answer.grid, self.answer.contrast_gain
-            )
-            self._influence.fitted_nearness = self.fitted_nearness
-        if self._edited is not None:
-            self._influence.mark(self._edited)
-            self._influence.measure()
-            self._edited = None
-        return self._influence
 
     def _make_unary(self, region: Region, spatial_prior: Array) -> UnaryTerm:
         data_term, grid = None, self.answer.grid

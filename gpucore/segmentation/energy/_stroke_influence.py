@@ -11,20 +11,19 @@ from gpucore.pixels import Region
 from gpucore.runtime import Array
 from gpucore.segmentation.energy import _weights as weights
 from gpucore.segmentation.energy._scene import Scene
-from gpucore.segmentation.energy._unary import RANGE
+from gpucore.segmentation.energy._unary import RANGE, ReadBounds
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
 from gpucore.segmentation.features._coarse_image import STEP_UNITS, Geodesic, Mark
+from gpucore.segmentation.features._image import FeatureScale
 
 
 class StrokeInfluence:
     """For one object on one coarse grid. Mark the strokes, measure their distances, then `add_to`."""
 
-    def __init__(self, scene: Scene, number: int, grid: CoarseGrid, contrast_gain: int = 1) -> None:
-        self._scene, self._number = scene, number
-        self.scale = scene.image.scale._replace(contrast_gain=contrast_gain)
+    def __init__(self, scene: Scene, number: int, grid: CoarseGrid, scale: FeatureScale) -> None:
+        self._scene, self._number, self.scale = scene, number, scale
         self.coarse = scene.image.reduced(grid, scene.prompts.boxes.get(number, grid.window))
         self.spatial_prior = scene.image.backend.xp.zeros(grid.cells.shape, np.int16)
-        self.fitted_nearness: Array = None  # see `add_to`
 
     @property
     def most_step(self) -> float:
@@ -48,13 +47,10 @@ class StrokeInfluence:
         """The distances `To.OWN` and `To.OTHER`. The same launch can fill the two planes after them."""
         self.coarse.measure([*map(self.along_colors, (Mark.OWN, Mark.OTHER)), *more], self.most_step)
 
-    def add_to(self, log_odds: Array) -> None:
+    def add_to(self, log_odds: Array, fitted: Array = None) -> tuple[Array, ReadBounds]:
         """Make `spatial_prior` the sum of `log_odds` and the influence.
 
-        The first call stores how near each cell is to the strokes that the coarse answer was fitted to.
-        Strokes that come nearer than that count for more, since the answer knows nothing of them.
-        `read_bounds` then gives the bounds of the cells that changed, and of those that favour the object.
+        `fitted` is each cell's nearness to the strokes that `log_odds` were fitted to. Strokes that come
+        nearer than that count for more. By default it is that of the present strokes, and it is returned.
         """
-        self.fitted_nearness, self.read_bounds = self._scene.terms.add_stroke_influence(
-            self.coarse, log_odds, self.fitted_nearness, self.spatial_prior
-        )
+        return self._scene.terms.add_stroke_influence(self.coarse, log_odds, fitted, self.spatial_prior)

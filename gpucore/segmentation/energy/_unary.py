@@ -1,6 +1,7 @@
 """The unary term: what a pixel saves by being an object and not background."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gpucore.pixels import Region
@@ -17,6 +18,9 @@ RANGE = round(weights.INFLUENCE_RANGE * STEP_UNITS)  # of a stroke's influence, 
 COMPONENTS = 8  # of a mixture
 GAUSSIAN_FLOATS = 15  # the fields of `Gaussian` in kernels/segmentation/energy/mixture.cuh
 _MOST_VETO = 2**14  # leaves room for the strokes' influence in an int16
+
+ReadBounds = Callable[[], list[Region | None]]
+"""Bounds the cells whose spatial prior has just changed, and those where it favours the object."""
 
 
 class DataTerm(NamedTuple):

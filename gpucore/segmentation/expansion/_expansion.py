@@ -44,9 +44,8 @@ class Expansion:
         """Replace the labels, by background if there are none. `extents` bounds each object's pixels."""
         has_several = len({*self._extents, *extents, *self._moves}) > 1
         if area := hull([*self._extents.values(), *extents.values()]):
-            self._planes.paste(
-                NO_PATCH if labels is None else Patch(labels, self._grid.frame), self.labels, area
-            )
+            source = NO_PATCH if labels is None else Patch(labels, self._grid.frame)
+            self._planes.paste(source, self.labels, area)
             self.changed = area.joined(self.changed)
         self._extents, self._unsettled = dict(extents), set()
         for move in self._moves.values() if has_several else ():
@@ -72,9 +71,8 @@ class Expansion:
 
     def objects_near(self, area: Region) -> Iterable[int]:
         """The objects that have a pixel in `area` or beside it."""
-        return self._planes.find_bounds(
-            self.labels, self._grid.around(area, 1), max(self._extents, default=0)
-        )
+        highest = max(self._extents, default=0)
+        return self._planes.find_bounds(self.labels, self._grid.around(area, 1), highest)
 
     def veto_islands(self, number: int) -> bool:
         """Turn the spatial prior against specks that appear only at full size. Returns whether it did.

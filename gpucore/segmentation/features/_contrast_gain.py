@@ -12,19 +12,15 @@ from numpy.typing import NDArray
 from gpucore.pixels import FULL_SCALE
 
 MOST_GAIN = 64  # leaves a few of the features' 16-bit steps to each 255th
-_LEAST_GAIN = (
-    4  # An object that needs less is an ordinary one, for which the whole range is the better scale.
-)
+_LEAST_GAIN = 4  # An object that needs less is an ordinary one, and the whole range suits it better.
 _MOST_NOISE = FULL_SCALE / 40  # once magnified; with more, no colour would fit its own mixture
-_TAIL_PERCENT = 2  # of the surroundings' values, ignored at either end
+_BULK_PERCENTILES = (2, 98)  # of the surroundings' values, which must stay in range
 
 
 def choose_contrast_gain(around: NDArray[Any], own: NDArray[Any], others: NDArray[Any]) -> int:
     """From features: a block (z, y, x, channels) round the object, and lists under its and other strokes."""
     channels = around.shape[-1]
-    ends = np.percentile(
-        around.reshape(-1, channels), [_TAIL_PERCENT, 100 - _TAIL_PERCENT], 0, method="lower"
-    )
+    ends = np.percentile(around.reshape(-1, channels), _BULK_PERCENTILES, 0, method="lower")
     # The median of the other strokes must stay in range; a few of them on something bright need not.
     usual = np.percentile(others, [50], 0, method="lower") if len(others) else others
     span = int(np.ptp(np.concatenate([ends, own, usual]), axis=0).max())

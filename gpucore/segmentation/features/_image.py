@@ -26,9 +26,8 @@ class FeatureScale(NamedTuple):
     @property
     def level(self) -> float:
         """The size of one grey level: a 255th of a channel's range, or less with a contrast gain."""
-        return (
-            pixels.FULL_SCALE / 255 * pixels.shading_scale(SHADING_SHARE, self.varying) / self.contrast_gain
-        )
+        unshaded = pixels.FULL_SCALE / 255 * pixels.shading_scale(SHADING_SHARE, self.varying)
+        return unshaded / self.contrast_gain
 
     @property
     def most_contrast(self) -> float:

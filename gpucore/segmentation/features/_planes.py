@@ -5,9 +5,7 @@ from typing import NamedTuple
 from gpucore.pixels import Region
 from gpucore.runtime import Array
 
-FEW_NUMBERS = (
-    1024  # Up to this, bounding boxes are found in a table of all numbers; past it, of those in use.
-)
+FEW_NUMBERS = 1024  # Up to this, `find_bounds` keeps a row for every number; past it, for those in use.
 
 
 class Patch(NamedTuple):

@@ -17,11 +17,8 @@ from gpucore.segmentation.features._coarse_image import Mark, Selection
 from gpucore.segmentation.features._contrast_gain import choose_contrast_gain
 from gpucore.segmentation.grabcut._cuda import CudaCells
 
-_CELLS, _BOX_CELLS, _MANY_CELLS = (
-    19_000,
-    10_000,
-    250_000,
-)  # More show thinner parts, but let more leak through.
+# More cells show thinner parts, but let the object leak through more gaps in its edge.
+_CELLS, _BOX_CELLS, _MANY_CELLS = 19_000, 10_000, 250_000
 _GAIN_MARGIN = 0.1  # of the grid's size: how far round its strokes an object's range of values is taken
 
 
@@ -33,7 +30,7 @@ class CoarseFit:
         self.scene, self.number, self.box = scene, number, prompts.boxes.get(number)
         count = _MANY_CELLS if is_fine or image.grid.is_volume else _BOX_CELLS if self.box else _CELLS
         self.grid = CoarseGrid.choose(image.grid, prompts.region_of_interest(number), count)
-        self.influence = StrokeInfluence(scene, number, self.grid)
+        self.influence = StrokeInfluence(scene, number, self.grid, image.scale)
         self.coarse = self.influence.coarse
         if image.backend.device is None:
             from gpucore.segmentation.grabcut._cpu import CpuCells

@@ -74,9 +74,8 @@ class _GrabCut(CoarseFit):
         self.influence.measure(self.influence.across_edges(outside)._replace(least_step=0))
         near, far = np.reshape(self.grid.in_cells(box), (2, 3))
         ellipse = [*(near + far - 1) / 2, *2 / (far - near)]
-        log_odds = self.cells.start_from_box(
-            ellipse, outside | Mark.OTHER, 0 if self._is_fine else weights.BOX_CENTRE
-        )
+        at_centre = 0 if self._is_fine else weights.BOX_CENTRE
+        log_odds = self.cells.start_from_box(ellipse, outside | Mark.OTHER, at_centre)
         self.influence.add_to(log_odds)
         # With no cap on costs, a colour that only the box holds counts in full, however rare it is there.
         uncapped = self._unary(self.fit_mixtures(_UNLIKELY, _LIKELY), (math.inf, math.inf))

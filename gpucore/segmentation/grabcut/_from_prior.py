@@ -18,9 +18,8 @@ def from_prior(scene: Scene, number: int, settings: SegmentSettings, monitor: Mo
     unit = STEP_UNITS / min(sides)
     lengths = tuple(round(side * unit) for side in sides[::-1])
     certainty = fit.cells.mark_prior(prior, number)
-    fit.influence.measure(
-        *(Geodesic(seeds, lengths, color_weight=0) for seeds in (Mark.NOT_IN_PRIOR, Mark.IN_PRIOR))
-    )
+    to_outside = Geodesic(Mark.NOT_IN_PRIOR, lengths, color_weight=0)
+    fit.influence.measure(to_outside, to_outside._replace(seeds=Mark.IN_PRIOR))
     log_odds = fit.cells.start_from_prior(certainty, math.ceil(prior.band * unit))
     if scene.prompts.stroke_bounds:
         fit.influence.measure(*map(fit.influence.across_edges, (Mark.REMOVES, Mark.ADDS)))

@@ -74,9 +74,8 @@ def _positions(coarse: int, size: int) -> Array:
 def _nearest(backend: Backend, labels: Array, shape: tuple[int, ...]) -> Array:
     for axis, size in enumerate(shape):
         if labels.shape[axis] != size:
-            labels = labels.take(
-                backend.array((_positions(labels.shape[axis], size) + 0.5).astype(int)), axis
-            )
+            nearest = (_positions(labels.shape[axis], size) + 0.5).astype(int)
+            labels = labels.take(backend.array(nearest), axis)
     return backend.xp.ascontiguousarray(labels)
 
 

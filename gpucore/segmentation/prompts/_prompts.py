@@ -39,10 +39,8 @@ class Prompts:
     def set_strokes(self, patch: Patch, highest: int) -> None:
         self._planes.paste(Patch(self._backend.array(patch.values), patch.region), self.strokes, patch.region)
         marked = patch.region.joined(hull(self.stroke_bounds.values()))
-        self.stroke_bounds = self._planes.find_bounds(
-            self.strokes, marked, max([highest, *self.stroke_bounds])
-        )
-        self._index = None
+        highest = max([highest, *self.stroke_bounds])
+        self.stroke_bounds, self._index = self._planes.find_bounds(self.strokes, marked, highest), None
 
     def set_prior(self, prior: Prior | None) -> None:
         self.prior, self._index = prior, None

@@ -55,7 +55,7 @@ def write_pairwise(
     number: int,
     directions: NDArray[np.int64],
     least_share: np.float32,
-    beta: np.float32,
+    betas: NDArray[np.float32],
     regions: tuple[tuple[int, ...], ...],
     earlier: Any,
     residuals: Any,
@@ -77,7 +77,9 @@ def write_pairwise(
             if k % 2 == 1 if is_inside else not _contains(frame, x + dx, y + dy, z + dz):
                 continue
             other = cell + (dz * frame[4] + dy) * frame[3] + dx
-            share = least_share + _decay(np.float32(_contrast(pixels, cell, other)) * beta)
+            share = least_share + _decay(
+                np.float32(_contrast(pixels, cell, other)) * betas[layer, row, column]
+            )
             half = int(np.float32(directions[k, 3]) * share)
             is_same = fallback == (0 if labels[other] == number else labels[other])
             if not is_inside:
@@ -92,24 +94,3 @@ def write_pairwise(
             residuals[layer + dz, row + dy, column + dx, k + 1] = capacity + flow
             bias[layer, row, column] += saved - flow
             bias[layer + dz, row + dy, column + dx] += saved + flow
-
-
-@_compiled
-def write_coarse_pairwise(
-    means: NDArray[np.uint16],
-    directions: NDArray[np.int64],
-    least_share: np.float32,
-    betas: NDArray[np.float32],
-    residuals: Any,
-) -> None:
-    """`residuals` has directions last."""
-    depth, rows, columns = betas.shape
-    for z, y, x in np.ndindex(betas.shape):
-        cell = (z * rows + y) * columns + x
-        for k in range(0, len(directions), 2):
-            dx, dy, dz = directions[k, 0], directions[k, 1], directions[k, 2]
-            if _contains((0, 0, 0, columns, rows, depth), x + dx, y + dy, z + dz):
-                contrast = _contrast(means, cell, cell + (dz * rows + dy) * columns + dx)
-                share = least_share + _decay(np.float32(contrast) * betas[z, y, x])
-                capacity = 2 * int(np.float32(directions[k, 3]) * share)
-                residuals[z, y, x, k] = residuals[z + dz, y + dy, x + dx, k + 1] = capacity

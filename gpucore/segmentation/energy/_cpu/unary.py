@@ -30,12 +30,10 @@ def unary_of(features: Array, term: UnaryTerm, spatial_prior: Array) -> Array:
     nats = spatial_prior / LOG_ODDS_UNITS
     if data := term.data_term:
         pixels = np.ascontiguousarray(features).reshape(len(features), -1, CHANNELS)
-        background, own = (
-            np.minimum(likeliest(data.mixtures[k], pixels)[1], data.most_costs[k]) for k in (0, 1)
-        )
-        nats += (background - own).clip(-data.most_log_odds, data.most_log_odds).reshape(
-            nats.shape
-        ) * data.weight
+        costs = (likeliest(mixture, pixels)[1] for mixture in data.mixtures)
+        background, own = map(np.minimum, costs, data.most_costs)
+        log_odds = (background - own).clip(-data.most_log_odds, data.most_log_odds)
+        nats += log_odds.reshape(nats.shape) * data.weight
     return (nats * term.units_per_nat).astype(np.int32)
 
 

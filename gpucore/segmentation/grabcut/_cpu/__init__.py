@@ -37,10 +37,8 @@ class CpuCells:
         colors = self._coarse.middles if to_pixels else self._coarse.means
         colors, mixtures = colors.reshape(len(colors), -1, CHANNELS), []
         for wanted, banned, extra in sides:
-            members, extras = (
-                self._has(wanted) & ~self._has(banned),
-                self._has(extra) & ~self._has(wanted | banned),
-            )
+            members = self._has(wanted) & ~self._has(banned)
+            extras = self._has(extra) & ~self._has(wanted | banned)
             mixtures.append(fit_mixture(colors, members, extras, variance_floor))
         return np.stack(mixtures)
 
@@ -110,10 +108,8 @@ class CpuCells:
 
     def overrule_prior(self, log_odds: Array) -> None:
         """Side with the strokes that contradict it: fully up to half of RANGE, if no opposite is nearer."""
-        own, units = (
-            self._distances[To.OWN] < self._distances[To.OTHER],
-            round(weights.PRIOR * LOG_ODDS_UNITS),
-        )
+        own = self._distances[To.OWN] < self._distances[To.OTHER]
+        units = round(weights.PRIOR * LOG_ODDS_UNITS)
         distance = np.where(own, self._distances[To.OBJECT], self._distances[To.BACKGROUND])
         shares = (2 * (RANGE - distance)).clip(0, RANGE)
         log_odds[...] = (log_odds * (RANGE - shares) + np.where(own, units, -units) * shares) / RANGE

@@ -24,10 +24,9 @@ _inlined = register_jitable(error_model="numpy", forceinline=True)
 def fit_mixture(colors: Array, is_member: Array, is_extra: Array, variance_floor: float) -> Array:
     """`colors` is (groups, cells, CHANNELS). The masks are those of a `Selection`."""
     members, extras = _sample(is_member, _MEAN_SAMPLES), _sample(is_extra, _MEAN_EXTRAS)
-    samples, count = colors.take(np.concatenate([members, extras]), 1), len(members) + len(extras)
-    weights = np.repeat(
-        [_MEMBERS_PER_EXTRA * len(extras) or 1, len(members) or 1], [len(members), len(extras)]
-    )
+    samples, sizes = colors.take(np.concatenate([members, extras]), 1), (len(members), len(extras))
+    weights = np.repeat([_MEMBERS_PER_EXTRA * len(extras) or 1, len(members) or 1], sizes)
+    count = len(weights)
     owners, components = np.zeros(count, np.int64), 1
     for step in range(_STEPS + 1):
         counts, sums, products = _moments(samples, weights, owners)
