@@ -116,7 +116,7 @@ class LiveSegmentation:
                 self._segmenter.note_strokes(strokes.region)
 
     def set_prior(self, prior: Array | None, *, prior_kind: PriorKind | None = None) -> None:
-        """Replace the prior, or take it away."""
+        """Replace the prior, or take it away. `prior_kind` is as for `segment`."""
         with self._backend.active():
             checked, before = Prior.checked(self._image, prior, prior_kind), self._prompts.prior_bounds
             self._prompts.set_prior(checked)
@@ -182,12 +182,13 @@ class LiveSegmentation:
             return self._show()
 
     def _return_to_shown(self) -> None:
+        """Put the solver back to the model and the labels that the caller last saw."""
         self._segmenter.adopt(self._model)
         extents = self._image.planes.find_bounds(self._shown, self._grid.frame, self._highest_shown)
         self._segmenter.expansion.start_from(self._shown, extents)
 
     def _show(self) -> LabelPatch | None:
-        """Only the block that changed crosses to the host."""
+        """What has changed since the last patch. Only that block crosses to the host."""
         expansion, self._highest_shown = self._segmenter.expansion, max(self._prompts.numbers, default=0)
         area, expansion.changed = expansion.changed, None
         changed = area and self._image.planes.copy_changes(expansion.labels, self._shown, area)

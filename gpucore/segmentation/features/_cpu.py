@@ -111,6 +111,7 @@ class CpuCoarseImage(CoarseImage):
 
 def any_in_cells(pixels: Array, grid: CoarseGrid) -> Array:
     """For each of the cells that a Boolean array covers, whether any of its pixels is set."""
+    # np.logical_or.reduceat gives the same, but takes up to forty times as long.
     for axis, factor in enumerate(grid.factors):
         cells = pixels[(slice(None),) * axis + (slice(None, None, factor),)].copy()
         for offset in range(1, factor):
