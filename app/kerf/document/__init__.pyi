@@ -20,9 +20,7 @@ from ._document import live_segmentation as live_segmentation
 from ._folder import files_beside as files_beside
 from ._folder import first_file as first_file
 from ._folder import natural_order as natural_order
-from ._objects import MOST_OBJECTS as MOST_OBJECTS
-from ._objects import Box as Box
-from ._objects import ObjectEntry as ObjectEntry
+from ._prior import MOST_OBJECTS as MOST_OBJECTS
 from ._prior import Prior as Prior
 from ._prior import imported as imported
 from ._project import load_project as load_project
@@ -43,7 +41,9 @@ from ._source import Source as Source
 from ._source import is_project as is_project
 from ._source import read_file as read_file
 from ._source import stem_of as stem_of
+from ._state import Box as Box
 from ._state import Labels as Labels
 from ._state import Metadata as Metadata
+from ._state import ObjectEntry as ObjectEntry
 from ._state import PixelSize as PixelSize
 from ._state import Snapshot as Snapshot

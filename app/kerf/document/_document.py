@@ -11,10 +11,9 @@ import gpucore
 from gpucore.pixels import Region
 from kerf.document._brush import BACKGROUND, UNMARKED, Footprint
 from kerf.document._history import History, Plane
-from kerf.document._objects import MOST_OBJECTS, Box, ObjectEntry
-from kerf.document._prior import Prior
+from kerf.document._prior import MOST_OBJECTS, Prior
 from kerf.document._source import AS_STORED, Origin, ReadOptions, Source, is_project, read_file
-from kerf.document._state import Labels, Metadata, PixelSize, Snapshot
+from kerf.document._state import Box, Labels, Metadata, ObjectEntry, PixelSize, Snapshot
 from kerf.pipeline import numbers_in
 
 # Undo keeps the models of recent steps up to this much. An older step still has its exact mask, and the

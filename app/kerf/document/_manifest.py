@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 import msgspec
 
 import gpucore
-from kerf.document._objects import ObjectEntry
 from kerf.document._source import ReadOptions, Source
-from kerf.document._state import Metadata, PixelSize
+from kerf.document._state import Metadata, ObjectEntry, PixelSize
 
 VERSION = 1
 

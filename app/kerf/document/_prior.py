@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
-from kerf.document._objects import MOST_OBJECTS
 from kerf.pipeline import numbers_in, resized
 
+MOST_OBJECTS = 2**15 - 1  # Strokes are int16.
 _LIKELY = 0.5
 
 

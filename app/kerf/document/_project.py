@@ -19,8 +19,7 @@ import gpucore
 from kerf import DISTRIBUTION
 from kerf.document._document import Document
 from kerf.document._manifest import VERSION, Header, ImageEntry, Manifest, PriorEntry
-from kerf.document._objects import MOST_OBJECTS
-from kerf.document._prior import Prior
+from kerf.document._prior import MOST_OBJECTS, Prior
 from kerf.document._source import Origin, ReadOptions, Source, read_file, suffix_of
 from kerf.document._state import Metadata, Snapshot
 from kerf.pipeline import numbers_in

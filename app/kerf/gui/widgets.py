@@ -65,6 +65,11 @@ def plain_tip(text: object) -> str:
     )
 
 
+def button_text(widget: QWidget, name: str, width: int) -> str:
+    """`name` shortened to `width` pixels. A single & would mark a shortcut, and not be shown."""
+    return widget.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, width).replace("&", "&&")
+
+
 def choice(options: Mapping[str, object]) -> QComboBox:
     """A list of names, whose `currentData` is the chosen one's value."""
     box = QComboBox()
@@ -242,10 +247,7 @@ class FileField(QPushButton):
 
     def set_path(self, path: Path) -> None:
         self.path = path
-        name = self.fontMetrics().elidedText(
-            path.name, Qt.TextElideMode.ElideMiddle, max(self.width(), 200) - 50
-        )
-        self.setText(name.replace("&", "&&"))
+        self.setText(button_text(self, path.name, max(self.width(), 200) - 50))
         self.setToolTip(plain_tip(path))
         self.chosen.emit(path)
 

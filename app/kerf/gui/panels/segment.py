@@ -147,7 +147,7 @@ class SegmentPanel(Panel):
             0, 10, getattr(gpucore.SegmentSettings(), setting), decimals=2, logarithmic=True
         )
         slider.changed.connect(lambda value: self._configure(**{setting: value}))
-        slider.finished.connect(lambda: self.workspace.document and self.workspace.document.end_step())
+        slider.finished.connect(lambda: self.workspace.current.end_step() if self.has_image else None)
         return self.add(slider, name, tip=tip, needs_image=True)
 
     def _configure(self, **change: Any) -> None:

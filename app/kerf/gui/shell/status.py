@@ -48,8 +48,8 @@ class StatusBar(QStatusBar):
         super().__init__()
         self.setSizeGripEnabled(False)
         self._workspace, self._canvas = workspace, canvas
-        self.pixel, self.image, self.zoom, self.solver = QLabel(), QLabel(), QLabel(), QLabel()
-        for part in (self.pixel, self.image, self.zoom, self.solver):
+        self.pixel, self.image, self.zoom, self.solver = parts = [QLabel() for _ in range(4)]
+        for part in parts:
             part.setTextFormat(Qt.TextFormat.PlainText)
             self.addPermanentWidget(part)
         self.solver.setMinimumWidth(self.fontMetrics().horizontalAdvance("GPU · last solve 000 ms") + 24)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QToolButton, QVBoxLay
 
 from kerf.gui.actions.files import FileCommands
 from kerf.gui.style.icons import draw_icon
-from kerf.gui.widgets import button, label, plain_tip, row
+from kerf.gui.widgets import button, button_text, label, plain_tip, row
 from kerf.gui.workspace import Workspace
 from kerf.samples import SAMPLES, Sample
 
@@ -46,9 +46,7 @@ class Welcome(QFrame):
         unsaved, recent = workspace.saver.autosaves.latest(), workspace.preferences.recent_files
         self.file_buttons = []
         for path in list(dict.fromkeys([unsaved, *recent] if unsaved else recent))[:SHOWN_FILES]:
-            name = (
-                self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, 280).replace("&", "&&")
-            )
+            name = button_text(self, path.name, 280)
             link = button(
                 f"Continue with {name}" if path == unsaved else name, partial(workspace.opener.open, path)
             )

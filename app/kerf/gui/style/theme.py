@@ -1,8 +1,8 @@
 """The light and the dark look."""
 
-from dataclasses import asdict, dataclass
 from pathlib import Path
 from string import Template
+from types import SimpleNamespace as Theme
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
@@ -15,54 +15,23 @@ BACKGROUND_COLOR = "#ff6a3d"
 THEME_NAMES = ("system", "light", "dark")
 PICTURES = Path(__file__).with_name("pictures")
 
-
-@dataclass(frozen=True)
-class Theme:
-    window: str
-    field: str
-    button: str
-    hover: str
-    border: str
-    canvas: str
-    text: str
-    muted: str
-    disabled: str
-    accent: str
-    accent_wash: str
-    error: str
-    error_wash: str
-
-
-LIGHT = Theme(
-    window="#f6f7f9",
-    field="#ffffff",
-    button="#ffffff",
-    hover="#e8ebef",
-    border="#d3d8df",
-    canvas="#e0e3e8",
-    text="#1d232b",
-    muted="#5c6673",
-    disabled="#a9b0ba",
-    accent="#0a72cf",
-    accent_wash="#dcecfb",
-    error="#b3261e",
-    error_wash="#fde4e1",
-)
-DARK = Theme(
-    window="#24272d",
-    field="#1a1c21",
-    button="#32363e",
-    hover="#3b404a",
-    border="#40454f",
-    canvas="#141619",
-    text="#e5e8ed",
-    muted="#9ca5b2",
-    disabled="#5d646f",
-    accent="#1f7fd9",
-    accent_wash="#1f3c58",
-    error="#ff968c",
-    error_wash="#522826",
-)
+# Each colour in the light theme and in the dark one. theme.qss uses them by name.
+_COLORS = {
+    "window": ("#f6f7f9", "#24272d"),
+    "field": ("#ffffff", "#1a1c21"),
+    "button": ("#ffffff", "#32363e"),
+    "hover": ("#e8ebef", "#3b404a"),
+    "border": ("#d3d8df", "#40454f"),
+    "canvas": ("#e0e3e8", "#141619"),
+    "text": ("#1d232b", "#e5e8ed"),
+    "muted": ("#5c6673", "#9ca5b2"),
+    "disabled": ("#a9b0ba", "#5d646f"),
+    "accent": ("#0a72cf", "#1f7fd9"),
+    "accent_wash": ("#dcecfb", "#1f3c58"),
+    "error": ("#b3261e", "#ff968c"),
+    "error_wash": ("#fde4e1", "#522826"),
+}
+LIGHT, DARK = (Theme(**{name: pair[side] for name, pair in _COLORS.items()}) for side in (0, 1))
 
 
 def current_theme() -> Theme:
@@ -76,7 +45,7 @@ def apply_theme(name: str) -> bool:
     system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
     theme = DARK if name == "dark" or (name == "system" and system_is_dark) else LIGHT
     rules = Template(PICTURES.with_name("theme.qss").read_text(encoding="utf-8"))
-    sheet = rules.substitute(asdict(theme), pictures=PICTURES.as_posix())
+    sheet = rules.substitute(vars(theme), pictures=PICTURES.as_posix())
     if sheet == application.styleSheet():
         return False
     if not application.styleSheet():
