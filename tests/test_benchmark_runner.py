@@ -88,15 +88,11 @@ def test_a_table_that_does_not_fit_is_reported_and_changes_nothing(page, old, ne
 
 def test_marks_stand_on_their_figures():
     picture = ET.fromstring(chart.draw(records.read(RESULTS)[0], ["Kerf, ms", "Peer, ms*"]))
-    places = {node.text: float(node.get("x")) for node in picture if node.text}
-    marks = [node for node in picture if "m" in node.get("d", "")][2:]  # after the legend's
-    found = {(float(mark.get("d")[1:].split()[0]), mark.get("fill") == "none") for mark in marks}
-    assert found == {
-        (places["1"], False),
-        (places["10"], False),
-        (places["100"], True),
-        (places["1,000"], True),
-    }
+    places = {node.text: float(node.get("x", 0)) for node in picture.findall(".//{*}text")}
+    marks = picture.findall(".//{*}g[@id='axes_1']//{*}use")
+    found = {(round(float(mark.get("x"))), "fill-opacity: 0" in mark.get("style")) for mark in marks}
+    expected = {"1": False, "10": False, "100": True, "1,000": True}  # whether the mark is hollow
+    assert found == {(round(places[figure]), is_hollow) for figure, is_hollow in expected.items()}
     assert "<small>" in places
 
 
