@@ -1,5 +1,6 @@
 """The wheel, and what users get from installing it."""
 
+import graphlib
 import json
 import os
 import re
@@ -142,3 +143,10 @@ def is_gpl_only(package):
         choices and all(re.search(r"\bA?GPL|GNU (Affero )?General", choice) for choice in choices)
         for choices in (re.split(" OR | or ", stated), classifiers)
     )
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    """Late imports count too."""
+    imports = pytest.importorskip("grimp").build_graph("gpucore", "kerf", cache_dir=None)
+    needs = {module: imports.find_modules_directly_imported_by(module) for module in imports.modules}
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) == len(needs)

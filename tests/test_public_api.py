@@ -1,11 +1,12 @@
-"""Code written for one release must run on the next: tests/public_api.txt lists all that it may rely on.
+"""Code written for one release must run on the next: tests/released_api.txt lists all that it may rely on.
 
-After adding a name or a keyword argument, rewrite the list with `python -m tests.test_public_api`.
+After adding a name or a keyword argument, rewrite tests/public_api.txt with `python -m tests.test_public_api`.
 """
 
 import dataclasses
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ import pytest
 import gpucore
 
 LIST = Path(__file__).with_name("public_api.txt")
+RELEASED = LIST.with_name("released_api.txt")  # a copy of the list, made at each release
 MODULES = (
     "gpucore",
     "gpucore.io",
@@ -71,9 +73,21 @@ def public_api():
                 yield from describe(f"{module.__name__}.{name}", thing)
 
 
-def test_nothing_that_was_released_is_gone_or_changed():
-    present = set(public_api())
-    assert [line for line in LIST.read_text("utf-8").splitlines() if line not in present] == []
+def split(line):
+    """What a line names, its positional arguments, its keyword arguments, and what it says after them."""
+    name, arguments, rest = re.fullmatch(r"([^(]*)(?:\((.*)\))?(.*)", line).groups("")
+    positional, _, keywords = arguments.partition("*, ")
+    return (name, positional.rstrip(", "), rest), set(filter(None, keywords.split(", ")))
+
+
+def test_nothing_that_was_released_is_gone_or_changed_but_to_gain_a_keyword():
+    present = dict(map(split, public_api()))
+    released = {line: split(line) for line in RELEASED.read_text("utf-8").splitlines()}
+    assert [
+        line for line, (key, needed) in released.items() if key not in present or needed - present[key]
+    ] == []
+    gained = {word for key, needed in released.values() for word in present[key] - needed}
+    assert [word for word in gained if "=" not in word] == []
 
 
 def test_nothing_becomes_public_by_accident():
