@@ -33,6 +33,7 @@ from .runtime import CertificateError as CertificateError
 from .runtime import DeviceError as DeviceError
 from .runtime import DeviceMemoryError as DeviceMemoryError
 from .runtime import InputError as InputError
+from .runtime import ModelError as ModelError
 from .runtime import Progress as Progress
 from .runtime._cores import allowed_threads as allowed_threads
 from .runtime._diagnosis import Diagnosis as Diagnosis
@@ -58,6 +59,12 @@ from .segmentation._model import AppearanceModel as AppearanceModel
 from .segmentation._segment import Segmentation as Segmentation
 from .segmentation._segment import segment as segment
 from .segmentation._settings import SegmentSettings as SegmentSettings
+from .segmentation.learned._download import MODEL_NAMES as MODEL_NAMES
+from .segmentation.learned._encoding import ImageEncoding as ImageEncoding
+from .segmentation.learned._encoding import Preview as Preview
+from .segmentation.learned._loading import LoadedModel as LoadedModel
+from .segmentation.learned._loading import fetch_model as fetch_model
+from .segmentation.learned._loading import load_model as load_model
 from .superpixel import SuperpixelHierarchy as SuperpixelHierarchy
 from .superpixel import region_graph as region_graph
 from .superpixel import superpixels as superpixels

@@ -1,8 +1,23 @@
 """Finds the device, compiles and launches kernels, and chooses the backend."""
 
-from gpucore.runtime._backend import Backend, BackendName, as_array, choose_backend, to_host, use_backend
+from gpucore.runtime._backend import (
+    Backend,
+    BackendName,
+    as_array,
+    choose_backend,
+    device_index,
+    to_host,
+    use_backend,
+)
 from gpucore.runtime._device import Array, Device, Kernel
-from gpucore.runtime._errors import Cancelled, CertificateError, DeviceError, DeviceMemoryError, InputError
+from gpucore.runtime._errors import (
+    Cancelled,
+    CertificateError,
+    DeviceError,
+    DeviceMemoryError,
+    InputError,
+    ModelError,
+)
 from gpucore.runtime._monitor import Monitor, Progress, ProgressCallback
 from gpucore.runtime._source import KernelSource, c_type
 
@@ -18,12 +33,14 @@ __all__ = [
     "InputError",
     "Kernel",
     "KernelSource",
+    "ModelError",
     "Monitor",
     "Progress",
     "ProgressCallback",
     "as_array",
     "c_type",
     "choose_backend",
+    "device_index",
     "to_host",
     "use_backend",
 ]

@@ -104,6 +104,10 @@ def to_host(value: Any) -> NDArray[Any]:
 
 def as_array(value: object, name: str) -> Array:
     """An argument as a NumPy or CuPy array, left on the host or the GPU that holds it."""
+    if (
+        hasattr(value, "detach") and str(getattr(value, "dtype", "")) == "torch.bfloat16"
+    ):  # Neither NumPy nor CuPy has that type.
+        value = value.detach().float()
     index = device_index(value)
     try:
         return to_host(value) if index is None else find_device(index).adopt(value)

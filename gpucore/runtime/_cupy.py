@@ -75,7 +75,7 @@ class CupyDevice(Device):
 
     def __init__(self, index: int) -> None:
         super().__init__()
-        self._index = index
+        self.index = index
         properties = cupy.cuda.runtime.getDeviceProperties(index)
         self.name = properties["name"].decode()
         self.multiprocessors = properties["multiProcessorCount"]
@@ -90,7 +90,7 @@ class CupyDevice(Device):
     @contextmanager
     def active(self) -> Iterator[None]:
         try:
-            with cupy.cuda.Device(self._index):
+            with cupy.cuda.Device(self.index):
                 yield
         except cupy.cuda.memory.OutOfMemoryError as error:
             raise DeviceMemoryError(f"The {self.name} ran out of memory. {error}") from error
@@ -98,7 +98,7 @@ class CupyDevice(Device):
             raise DeviceError(f"The {self.name} failed: {error}") from error
 
     def adopt(self, array: Any) -> Array:
-        if isinstance(array, cupy.ndarray) and array.data.device_id == self._index:
+        if isinstance(array, cupy.ndarray) and array.data.device_id == self.index:
             return array
         if not isinstance(array, np.ndarray | cupy.ndarray):
             # A tensor that tracks gradients cannot be exported by DLPack. Our results have no gradient.
@@ -109,7 +109,7 @@ class CupyDevice(Device):
         return (
             isinstance(array, cupy.ndarray)
             and array.flags.c_contiguous
-            and array.data.device_id == self._index
+            and array.data.device_id == self.index
         )
 
     def address(self, array: Any) -> int:

@@ -89,6 +89,7 @@ class Device(ABC):
     """One GPU."""
 
     name: str
+    index: int = 0
     multiprocessors: int
     xp: Any  # its array module
 

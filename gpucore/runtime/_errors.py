@@ -13,6 +13,10 @@ class DeviceMemoryError(DeviceError, MemoryError):
     """The problem does not fit in the GPU's free memory."""
 
 
+class ModelError(RuntimeError):
+    """A pretrained model cannot be had: its packages or its files are missing, or it cannot be downloaded."""
+
+
 class CertificateError(RuntimeError):
     """An answer failed the check that `verify=True` asked for: a fault in the solver or the hardware."""
 

@@ -2,7 +2,8 @@
 
 prompts     checks boxes, strokes and priors
 features    brings the image to one scale, and reduces regions of it to coarse grids
-grabcut     gives a coarse answer for each object. Any other source of one is its sibling: see `_sources`.
+grabcut     gives a coarse answer for each object, from colours or from a prior
+learned     gives one from a pretrained model. Any other source is their sibling: see `_sources`.
 energy      turns a coarse answer into unary and pairwise terms at full size
 expansion   finds the exact cut of those terms, for one object or for many
 watershed   is the other method, which needs no energy

@@ -24,6 +24,7 @@ from gpucore.segmentation._model import AppearanceModel, objects_of
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.features._image import FeatureImage
+from gpucore.segmentation.learned._encoding import ImageEncoding, checked_level
 from gpucore.segmentation.prompts._boxes import Box, Boxes, checked_boxes
 from gpucore.segmentation.prompts._numbers import MOST_OBJECTS, checked_number, label_dtype
 from gpucore.segmentation.prompts._prior import Prior
@@ -123,10 +124,24 @@ class LiveSegmentation:
         self._segmenter.outdated.update(before, self._prompts.prior_bounds)
 
     def configure(self, settings: SegmentSettings) -> None:
-        """With new settings, the next `update` is a `refit`."""
+        """With new settings, the next `update` is a `refit`. A new `model` alone is only for what follows."""
         if not isinstance(settings, SegmentSettings):
             raise InputError(f"settings is {settings!r}. Give a gpucore.SegmentSettings.")
         self._settings = settings
+
+    def set_encoding(self, encoding: ImageEncoding) -> None:
+        """Use this encoding of the image whenever the settings name its model."""
+        if encoding._views.frame != self._grid.frame:
+            raise InputError(f"The encoding is of another image than this one ({self._grid.size_text}).")
+        self._segmenter.sources.views = encoding._views
+
+    def set_level(self, level: int | None, number: int = 1) -> None:
+        """Say what a lone click on object `number` means to a model: 0 is the whole, and 1 and 2 are parts."""
+        number, levels = checked_number(number), self._segmenter.sources.levels
+        if checked_level(level) != levels.pop(number, None):
+            self._segmenter.outdated.add(number)
+        if level is not None:
+            levels[number] = level
 
     def restore(
         self,

@@ -42,6 +42,7 @@ def segment(
     color_weight: float = 1.0,
     method: Method = "mincut",
     connectivity: int = 6,
+    model: str | None = None,
     backend: BackendName = "auto",
     progress: ProgressCallback | None = None,
     cancel: Event | None = None,
@@ -50,7 +51,7 @@ def segment(
 
     Colour models and a coarse cut are refined in turn, as in GrabCut (Rother, Kolmogorov and Blake, 2004).
     Then all objects are cut together at full size, by expansion moves (Boykov, Veksler and Zabih, 2001).
-    Strokes are always obeyed. The same input gives the same bytes on every run and on both backends.
+    Strokes are always obeyed. Without a model, the same input gives the same bytes on both backends.
 
     Parameters
     ----------
@@ -83,6 +84,10 @@ def segment(
         suits thin structures, and ignores the two weights and `connectivity`.
     connectivity : 6 or 26
         A voxel's neighbours. 26 gives rounder surfaces, for about twice the memory. Pixels always have 8.
+    model
+        A pretrained SAM 2.1 that finds the objects in place of the colours: "sam2.1-tiny", "-small",
+        "-base-plus" or "-large", which are downloaded once, or a hub id or a folder. It needs the extra
+        `model`. Objects that a prior gives do not use it.
 
     Examples
     --------
@@ -94,7 +99,11 @@ def segment(
     [1800, 400, 200]
     """
     settings = SegmentSettings(
-        smoothness=smoothness, color_weight=color_weight, method=method, connectivity=connectivity
+        smoothness=smoothness,
+        color_weight=color_weight,
+        method=method,
+        connectivity=connectivity,
+        model=model,
     )
     with use_backend(backend, image, foreground, background, prior) as chosen:
         features = FeatureImage(chosen, image, spacing, channel_axis)

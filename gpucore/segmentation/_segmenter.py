@@ -1,10 +1,12 @@
 """Runs the steps in order, and repeats only those that an edit has outdated. Both public calls use it."""
 
+from dataclasses import replace
+
 from gpucore.pixels import Region
 from gpucore.runtime import Monitor, to_host
 from gpucore.segmentation._model import AppearanceModel, objects_of
 from gpucore.segmentation._settings import SegmentSettings
-from gpucore.segmentation._sources import choose_source
+from gpucore.segmentation._sources import Sources
 from gpucore.segmentation.energy._object_energy import ObjectEnergy
 from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
@@ -20,6 +22,7 @@ class Segmenter:
     def __init__(self, image: FeatureImage, *, is_live: bool) -> None:
         self._image, self._is_live, self._scene = image, is_live, Scene(image)
         self.prompts = self._scene.prompts
+        self.sources = Sources(self._scene)
         self._objects: dict[int, ObjectEnergy] = {}
         self.expansion = Expansion(self._scene, self._objects)
         self._watershed = Watershed(image.backend, image.features, image.grid.spacing)
@@ -57,29 +60,32 @@ class Segmenter:
             self.adopt(None)
             self.expansion.start_from(labels, dict.fromkeys(numbers, self._image.grid.frame))
             return True
-        if refit or settings != self.settings or not had:
+        # A model that becomes ready leaves the objects that are there as they are.
+        if refit or replace(settings, model=None) != replace(self.settings, model=None) or not had:
             self.adopt(None)
             self.expansion.start_from(None, {})
         self.expansion.keep_only(numbers)
-        new = self._renew_answers(settings, monitor)
+        new = self._renew_answers(settings, monitor, may_crop=refit)
         self._cut(new, self._is_adopted or bool(self.outdated) or had > len(numbers), settings, monitor)
         self.settings, self.outdated, self._edited, self._is_adopted = settings, set(), None, False
         return bool(new) or had != len(numbers)
 
-    def _renew_answers(self, settings: SegmentSettings, monitor: Monitor) -> list[int]:
+    def _renew_answers(self, settings: SegmentSettings, monitor: Monitor, may_crop: bool) -> list[int]:
         """Returns the objects that got a new coarse answer."""
         numbers = set(self.prompts.numbers)
         for number, one in [*self._objects.items()]:
             if number not in numbers or number in self.outdated or not one.covers_prompts:
                 del self._objects[number]
         new = sorted(numbers - self._objects.keys())
-        for done, number in enumerate(new):
-            monitor.report("fitting", done, len(new))
-            answer = choose_source(self._scene, number)(self._scene, number, settings, monitor.silent())
+        if new:
+            monitor.report("fitting", 0, len(new))
+        for done, (number, answer) in enumerate(self.sources.answers(new, settings, monitor, may_crop), 1):
             one = self._objects[number] = ObjectEnergy(self._scene, number, answer, settings.color_weight)
             one.refresh()
             if not self._is_live:
                 one.freeze()
+            if done < len(new):
+                monitor.report("fitting", done, len(new))
         return new
 
     def _cut(self, new: list[int], is_thorough: bool, settings: SegmentSettings, monitor: Monitor) -> None:

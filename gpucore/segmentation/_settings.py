@@ -1,5 +1,6 @@
 """What a user may tune."""
 
+import os
 from dataclasses import dataclass
 from numbers import Real
 from typing import Literal, get_args
@@ -18,6 +19,7 @@ class SegmentSettings:
     color_weight: float = 1.0
     method: Method = "mincut"
     connectivity: int = 6
+    model: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("smoothness", "color_weight"):
@@ -27,6 +29,10 @@ class SegmentSettings:
             object.__setattr__(self, name, float(weight))
         if self.method not in get_args(Method):
             raise InputError(f"method is {self.method!r}; it must be 'mincut' or 'watershed'.")
+        if isinstance(self.model, os.PathLike):
+            object.__setattr__(self, "model", os.fspath(self.model))
+        if self.model is not None and not (isinstance(self.model, str) and self.model):
+            raise InputError(f"model is {self.model!r}; give a name such as 'sam2.1-tiny', a folder or None.")
         if self.connectivity not in (6, 26):
             raise InputError(f"connectivity is {self.connectivity!r}; a voxel has 6 or 26 neighbours.")
         object.__setattr__(self, "connectivity", int(self.connectivity))

@@ -1,6 +1,7 @@
 """Which source gives an object its coarse answer. A new one gets a folder beside grabcut, and a case here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from gpucore.runtime import Monitor
 from gpucore.segmentation._settings import SegmentSettings
@@ -8,6 +9,10 @@ from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.grabcut._from_colors import from_colors
 from gpucore.segmentation.grabcut._from_prior import from_prior
+from gpucore.segmentation.learned._loading import load_network
+
+if TYPE_CHECKING:
+    from gpucore.segmentation.learned._views import Views
 
 Source = Callable[[Scene, int, SegmentSettings, Monitor], CoarseAnswer]
 """Finds the object with that number. Nothing after it knows which source it was."""
@@ -15,3 +20,32 @@ Source = Callable[[Scene, int, SegmentSettings, Monitor], CoarseAnswer]
 
 def choose_source(scene: Scene, number: int) -> Source:
     return from_prior if scene.prompts.follows_prior(number) else from_colors
+
+
+class Sources:
+    """The sources of one image. A model, if the settings name one, takes the place of the colours."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self.views: Views | None = None  # what the model has encoded
+        self.levels: dict[int, int] = {}  # for clicked objects: the whole, or which part
+
+    def answers(
+        self, numbers: list[int], settings: SegmentSettings, monitor: Monitor, may_crop: bool = True
+    ) -> Iterator[tuple[int, CoarseAnswer]]:
+        """In any order. Without `may_crop` the model encodes nothing but the whole picture, which is quick."""
+        for_model = []
+        for number in numbers:
+            source = choose_source(self._scene, number)
+            if settings.model and source is from_colors and not self._scene.image.grid.is_volume:
+                for_model.append(number)
+            else:
+                yield number, source(self._scene, number, settings, monitor.silent())
+        if settings.model and for_model:
+            network = load_network(settings.model, self._scene.image.backend, monitor)
+            from gpucore.segmentation.learned._from_model import from_model
+            from gpucore.segmentation.learned._views import Views
+
+            if self.views is None or self.views.network is not network:
+                self.views = Views(network, self._scene.image.pixels)
+            yield from from_model(self._scene, self.views, for_model, self.levels, may_crop)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gpucore import AppearanceModel, LiveSegmentation, SegmentSettings, segment
-from gpucore.segmentation import _segmenter
+from gpucore.segmentation import _sources
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
@@ -28,14 +28,14 @@ def blurred_disc(scene, number, settings, monitor):
 
 @pytest.fixture
 def third_source(monkeypatch):
-    monkeypatch.setattr(_segmenter, "choose_source", lambda scene, number: blurred_disc)
+    monkeypatch.setattr(_sources, "choose_source", lambda scene, number: blurred_disc)
 
 
 @pytest.fixture
 def third_source_for_object_2(monkeypatch):
-    usual = _segmenter.choose_source
+    usual = _sources.choose_source
     monkeypatch.setattr(
-        _segmenter, "choose_source", lambda scene, k: blurred_disc if k == 2 else usual(scene, k)
+        _sources, "choose_source", lambda scene, k: blurred_disc if k == 2 else usual(scene, k)
     )
 
 
@@ -67,7 +67,7 @@ def test_a_stored_answer_follows_strokes_without_its_source(backend, monkeypatch
     first, live = (LiveSegmentation(IMAGE, backend=backend) for _ in range(2))
     first.set_box(BOTH)
     first.refit()
-    monkeypatch.delattr(_segmenter, "choose_source")
+    monkeypatch.delattr(_sources, "choose_source")
     model, nothing = AppearanceModel.from_arrays(first.model.to_arrays()), np.zeros(LEFT.shape, int)
     live.restore(boxes=[BOTH], strokes=nothing, labels=nothing, model=model, settings=SegmentSettings())
     live.update()

@@ -44,7 +44,7 @@ class FeatureImage:
     ) -> None:
         values = pixels.channels_last(image, axis, spacing)
         self.backend, self.grid = backend, PixelGrid.checked(values.shape[:-1], spacing)
-        frame = self.grid.frame
+        self.pixels, frame = values, self.grid.frame  # the caller's own array, which only a model reads
         needed = values.nbytes + frame.cells * (pixels.feature_bytes(values) + _PLANE_BYTES)
         backend.require_memory(needed, f"An image of {self.grid.size_text} pixels")
         self.features, varies = pixels.to_features(backend, values.reshape(*frame.shape, -1), SHADING_SHARE)

@@ -1,0 +1,141 @@
+"""SAM 2.1's image encoder and mask decoder, as transformers has them."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from transformers import Sam2Model
+from transformers.utils import logging
+
+from gpucore.runtime import Array, Backend, DeviceMemoryError, ModelError
+
+INPUT_SIDE, LOGITS_SIDE = 1024, 256  # A view of any shape is stretched to these squares.
+BACKGROUND_POINT, OBJECT_POINT, BOX_START, BOX_END = range(4)
+_NO_POINT = -1
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, which it was trained with
+_MOST_MASK_LOGIT = 32
+
+Embedding = list[Tensor]
+
+
+class Query(NamedTuple):
+    """One question to the decoder."""
+
+    points: Sequence[tuple[float, float, int]]  # x and y as shares of the view, and the kind of point
+    mask: Tensor | None = None  # the logits of an earlier answer, to be improved
+
+
+class Answers(NamedTuple):
+    """Four masks a query: the first for a prompt that is clear, and three readings of one that is not."""
+
+    logits: Tensor  # (queries, 4, LOGITS_SIDE, LOGITS_SIDE)
+    scores: Tensor  # (queries, 4): the model's own estimate of each mask's IoU
+
+
+class Network:
+    """On the GPU with that index if PyTorch can use it, and otherwise on the CPU. Threads may share it."""
+
+    def __init__(self, folder: Path, gpu: int | None) -> None:
+        self.folder, self.is_on_gpu = folder, gpu is not None and torch.cuda.is_available()
+        self.device = torch.device(f"cuda:{gpu}" if self.is_on_gpu else "cpu")
+        # Only the encoder is rounded. Points would lose whole pixels.
+        is_fast = self.is_on_gpu and torch.cuda.get_device_capability(self.device) >= (8, 0)
+        self.encoder_dtype = torch.bfloat16 if is_fast else torch.float32
+        with self.running():
+            self._model = model = load_weights(Sam2Model, folder).to(self.device)
+            for part in (model.vision_encoder, model.mask_decoder.conv_s0, model.mask_decoder.conv_s1):
+                part.to(self.encoder_dtype)
+            # The decoder makes all four masks, and would hand back only one or three.
+            model.mask_decoder._dynamic_multimask_via_stability = lambda *masks_and_scores: masks_and_scores
+            self._positions = model.get_image_wide_positional_embeddings()
+            self._mean, self._deviation = (self.tensor(row)[:, None, None] for row in (_MEAN, _DEVIATION))
+        self._encoding, self._recorded = threading.Lock(), None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Wraps all work on tensors."""
+        try:
+            with torch.inference_mode():
+                yield
+        except torch.OutOfMemoryError as error:
+            raise DeviceMemoryError("The GPU has too little memory left for the model.") from error
+
+    def tensor(self, values: Any) -> Tensor:
+        """Numbers from the host, as float32."""
+        return torch.from_numpy(np.array(values, np.float32)).to(self.device, non_blocking=True)
+
+    def to_backend(self, tensor: Tensor, backend: Backend) -> Array:
+        """On a shared GPU, nothing is copied."""
+        return backend.array(tensor.contiguous() if self.is_on_gpu else tensor.numpy())
+
+    def normalised(self, colors: Tensor) -> Tensor:
+        """The encoder's input, from (3, rows, columns) colours between 0 and 1."""
+        square = functional.interpolate(colors[None], (INPUT_SIDE,) * 2, mode="bilinear", antialias=True)
+        return ((square - self._mean) / self._deviation).to(self.encoder_dtype).contiguous()
+
+    def encode(self, colors: Tensor) -> Embedding:
+        pixels = self.normalised(colors)
+        with self._encoding:
+            parts = self._replay(pixels) if self.is_on_gpu else self._model.get_image_embeddings(pixels)
+            return [
+                part.to(torch.float32, memory_format=torch.contiguous_format, copy=True) for part in parts
+            ]
+
+    def decode(self, embedding: Embedding, queries: Sequence[Query]) -> Answers:
+        """Either all the queries have a mask, or none has."""
+        count, longest = len(queries), max(len(query.points) for query in queries)
+        padding = [(0, 0, _NO_POINT)] * longest
+        points = self.tensor([[[*query.points, *padding][:longest]] for query in queries])
+        masks = None
+        if queries[0].mask is not None:
+            masks = torch.stack([query.mask for query in queries if query.mask is not None])
+            masks = masks[:, None].clamp(-_MOST_MASK_LOGIT, _MOST_MASK_LOGIT)
+        # The prompt encoder takes whole pixels, and adds the half itself.
+        places, kinds = points[..., :2] * INPUT_SIDE - 0.5, points[..., 2].long()
+        sparse, dense = self._model.prompt_encoder(places, kinds, None, masks)
+        *details, features = (part.expand(count, -1, -1, -1) for part in embedding)
+        positions = self._positions.expand(count, -1, -1, -1)
+        logits, scores, *_ = self._model.mask_decoder(features, positions, sparse, dense, False, details)
+        return Answers(logits[:, 0], scores[:, 0])
+
+    def _replay(self, pixels: Tensor) -> Embedding:
+        """The encoder as one CUDA graph: launching its kernels one by one takes longer than they run."""
+        with torch.cuda.device(self.device):
+            if self._recorded is None:
+                graph, given = torch.cuda.CUDAGraph(), pixels.clone()
+                self._model.get_image_embeddings(given)  # What it sets up once cannot be recorded.
+                with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+                    self._recorded = graph, given, self._model.get_image_embeddings(given)
+            graph, given, parts = self._recorded
+            given.copy_(pixels)
+            graph.replay()
+        return list(parts)
+
+
+def load_weights(kind: Any, folder: Path) -> Any:
+    """A transformers model, without the progress bar and the warning that loading one prints."""
+    verbosity, shows_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        model, report = kind.from_pretrained(
+            folder, dtype=torch.float32, local_files_only=True, use_safetensors=True, output_loading_info=True
+        )
+    except Exception as error:  # Damaged or foreign files raise errors of many types.
+        cause = " ".join(str(error).split())
+        raise ModelError(
+            f"{folder} is damaged, or holds no SAM 2 model. If Kerf downloaded it, delete it. {cause}"
+        ) from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if shows_bars:
+            logging.enable_progress_bar()
+    if report["missing_keys"]:
+        raise ModelError(f"{folder} holds no SAM 2 model: it lacks {min(report['missing_keys'])}.")
+    return model.eval()

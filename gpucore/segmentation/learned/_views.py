@@ -1,0 +1,88 @@
+"""The parts of a picture that the model is shown, and their embeddings."""
+
+import threading
+from collections import OrderedDict
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from gpucore.pixels import Region
+from gpucore.runtime import Array
+from gpucore.segmentation.learned._colors import as_colors
+from gpucore.segmentation.learned._network import Embedding, Network
+
+_KEPT_VIEWS = 8  # 16 MB each
+_LEAST_SIDE = 512  # of a crop. A smaller one would only be enlarged, and each costs an encoding.
+_CONTEXT = 1.5  # A crop is at least this many times its object's size.
+_LEAST_ZOOM = 1.9  # below which a crop gains too little
+
+
+class Views:
+    """A picture of (rows, columns, channels), on the host or a GPU. Threads may share it."""
+
+    def __init__(self, network: Network, pixels: Array) -> None:
+        self.network, self.frame, self._pixels = network, Region.of_shape(pixels.shape[:2]), pixels
+        self._embeddings: OrderedDict[Region, Embedding] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def embedding(self, view: Region) -> Embedding:
+        if (known := self._embeddings.get(view)) is None:
+            known = self.network.encode(as_colors(self.network, self._pixels[view.slices[1:]]))
+        with self._lock:
+            self._embeddings[view] = known
+            self._embeddings.move_to_end(view)
+            if len(self._embeddings) > _KEPT_VIEWS:
+                del self._embeddings[next(old for old in self._embeddings if old != self.frame)]
+        return known
+
+    def around(self, bounds: Region) -> Region:
+        """The view that shows an object best: a crop if it is small in a large picture.
+
+        Crops stand on a lattice of half their size, so that neighbouring objects share one.
+        """
+        side = _LEAST_SIDE
+        while side < _CONTEXT * max(bounds.shape):
+            side = round(side * 2**0.5 / 4) * 4
+        if side * _LEAST_ZOOM > max(self.frame.shape):
+            return self.frame
+        spans = []
+        for (low, high), size in zip(bounds.spans[1:], self.frame.shape[1:], strict=True):
+            step = side // (2 if high - low <= side // 3 else 8)
+            start = min(max(round((low + high - side) / 2 / step) * step, 0), max(size - side, 0))
+            spans.append((start, min(start + side, size)))
+        return Region.spanning(spans)
+
+
+def in_view(points: Array, view: Region) -> Array:
+    """Rows of (x, y) in the picture, as shares of the view."""
+    return (np.asarray(points, float) - view[:2]) / view.shape[:0:-1]
+
+
+def resampled(
+    logits: Tensor, view: Region, area: Region, steps: tuple[float, float], shape: tuple[int, ...]
+) -> Tensor:
+    """A view's logits at the middles of (rows, columns) cells, which start at `area` and are `steps` in size."""
+    scales = [2 * step / size for step, size in zip(steps, view.shape[1:], strict=True)]
+    starts = 2 * in_view(area[:2], view)[::-1] - 1
+    ys, xs = (
+        torch.linspace(start + scale / 2, start + scale * (count - 0.5), count, device=logits.device)
+        for start, scale, count in zip(starts, scales, shape, strict=True)
+    )
+    places = torch.stack(torch.meshgrid(xs, ys, indexing="xy"), -1)[None]
+    return functional.grid_sample(logits[None, None], places, padding_mode="border", align_corners=False)[
+        0, 0
+    ]
+
+
+def bounds_in_picture(logits: Tensor, view: Region) -> Region | None:
+    """The bounding box of the positive logits. The host waits here, for two rows of flags."""
+    rows, columns = torch.stack([logits.amax(1) > 0, logits.amax(0) > 0]).cpu().numpy()
+    if not rows.any():
+        return None
+    spans = []
+    for flags, (start, _), size in zip((rows, columns), view.spans[1:], view.shape[1:], strict=True):
+        first, last = np.flatnonzero(flags)[[0, -1]].tolist()
+        spans.append((start + first * size // len(flags), start - (-(last + 1) * size // len(flags))))
+    return Region.spanning(spans)
