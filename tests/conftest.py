@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import os
 import signal
 
 import pytest
@@ -19,6 +20,7 @@ _GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 
 
 def pytest_configure(config):
+    os.environ["KERF_MODEL"] = "none"  # The model costs seconds an image, so its own tests ask for it.
     # A shell starts background jobs with Ctrl-C ignored, and the tests that send it would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Left to itself, pytest-qt ends the whole run on a machine that lacks Qt's system libraries.

@@ -1,6 +1,7 @@
 """Runs the benchmarks, or writes their results into the manual. docs/benchmarks.md has the details."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -37,6 +38,7 @@ def write(results, names):
 def main():
     """Returns the names of what failed."""
     arguments = parse_arguments()
+    os.environ["KERF_MODEL"] = "none"  # A benchmark of the model names it.
     names = catalogue.select(arguments.names, arguments.skip)
     if arguments.write:
         return write(arguments.write, names)

@@ -12,6 +12,15 @@ from ._load import ImageOptions as ImageOptions
 from ._load import load_image as load_image
 from ._load import one_volume as one_volume
 from ._load import with_spacing as with_spacing
+from ._model import AUTO_MODEL as AUTO_MODEL
+from ._model import AUTO_USES as AUTO_USES
+from ._model import Mark as Mark
+from ._model import Model as Model
+from ._model import Use as Use
+from ._model import asked_model as asked_model
+from ._model import choose_model as choose_model
+from ._model import uses_of as uses_of
+from ._model import without_model as without_model
 from ._prompts import Box as Box
 from ._prompts import MergedPrompts as MergedPrompts
 from ._prompts import area_of as area_of
