@@ -182,6 +182,10 @@ class LiveSegmentation:
         """
         return self._solve(cancel, refit=False)
 
+    def commit(self, *, cancel: Event | None = None) -> LabelPatch | None:
+        """End a correction. For now it solves again from all the marks."""
+        return self._solve(cancel, refit=True)
+
     def refit(self, *, cancel: Event | None = None) -> LabelPatch | None:
         """Fit the model anew and solve. If it is cancelled, the model and the labels stay as they were."""
         return self._solve(cancel, refit=True)
