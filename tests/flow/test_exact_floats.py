@@ -133,6 +133,12 @@ def test_a_graph_gets_the_cut_of_exact_arithmetic(kind, backend):
         assert abs(gains[2:]).max() <= 1e-6 * result.value
 
 
+def test_a_sum_of_whole_floats_that_no_float_holds_has_an_error_bound(backend):
+    paid = np.array([[2.0**52, 2.0**52, 1]])
+    cut = gpucore.grid_min_cut(paid, paid, np.ones((4, 1, 3)), backend=backend)
+    assert abs(int(cut.value) - (2**53 + 1)) <= cut.error_bound
+
+
 def test_a_closure_problem_is_not_drowned_by_its_arcs(backend):
     profit = np.random.default_rng(0).normal(size=(64, 64))
     source, sink, offsets = np.maximum(profit, 0), np.maximum(-profit, 0), [(0, 1), (1, 0)]

@@ -1,4 +1,4 @@
-"""The public function."""
+"""Multi-label energy minimisation on a grid, by alpha-expansion."""
 
 import sys
 from dataclasses import dataclass
@@ -119,7 +119,7 @@ def _moves_for(problem: Problem, labels: Array, rounding: Quantization | None) -
 
 
 def _descend(moves: Moves | ExactMoves, max_cycles: int | None, monitor: Monitor) -> tuple[int, bool]:
-    """Expand the labels in turn. Returns the number of moves, and whether all labels are spent."""
+    """Expand the labels in turn. Returns the number of moves, and whether no label can grow further."""
     label_count = len(moves.problem.costs)
     most = None if max_cycles is None else int(max_cycles) * label_count
     count = spent = 0

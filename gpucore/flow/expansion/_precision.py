@@ -11,8 +11,9 @@ from gpucore.runtime import Array, to_host
 
 _WIDE_BITS = 44  # of the dearest edge, so that all that a cell can gain stays exact in a float64
 _NARROW_BITS = 28  # of a cell's edges together, which the faster 32-bit engine can hold
-_NARROW_MARGINS, _WIDE_MARGINS = 2**12, 2**20  # in a typical cost, for each engine to be fine enough
-_FAINTEST_MARGINS = 16  # in the costs of the cell that has the least at stake
+# A scale is fine enough if a typical cost is this many times `Quantization.margin`, with 32 and with 64 bits,
+_NARROW_MARGINS, _WIDE_MARGINS = 2**12, 2**20
+_FAINTEST_MARGINS = 16  # and if every cell has a weight or a lead of this many margins
 _SAMPLES = 1024
 
 
@@ -32,7 +33,7 @@ class Quantization:
 
 
 def choose_quantization(problem: Problem) -> Quantization | None:
-    """None if the smaller costs would be lost."""
+    """The fastest rounding that keeps the small costs, or None if the moves must be exact."""
     neighbours, dearest_label = problem.neighbours, float(problem.label_costs.max())
     dearest = math.inf if problem.has_hard_edges else problem.dearest_edge
     margin = 2 * (1 + neighbours)  # Rounding moves a cell's own gain, and each of its edges', by less than 2.
@@ -58,7 +59,7 @@ def choose_quantization(problem: Problem) -> Quantization | None:
 
 
 def _small_costs(problem: Problem) -> tuple[float, float]:
-    """A typical cost, and the least that must still be told from 0. A lead is that of a cheapest label."""
+    """A typical cost, and the least that must still be told from 0."""
     xp, least_label = problem.backend.xp, problem.label_costs[problem.label_costs > 0].min()
     stride = problem.cells // _SAMPLES | 1
     leads = _leads(to_host(problem.costs[:, ::stride]))
@@ -72,6 +73,7 @@ def _small_costs(problem: Problem) -> tuple[float, float]:
 
 
 def _leads(costs: Array) -> Array:
+    """By how much each cell's cheapest label beats its second cheapest."""
     cheapest = np.sort(costs.astype(np.float64), axis=0)
     return cheapest[1] - cheapest[0]
 

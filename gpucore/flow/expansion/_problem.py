@@ -49,10 +49,8 @@ class Problem:
         if unary.dtype.kind != "f" and found.largest >= _EXACT_INTEGERS:
             # As floats, such integers would lose the differences between a cell's labels.
             cheapest = unary.min(axis=-1, keepdims=True)
-            unary, self._base_costs = (
-                (unary - cheapest).astype(np.uint64),
-                cheapest.astype(np.float64).ravel(),
-            )
+            unary = (unary - cheapest).astype(np.uint64)
+            self._base_costs = cheapest.astype(np.float64).ravel()
         planes = backend.xp.ascontiguousarray(backend.xp.moveaxis(unary, -1, 0), _kernel_dtype(unary.dtype))
         self.costs = planes.reshape(len(costs), self.cells)
         if found.has_infinite:

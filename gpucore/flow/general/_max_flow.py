@@ -1,4 +1,4 @@
-"""The public function."""
+"""The maximum flow and minimum cut of any graph."""
 
 import operator
 from functools import cache

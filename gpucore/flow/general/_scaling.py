@@ -16,7 +16,9 @@ from gpucore.runtime import Array, InputError
 
 _FLOW_BITS = 60  # of the bound on a round's flow
 _CAP = 2 ** (_FLOW_BITS + 1)
-_LEAST_FLOW = 2**32  # A smaller one is dropped, as it may hold cycles that dwarf it. Finer units will fit it.
+# A round with less flow than this is solved again in finer units. Its edge flows may hold cycles far larger
+# than its value, which would swamp the float sums.
+_LEAST_FLOW = 2**32
 
 
 class Solved(NamedTuple):
@@ -67,9 +69,9 @@ def _solve_by_digits(
         _refuse_if(value >= _CAP)
         if not bool(remainders.any()):
             break
-        # What the cut has left bounds the flow still to come.
+        # The digits not yet taken from the cut's edges bound the flow still to come.
         uncounted = remainders[side[edges.tails] & ~side[edges.heads]]
-        finer = exponent - _FLOW_BITS  # With nothing left, only which edges have room still matters.
+        finer = exponent - _FLOW_BITS  # If there are none, it only matters which other edges have any.
         if most := float(uncounted.max()) if len(uncounted) else 0:
             finer = unit_exponent(most, len(uncounted), _FLOW_BITS)
         if 0 < value < _LEAST_FLOW:
@@ -98,7 +100,7 @@ def _solve_by_digits(
 
 
 def _net(flows: Array, count: int) -> Array:
-    """On each of `count` edges, less that on its reverse if the network has those."""
+    """The flow on each of `count` edges, less that on its reverse edge if the network has those."""
     return flows if len(flows) == count else flows[:count] - flows[count:]
 
 

@@ -71,10 +71,8 @@ def exact_cut(backend: Backend, subgrid: Subgrid, monitor: Monitor, verify: bool
         residuals = in_finer_units(np, residuals, bits, _CAP) + take_digits(np, arcs, exponent, _CAP)
         excess = in_finer_units(np, excess, bits, _CAP) + take_digits(np, terms, exponent, _CAP).sum(axis=0)
 
-        engine, terminals = (
-            make_engine(backend, shape, neighbours, np.int64),
-            backend.xp.zeros(shape, np.int64),
-        )
+        engine = make_engine(backend, shape, neighbours, np.int64)
+        terminals = backend.xp.zeros(shape, np.int64)
         engine.residuals[(slice(None), *at)], terminals[at] = backend.array(residuals), backend.array(excess)
         engine.set_terminals(tuple(slice(0, size) for size in shape), terminals)
         capacities = engine.residuals.copy() if verify else None

@@ -118,7 +118,7 @@ class GridNetwork:
         return finer_scale(self.encoding.scale, max(flows), self.grid.arcs_per_image, self._inputs.arrays)
 
     def _cuts_a_capped_arc(self, side: Array, flows: list[int]) -> bool:
-        """If not, capping changed nothing: it makes only other cuts cheaper."""
+        """Whether the cut has an arc that was lowered to `hard_arc`. If not, lowering changed nothing."""
         hard_arc, scale = self.encoding.hard_arc, self.encoding.scale
         if self.encoding.largest_arc < hard_arc or max(flows) < hard_arc:
             return False
@@ -130,6 +130,7 @@ class GridNetwork:
         return any(float(cut.max()) * scale >= hard_arc for cut in self._inputs.cut_arcs(self.backend, side))
 
     def _refined(self, side: Array, undecided: Array, monitor: Monitor) -> Array:
+        """`side`, with the undecided cells cut again from the caller's own floats."""
         cells = to_host(self.backend.xp.flatnonzero(undecided))  # The host waits here.
         if not len(cells):
             return side
@@ -147,8 +148,10 @@ class GridNetwork:
             sums = [flow + paid for flow, paid in parts]
             return np.array(sums, np.int64 if max(map(abs, sums)) < 2**63 else object), 0.0
         values = np.array([flow / scale + paid for flow, paid in parts], float)
-        bound = rounding_bound(self.grid.arcs_per_image, scale) + _SUM_ERROR * float(np.abs(values).max())
-        return values, bound if self.encoding.rounds else 0.0
+        largest = float(np.abs(values).max())
+        if not self.encoding.rounds:  # Whole floats were summed exactly, but a float may not hold the sum.
+            return values, 0.0 if max(largest, *flows) < 2**53 else _SUM_ERROR * max(largest, *flows)
+        return values, rounding_bound(self.grid.arcs_per_image, scale) + _SUM_ERROR * largest
 
     def _cut_values(self, side: Array) -> tuple[NDArray[Any], float]:
         """As `_flow_values`, but summed from the caller's own capacities."""
