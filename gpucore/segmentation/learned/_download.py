@@ -36,7 +36,7 @@ def model_folder(name: str, monitor: Monitor, download: bool = True) -> Path:
         validate_repo_id(repository if "/" in repository else "")
     except HFValidationError:
         raise ModelError(
-            f"There is no model {name!r}. Give {', '.join(_PINNED)}, a hub id such as owner/name, or a folder."
+            f"There is no model {name!r}. Give {', '.join(_PINNED)}, a hub id (owner/name), or a folder."
         ) from None
     for file in _FILES:
         path = try_to_load_from_cache(repository, file, revision=revision or None)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gpucore.pixels import ChannelAxis, channels_last
 from gpucore.runtime import Array, BackendName, InputError, Monitor, ProgressCallback, choose_backend
 from gpucore.segmentation.learned._loading import load_network
+from gpucore.segmentation.learned._points import Marks
 
 LEVELS = 3  # the model's readings of a click, from the whole to a part
 _PREVIEW_SIDE = 512  # at most, of a preview's mask
@@ -17,7 +18,7 @@ _PREVIEW_SIDE = 512  # at most, of a preview's mask
 
 @dataclass(frozen=True, eq=False)
 class Preview:
-    """Roughly what a click would take: `mask`, stretched over `box`. `level` is 0 for the whole, to 2 for a part."""
+    """Roughly what a click would take: `mask`, stretched over `box`. `level` is 0 for the whole."""
 
     box: tuple[int, ...]
     mask: NDArray[np.bool_]
@@ -56,16 +57,16 @@ class ImageEncoding:
                 self._views.embedding(self._views.frame)
 
     def preview(self, x: float, y: float, level: int | None = None) -> Preview | None:
-        """What a click on that pixel would take, at that level or else at the one that the model trusts most."""
+        """What a click on that pixel would take, at that level or else at the likeliest."""
         from gpucore.segmentation.learned._questions import ask_click
-        from gpucore.segmentation.learned._views import bounds_in_picture, resampled
+        from gpucore.segmentation.learned._views import resampled
 
         frame = self._views.frame
         if not (0 <= x < frame.x1 and 0 <= y < frame.y1):
             return None
         with self._views.network.running():
-            choice, chosen = ask_click(self._views, frame, np.floor([[x, y]]) + 0.5, checked_level(level))
-            if (bounds := bounds_in_picture(choice.logits, frame)) is None:
+            choice, chosen = ask_click(self._views, frame, Marks(None, np.floor([[x, y]]) + 0.5), checked_level(level))
+            if (bounds := choice.bounds) is None:
                 return None
             shape = [min(size, _PREVIEW_SIDE) for size in bounds.shape[1:]]
             mask = resampled(choice.logits, frame, bounds, np.divide(bounds.shape[1:], shape), shape) > 0

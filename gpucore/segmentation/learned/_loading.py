@@ -43,7 +43,7 @@ def load_model(
     progress: ProgressCallback | None = None,
     cancel: Event | None = None,
 ) -> LoadedModel:
-    """Download a model if need be, and keep it ready for this process. Raises `ModelError` if it cannot be had.
+    """Download a model if need be, and keep it ready for this process, or else raise `ModelError`.
 
     `name` is one of `MODEL_NAMES`, a hub id with an optional @revision, or a folder.
     """

@@ -27,6 +27,11 @@ class Marks(NamedTuple):
         """Whether any bears on the object. What lies outside its box cannot be taken anyway."""
         return bool(len(self.own) or len(_inside(self.others, self.box) if self.box else self.others))
 
+    @property
+    def bounds(self) -> Region:
+        """Of its own strokes."""
+        return Region.of_box([*map(int, self.own.min(0)), *map(int, self.own.max(0) + 1)])
+
     def within(self, view: Region) -> "Marks":
         """With a sample of the strokes that can bear on the object in that view."""
         area = self.box or view

@@ -17,59 +17,97 @@ from gpucore.segmentation.learned._network import (
     Query,
 )
 from gpucore.segmentation.learned._points import NO_POINTS, Marks, Points, spread
-from gpucore.segmentation.learned._views import Views, in_view
+from gpucore.segmentation.learned._views import Views, bounds_in_picture, in_view, resampled
 
-_POINTS = 4  # for each side's strokes
+_POINTS, _REPAIRS = 4, 2  # for each side's strokes; and for those that the first answer disobeyed
 _LEAST_GAP = 0.025  # of the view, between two points of one side
+
+# What makes one mask better than another. Left to its own score, the model prefers a part to the whole.
+_SCORE, _STABILITY, _LOG_AREA = 0.3, 1.1, 0.6
+_OWN_STROKES, _OTHER_STROKES, _RIM = 0.35, 1.1, 0.5
 
 
 class Choice(NamedTuple):
-    logits: Tensor  # over the view
+    view: Region
+    logits: Tensor
     score: Tensor  # the model's own estimate of the mask's IoU
+
+    @property
+    def bounds(self) -> Region | None:
+        return bounds_in_picture(self.logits, self.view)
 
 
 def ask_boxes(views: Views, view: Region, boxes: Sequence[Region]) -> list[Choice]:
     """All in one pass of the decoder."""
-    logits, scores = views.network.decode(views.embedding(view), [_query(view, box) for box in boxes])
-    return list(map(Choice, logits[:, 0], scores[:, 0]))
+    logits, scores = views.network.decode(views.embedding(view), [query(view, box) for box in boxes])
+    return [Choice(view, *pair) for pair in zip(logits[:, 0], scores[:, 0], strict=True)]
 
 
-def ask_click(views: Views, view: Region, point: Points, level: int | None) -> tuple[Choice, Tensor]:
-    """The reading at that level, or else the best one; and its level."""
-    logits, scores = (
-        part[0, 1:] for part in views.network.decode(views.embedding(view), [_query(view, None, point)])
-    )
+def ask_click(views: Views, view: Region, marks: Marks, level: int | None) -> tuple[Choice, Tensor]:
+    """The reading of one click at that level, or else the best one; and its level."""
+    answers = views.network.decode(views.embedding(view), [query(view, None, spread(marks.own, 1, 0))])
+    logits, scores = (part[0, 1:] for part in answers)
     by_size = (logits > 0).sum((1, 2)).argsort(descending=True, stable=True)
     logits, scores = logits[by_size], scores[by_size]
-    chosen = scores.argmax()[None] if level is None else torch.tensor([level], device=scores.device)
-    return Choice(logits[chosen][0], scores[chosen][0]), chosen[0]
+    chosen = _best(logits, scores, marks, view) if level is None else by_size.new_tensor([level])
+    return Choice(view, logits[chosen][0], scores[chosen][0]), chosen[0]
 
 
-def ask(views: Views, view: Region, marks: Marks, level: int | None = None) -> Choice:
-    marks, gap = marks.within(view), _LEAST_GAP * max(view.shape)
-    own, others = (spread(points, _POINTS, gap) for points in (marks.own, marks.others))
-    if marks.box is None and len(own) == 1 and not len(others):
-        return ask_click(views, view, own, level)[0]
-    queries = [_query(view, marks.box, own)] + [_query(view, marks.box, own, others)] * bool(len(others))
+def ask_strokes(views: Views, view: Region, marks: Marks, level: int | None) -> Choice:
+    """A first answer. Points on distant background can mislead the model, so it is also asked without them."""
+    marks = marks.within(view)
+    own, others = (_spread(points, _POINTS, view) for points in (marks.own, marks.others))
+    if marks.box is None and len(own) == 1:
+        return ask_click(views, view, marks, level)[0]
+    queries = [query(view, marks.box, own)] + [query(view, marks.box, own, others)] * bool(len(others))
     logits, scores = (part.flatten(0, 1) for part in views.network.decode(views.embedding(view), queries))
-    merit = (
-        scores / 2 + _share_inside(logits, marks.own, view) - 3 * _share_inside(logits, marks.others, view)
-    )
-    best = merit.argmax()[None]
-    return Choice(logits[best][0], scores[best][0])
+    best = _best(logits, scores, marks, view)
+    return Choice(view, logits[best][0], scores[best][0])
 
 
-def _query(view: Region, box: Region | None, own: Points = NO_POINTS, others: Points = NO_POINTS) -> Query:
+def ask_again(views: Views, view: Region, marks: Marks, first: Choice) -> Choice:
+    """Improve an answer, in any view. The model is shown its mask, its box, and the strokes that it missed."""
+    marks, mask = marks.within(view), first.logits
+    if view != first.view:
+        steps = np.divide(view.shape[1:], LOGITS_SIDE)
+        mask = resampled(mask, first.view, view, steps, mask.shape)
+    covered, wrong = (_at(mask, points, view).cpu().numpy() > 0 for points in (marks.own, marks.others))
+    own = np.vstack([_spread(marks.own, _POINTS, view), _spread(marks.own[~covered], _REPAIRS, view)])
+    others = _spread(marks.others[wrong], _REPAIRS, view)
+    box = marks.box or marks.bounds.joined(first.bounds).clipped(view)
+    asked = query(view, box, own, others)._replace(mask=mask)
+    logits, scores = views.network.decode(views.embedding(view), [asked])
+    return Choice(view, logits[0, 0], scores[0, 0])
+
+
+def query(view: Region, box: Region | None, own: Points = NO_POINTS, others: Points = NO_POINTS) -> Query:
     corners = np.reshape(box.box(2), (2, 2)) if box else NO_POINTS
-    kinds = (
-        [BOX_START, BOX_END][: len(corners)] + [OBJECT_POINT] * len(own) + [BACKGROUND_POINT] * len(others)
-    )
+    kinds = [BOX_START, BOX_END][: len(corners)]
+    kinds += [OBJECT_POINT] * len(own) + [BACKGROUND_POINT] * len(others)
     places = in_view(np.vstack([corners, own, others]), view)
     return Query([(x, y, kind) for (x, y), kind in zip(places.tolist(), kinds, strict=True)])
 
 
-def _share_inside(logits: Tensor, points: Points, view: Region) -> Tensor:
-    columns, rows = torch.from_numpy((in_view(points, view) * LOGITS_SIDE).astype(np.int64).T).to(
-        logits.device
+def _spread(points: Points, count: int, view: Region) -> Points:
+    return spread(points, count, _LEAST_GAP * max(view.shape))
+
+
+def _best(logits: Tensor, scores: Tensor, marks: Marks, view: Region) -> Tensor:
+    """Its index, as a tensor of one, so that the host need not wait."""
+    masks = logits > 0
+    stability = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp(min=1)
+    own, others = (
+        (_at(logits, points, view) > 0).sum(1) / max(len(points), 1) for points in (marks.own, marks.others)
     )
-    return (logits[:, rows, columns] > 0).sum(1) / max(len(points), 1)
+    merit = _SCORE * scores + _STABILITY * stability + _LOG_AREA * (masks.sum((1, 2)) + 1).log()
+    merit += _OWN_STROKES * own - _OTHER_STROKES * others.sqrt() - _RIM * share_of_rim(masks)
+    return merit.argmax()[None]
+
+
+def share_of_rim(masks: Tensor) -> Tensor:
+    return torch.cat([masks[:, 1], masks[:, -2], masks[:, :, 1], masks[:, :, -2]], 1).float().mean(1)
+
+
+def _at(logits: Tensor, points: Points, view: Region) -> Tensor:
+    cells = torch.from_numpy((in_view(points, view) * LOGITS_SIDE).astype(np.int64)).to(logits.device)
+    return logits[..., cells[:, 1], cells[:, 0]]

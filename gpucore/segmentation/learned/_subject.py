@@ -13,7 +13,7 @@ _MARGIN = 0.02  # of the subject's size, round its box
 
 
 def find_subject(views: Views) -> Region:
-    """Of the model's masks for clicks and boxes about the middle: a large, central, sure one, clear of the rim."""
+    """Of the masks for clicks and boxes about the middle: a large, central, sure one, clear of the rim."""
     frame, embedding = views.frame, views.embedding(views.frame)
     clicks = [Query([(x, y, OBJECT_POINT)]) for x in _PLACES for y in _PLACES]
     boxes = [Query([(inset, inset, BOX_START), (1 - inset, 1 - inset, BOX_END)]) for inset in _INSETS]

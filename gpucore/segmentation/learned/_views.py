@@ -63,7 +63,7 @@ def in_view(points: Array, view: Region) -> Array:
 def resampled(
     logits: Tensor, view: Region, area: Region, steps: tuple[float, float], shape: tuple[int, ...]
 ) -> Tensor:
-    """A view's logits at the middles of (rows, columns) cells, which start at `area` and are `steps` in size."""
+    """A view's logits at the middles of cells that start at `area`, and are `steps` high and wide."""
     scales = [2 * step / size for step, size in zip(steps, view.shape[1:], strict=True)]
     starts = 2 * in_view(area[:2], view)[::-1] - 1
     ys, xs = (
