@@ -60,6 +60,9 @@ def test_a_box_gives_a_black_and_white_mask_and_a_report(backend, capsys):
         "objects": 1,
         "area": DISC.sum(),
         "backend": backend,
+        "model": None,
+        "model_revision": None,
+        "model_device": None,
     }
 
 

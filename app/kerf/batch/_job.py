@@ -9,7 +9,7 @@ from typing import Literal
 
 import gpucore
 from kerf.messages import with_flags
-from kerf.pipeline import COCO_KINDS, EXPORTS, ImageOptions, Kind
+from kerf.pipeline import COCO_KINDS, EXPORTS, ImageOptions, Kind, Model, ran_on
 
 STATE_FOLDER = ".kerf-batch"
 REGION_LABEL = "region"
@@ -47,12 +47,16 @@ class Job:
         name: The image's path below the input folder, as reports show it.
         stem: Its outputs' path below the output folder, without their endings.
         yolo_classes: The number of each label that it uses, if YOLO files are wanted.
+        yolo_stem: In place of `stem` for its YOLO file, if it is a project whose image has another name.
+        model: The batch's model, if these prompts may need it.
     """
 
     image: gpucore.io.PromptedImage
     name: str
     stem: str
     yolo_classes: dict[str, int] = field(default_factory=dict)
+    yolo_stem: str | None = None
+    model: Model | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -69,6 +73,7 @@ class Row:
         area: How many pixels they have in all.
         doubt: From 0 to 1: how much the worst of them deserves a look.
         note: The reason for the doubt or the failure, the annotations left out, and the files moved aside.
+        model, model_device: The model that found its objects, if one did, and where: "cuda" or "cpu".
     """
 
     image: str
@@ -81,6 +86,8 @@ class Row:
     area: int | None = None
     doubt: float | None = None
     note: str = ""
+    model: str | None = None
+    model_device: str | None = None
 
 
 def prompt_files(image: gpucore.io.PromptedImage) -> Iterator[Path]:
@@ -91,6 +98,12 @@ def prompt_files(image: gpucore.io.PromptedImage) -> Iterator[Path]:
 def failure(job: Job, problem: object) -> Row:
     """The report is the same from Python and from the command, so it names the command's flags."""
     return Row(job.name, "failed", note=with_flags(problem, _READING_OPTIONS))
+
+
+def models_run(rows: Sequence[Row]) -> str:
+    """For people. Empty if no model found any of the objects."""
+    ran = {ran_on(row.model, row.model_device) for row in rows if row.model}
+    return " and ".join(sorted(ran))
 
 
 def with_notes(row: Row, notes: Sequence[str]) -> Row:

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
 from typing import Literal
 
 import gpucore
-from kerf.batch._job import Recipe, Row
+from kerf.batch._job import Job, Recipe, Row, models_run
 from kerf.batch.execution._dispatch import Dispatcher
 from kerf.batch.plan import _arguments
-from kerf.batch.plan._plan import make_plan, with_yolo_classes
+from kerf.batch.plan._plan import make_plan, possible_uses, with_yolo_classes
 from kerf.batch.plan._sources import read_source
 from kerf.batch.report._summaries import write_summaries
 from kerf.batch.report._tally import Tally
 from kerf.batch.store._folder import OutputFolder
-from kerf.pipeline import ImageOptions, Kind, relative_path
+from kerf.pipeline import ImageOptions, Kind, Model, asked_model, choose_model, relative_path, without_model
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class BatchResult:
     kept: int
     report: Path
     sheet: Path
+    model: Model | None = None  # if it found the objects of any row
+
+    @property
+    def models_run(self) -> str:
+        """For people: "sam2.1-tiny on the GPU". Empty if there was none."""
+        return models_run(self.rows)
 
     @property
     def failed(self) -> tuple[Row, ...]:
@@ -47,6 +54,7 @@ def run_batch(
     prior_kind: gpucore.io.PriorKind | None = None,
     prior_class: int | None = None,
     settings: gpucore.SegmentSettings | None = None,
+    model: str | os.PathLike[str] | None = None,
     superpixels: int | None = None,
     axes: str | None = None,
     spacing: float | Sequence[float] | None = None,
@@ -80,6 +88,8 @@ def run_batch(
         That of the text files that have no byte order mark, if it is not UTF-8.
     prior_kind, prior_class
         What every prior holds, and which of its classes is the object, as in `gpucore.io.read_prior`.
+    model
+        "auto", a name or a folder, as for `--model`; `settings.model` is the same. By default there is none.
     superpixels
         Divide each image into this many regions, and ignore its prompts.
     axes
@@ -99,6 +109,8 @@ def run_batch(
     """
     reading = ImageOptions(axes, time, _arguments.checked_spacing(spacing), unit)
     kinds, settings = _arguments.checked_kinds(kinds), settings or gpucore.SegmentSettings()
+    asked = asked_model(os.fspath(model or settings.model or "none"))
+    settings = replace(settings, model=None)  # Each job has it, since not all need it.
     recipe = Recipe(kinds, settings, superpixels, reading, hard_edges, prior_kind, prior_class)
     _arguments.check_recipe(recipe)
     _arguments.check_workers(backend, workers, scheduler)
@@ -115,18 +127,40 @@ def run_batch(
             + passed_over
         )
     plan = make_plan(listed, recipe, folder)
+    uses = [possible_uses(job, recipe) for job in plan.jobs[part]]
+    chosen = choose_model(asked, set().union(*uses), _warn, progress=progress, cancel=cancel)
+    jobs = [
+        replace(job, model=chosen and chosen.narrowed(own))
+        for job, own in zip(plan.jobs[part], uses, strict=True)
+    ]
 
     with folder.opened(batch=(recipe, part.step, [job.name for job in plan.jobs])):
-        jobs, tally = plan.jobs[part], Tally(folder, plan.guard, progress, cancel)
+        tally = Tally(folder, plan.guard, progress, cancel)
         if Kind.YOLO in kinds:
             jobs = with_yolo_classes(jobs, plan.classes.values(), path, encoding)
-        pending = tally.sort_out(jobs, recipe)
         dispatcher = Dispatcher(recipe, folder, backend, tally.finished, tally.check_cancel)
-        if pending and scheduler:
-            dispatcher.run_on_cluster(pending, scheduler)
-        elif pending:
-            dispatcher.run_here(pending, workers)
+
+        def run(pending: list[Job]) -> None:
+            if pending and scheduler:
+                dispatcher.run_on_cluster(pending, scheduler)
+            elif pending:
+                dispatcher.run_here(pending, workers)
+
+        try:
+            run(tally.sort_out(jobs, recipe))
+        except gpucore.ModelError as error:  # Its files are here, and a worker cannot load them.
+            if asked != "auto" or any(row.model for row in tally.made.values()):
+                raise
+            _warn(without_model(error))
+            others = [replace(job, model=None) for job in jobs if job.model or job.stem not in tally.rows]
+            run(tally.sort_out(others, recipe))
         rows = (*(tally.rows[job.stem] for job in jobs), *skipped[part])
         report, sheet = write_summaries(folder, recipe, jobs, rows, plan.classes, tally)
-    made = sum(tally.rows[job.stem].status == "done" for job in pending)
-    return BatchResult(rows, made, sum(row.status == "done" for row in rows) - made, report, sheet)
+    made, done = len(tally.made), sum(row.status == "done" for row in rows)
+    return BatchResult(
+        rows, made, done - made, report, sheet, chosen if any(row.model for row in rows) else None
+    )
+
+
+def _warn(note: str) -> None:
+    logging.getLogger("kerf").warning(note)

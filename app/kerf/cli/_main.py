@@ -54,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         keyword = r"^\w+(?= is -?(\d|nan|inf))"
         say(re.sub(keyword, lambda name: flags.get(name[0], name[0]), with_flags(error, flags)))
         return BAD_INPUT
-    except (gpucore.DeviceError, gpucore.CertificateError, gpucore.Cancelled) as error:
+    except (gpucore.DeviceError, gpucore.ModelError, gpucore.CertificateError, gpucore.Cancelled) as error:
         say(error)
         return FAILED
     except MemoryError as error:

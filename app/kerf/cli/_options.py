@@ -37,6 +37,12 @@ TIME = Option("--time T", int, "use this time point of a series, from 0")
 DECIMAL = Option("--decimal MARK", (".", ","), "a table's decimal mark: . or ,")
 ENCODING = Option("--encoding NAME", str, "how text that is not UTF-8 is encoded, as in cp1252 or gbk")
 HARD_EDGES = Flag("--hard-edges", "in a cut-out, keep just the mask's pixels, unchanged")
+MODEL = Option(
+    "--model auto|none|NAME",
+    str,
+    "the pretrained model that finds the objects: auto (the default) is sam2.1-tiny if it can be had; "
+    "none uses colours; or sam2.1-small, -base-plus, -large, a hub id or a folder",
+)
 SPLIT = Flag("--split", "in a mask, each connected part is an object")
 PRIOR_KIND = Option(
     "--prior-kind KIND",

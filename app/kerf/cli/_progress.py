@@ -34,6 +34,9 @@ def progress_display(
         task = display.add_task(first_stage, total=None)
 
         def show(report: gpucore.Progress) -> None:
+            if report.stage.startswith("downloading") and report.total:  # It counts bytes.
+                megabytes = (count // 10**6 for count in (report.done, report.total))
+                report = gpucore.Progress(f"{report.stage}{', MB' * time_left}", *megabytes)
             if time_left and report.done == 0:  # Each stage has a pace of its own.
                 display.reset(task)
             display.tasks[0].total = report.total  # `update` takes None to mean "as before"

@@ -1,7 +1,7 @@
 """One image's way from its file to its exports, for the command, the batch and the window alike. No Qt.
 
-The steps are `load_image`, `merge_prompts`, `solve` and `export`. A project needs only the last:
-`kerf.document.result_of` gives its `Result`. Each kind of export is a row of `EXPORTS`, in _exports.py.
+The steps are `load_image`, `merge_prompts`, `choose_model`, `solve` and `export`. A project needs only the
+last: `kerf.document.result_of` gives its `Result`. Each kind of export is a row of `EXPORTS`.
 """
 
 import lazy_loader

@@ -6,6 +6,8 @@ from ._exports import COCO_KINDS as COCO_KINDS
 from ._exports import EXPORTS as EXPORTS
 from ._exports import Kind as Kind
 from ._exports import export as export
+from ._files import digest as digest
+from ._files import relative_path as relative_path
 from ._joint_files import coco_objects as coco_objects
 from ._load import STACK_SUFFIXES as STACK_SUFFIXES
 from ._load import ImageOptions as ImageOptions
@@ -19,6 +21,7 @@ from ._model import Model as Model
 from ._model import Use as Use
 from ._model import asked_model as asked_model
 from ._model import choose_model as choose_model
+from ._model import ran_on as ran_on
 from ._model import uses_of as uses_of
 from ._model import without_model as without_model
 from ._prompts import Box as Box
@@ -31,6 +34,6 @@ from ._result import Result as Result
 from ._result import default_color as default_color
 from ._result import numbers_in as numbers_in
 from ._solve import solve as solve
+from ._solve import solve_subject as solve_subject
 from ._table import object_table as object_table
 from ._writers import ExportOptions as ExportOptions
-from ._writers import relative_path as relative_path

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import logging
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gpucore
 from kerf.pipeline._classes import data_set_lock, new_class_order
+from kerf.pipeline._files import digest, relative_path
 
 if TYPE_CHECKING:
     from kerf.pipeline._result import Result
@@ -21,18 +25,20 @@ def coco_objects(result: Result, categories: Mapping[str, int], polygons: bool) 
 
 
 class CocoDataSet:
-    """Objects of one name share a category, on every image."""
+    """Objects of one name share a category, on every image. Each image's entry says which file it is."""
 
     def __init__(self, polygons: bool) -> None:
         self._polygons = polygons
         self._categories: dict[str, int] = {}
         self._images: list[tuple[dict[str, Any], list[dict[str, Any]]]] = []
+        self._files: list[Path] = []
 
     def add(self, result: Result) -> None:
-        (height, width), name = result.labels.shape, result.image_file().name
+        (height, width), file = result.labels.shape, result.image_file()
         for category in new_class_order([result.names]):
             self._categories.setdefault(category, len(self._categories) + 1)
-        entry = {"id": len(self._images) + 1, "file_name": name, "width": width, "height": height}
+        entry = {"id": len(self._images) + 1, "file_name": file.name, "width": width, "height": height}
+        self._files.append(file)
         self._images.append((entry, coco_objects(result, self._categories, self._polygons)))
 
     def write(self, path: Path) -> None:
@@ -41,7 +47,49 @@ class CocoDataSet:
         with data_set_lock():
             # Not parsed here: a data set that is damaged must be reported, and not replaced.
             is_data_set = path.is_file() and b'"images"' in path.read_bytes()
-            gpucore.io.write_coco(path, self._images, classes, add_to=path if is_data_set else None)
+            known = _entries_of(path) if is_data_set else {}
+            images = [
+                (_identified(entry, file, path, known), objects)
+                for (entry, objects), file in zip(self._images, self._files, strict=True)
+            ]
+            gpucore.io.write_coco(path, images, classes, add_to=path if is_data_set else None)
+
+
+def _entries_of(data_set: Path) -> dict[str, dict[str, Any]]:
+    """By file name. `write_coco` reports a file that is damaged."""
+    import json
+
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        return {str(entry["file_name"]): entry for entry in json.loads(data_set.read_bytes())["images"]}
+    return {}
+
+
+def _identified(
+    entry: dict[str, Any], file: Path, data_set: Path, known: Mapping[str, dict[str, Any]]
+) -> dict[str, Any]:
+    """The entry with its file's path and digest. If another image has its name, its path is its name."""
+    way = relative_path(data_set.parent.resolve(), file.parent.resolve() / file.name)
+    entry = {**entry, "source_path": way, "source_sha256": digest(file)}
+    for name, old in known.items():
+        if os.path.basename(name) == file.name and _is_same_image(old, entry, data_set):  # noqa: PTH119
+            return {**entry, "file_name": name}
+    if file.name not in known:
+        return entry
+    name = way if "/" in way else f"./{way}"
+    logging.getLogger("kerf").warning(
+        f"{data_set.name} has another {file.name}, so this one is called {name}."
+    )
+    return {**entry, "file_name": name}
+
+
+def _is_same_image(old: dict[str, Any], new: dict[str, Any], data_set: Path) -> bool:
+    """It is if it lies in the same place or has the same bytes. Other programs' entries say less."""
+    place, content = old.get("source_path", old["file_name"]), old.get("source_sha256")
+    content = content or digest(data_set.parent / str(place))
+    if place == new["source_path"] or (content and content == new["source_sha256"]):
+        return True
+    has_its_size = all(old.get(side) in (None, 0, new[side]) for side in ("width", "height"))
+    return not content and "source_path" not in old and old["file_name"] == new["file_name"] and has_its_size
 
 
 class JointTable:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from threading import Event
 from typing import Literal
 
@@ -73,6 +74,8 @@ def choose_model(
     # A name that was typed is checked even where it has no use.
     if name == "none" or not (wanted or (asked and not is_auto)):
         return None
+    if name not in gpucore.MODEL_NAMES and (folder := Path(name).expanduser()).is_dir():
+        name = str(folder.absolute())  # A cluster's workers, and a project opened later, start elsewhere.
     try:
         revision = gpucore.fetch_model(name, progress=progress, cancel=cancel)
         model = Model(name, revision, tuple(sorted(wanted)))
@@ -85,6 +88,11 @@ def choose_model(
         note(without_model(error))
         return None
     return model if wanted else None
+
+
+def ran_on(name: str, device: str | None) -> str:
+    """For people: "sam2.1-tiny on the GPU"."""
+    return f"{name} on the {'GPU' if device == 'cuda' else 'CPU'}"
 
 
 def without_model(error: gpucore.ModelError) -> str:

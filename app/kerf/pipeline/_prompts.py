@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
+from kerf.pipeline._clicks import Click, Pixel, assign_clicks, paint_clicks, pixels_of
+from kerf.pipeline._model import Mark
 from kerf.pipeline._result import numbers_in
 
 Box = tuple[int, ...]  # the near corner and then the far one, x first
@@ -27,7 +29,8 @@ class MergedPrompts:
     """Object k has the box `boxes[k]`, and the value k in `foreground` and `prior`.
 
     `boxes` has a key for every object. `classes` has a name for each, or one for them all. With
-    `share_a_box`, they are all the objects of one prompt.
+    `share_a_box`, they are all the objects of one prompt. `marks` are the kinds of prompt on the objects
+    that the prior does not give.
     """
 
     boxes: dict[int, Box | None]
@@ -36,6 +39,7 @@ class MergedPrompts:
     background: NDArray[np.bool_] | None
     prior: NDArray[Any] | None
     share_a_box: bool
+    marks: set[Mark]
 
 
 class _Row(NamedTuple):
@@ -57,9 +61,11 @@ def merge_prompts(
 
     In a list, an image's only row stands for all the objects that its files number, and a row that cannot
     be used is left out with a `note`. Prompts `from_flags` were typed one by one: the k-th box is object
-    k's alone, files may number further objects, and any fault is an error.
+    k's alone, files and clicks may add further objects, and any fault is an error.
     """
     rows = _usable_rows(image, prompts, note, from_flags)
+    clicks = [Click(row.number, pixel) for row in rows for pixel in pixels_of(row.prompt, image)]
+    rows = [row for row in rows if not (from_flags and row.prompt.points)]
     # Where each row of a list is one object, a file must not number more.
     limit = None if from_flags or len(prompts) == 1 else len(prompts)
     foreground = _foreground(image, rows, limit, note)
@@ -74,22 +80,34 @@ def merge_prompts(
     prior = _prior(image, rows, limit, read_prior)
 
     boxes = {row.number: row.box for row in rows}
-    if limit is not None:
-        return MergedPrompts(boxes, [one.label for one in prompts], foreground, background, prior, False)
-    layers = (layer for layer in (foreground, prior) if layer is not None)
-    # A mask or a probability map is object 1's.
-    drawn = {number for layer in layers for number in (numbers_in(layer) if layer.dtype.kind == "u" else [1])}
+    stroked, given = _numbers_of(foreground), _numbers_of(prior)
     if from_flags:
-        boxed = {number for number, box in boxes.items() if box}
-        boxes = {number: boxes.get(number) for number in sorted(drawn | boxed or {1})}
-    else:
-        boxes = dict.fromkeys(sorted(drawn or {1}), rows[0].box)
-    share_a_box = len(boxes) > 1 and not from_flags
-    return MergedPrompts(boxes, [prompts[0].label], foreground, background, prior, share_a_box)
+        boxed = {number: box for number, box in boxes.items() if box}
+        drawn_at = partial(_drawn_at, image.shape, foreground, background, prior)
+        highest = max([0, *stroked, *given, *boxed])
+        clicks = assign_clicks([click.pixel for click in clicks], boxed, drawn_at, highest)
+        numbers = {*stroked, *given, *boxed, *(click.number for click in clicks)}
+        boxes = {number: boxed.get(number) for number in sorted(numbers or {1})}
+    elif limit is None:
+        boxes = dict.fromkeys(sorted(stroked | given or {1}), rows[0].box)
+    if clicks:
+        foreground = np.zeros(image.shape, _NUMBERS) if foreground is None else foreground.astype(_NUMBERS)
+        paint_clicks(clicks, foreground, background)
+
+    marked: dict[Mark, set[int]] = {
+        "box": {number for number, box in boxes.items() if box},
+        "click": {click.number for click in clicks},
+        "strokes": stroked,
+    }
+    follows = partial(_follows_prior, prior, given, boxes, image.shape)
+    marks = {mark for mark, objects in marked.items() if not all(map(follows, objects))}
+    classes = [prompt.label for prompt in prompts[: limit or 1]]
+    share_a_box = limit is None and len(boxes) > 1 and not from_flags
+    return MergedPrompts(boxes, classes, foreground, background, prior, share_a_box, marks)
 
 
 def has_marks(prompt: gpucore.io.Prompt) -> bool:
-    return any((prompt.box, prompt.foreground, prompt.prior))
+    return any((prompt.box, prompt.points, prompt.foreground, prompt.prior))
 
 
 def area_of(box: Box | None, shape: tuple[int, ...]) -> tuple[slice, ...]:
@@ -123,9 +141,12 @@ def _usable_rows(image: gpucore.io.Image, prompts: Prompts, note: Note, from_fla
         try:
             with _naming(prompt):
                 if has_marks(prompt):
+                    pixels_of(prompt, image)
                     rows.append(_Row(number, prompt, _box(prompt, image)))
-                elif not from_flags or number == 1:  # Further flags may be just background strokes.
-                    raise gpucore.InputError("nothing marks the object. Give a box, a foreground or a prior.")
+                elif not (from_flags and any(map(has_marks, prompts))):  # Some flags are background strokes.
+                    raise gpucore.InputError(
+                        "nothing marks the object. Give a box, a point, a foreground or a prior."
+                    )
         except gpucore.InputError as error:
             faults.append(error)
     if faults and (from_flags or not rows):
@@ -223,12 +244,58 @@ def _prior(
                 return _numbered(prior, prompt.prior, limit)
         shape = tuple(map(max, merged.shape, prior.shape))
         merged, best, prior = (resized(array, shape) for array in (merged, best, prior))
-        axes = zip(area_of(box, image.shape), shape, image.shape, strict=True)
-        area = tuple(slice(at.start * size // whole, -(-at.stop * size // whole)) for at, size, whole in axes)
+        area = _area_in_prior(box, image.shape, shape)
         chances = np.minimum(prior[area], 1)
         wins = chances > best[area]
         merged[area][wins], best[area][wins] = number, chances[wins]
     return merged if any(row.prompt.prior for row in rows) else None
+
+
+def _area_in_prior(
+    box: Box | None, shape: tuple[int, ...], prior_shape: tuple[int, ...]
+) -> tuple[slice, ...]:
+    axes = zip(area_of(box, shape), prior_shape, shape, strict=True)
+    return tuple(slice(at.start * size // whole, -(-at.stop * size // whole)) for at, size, whole in axes)
+
+
+def _numbers_of(layer: NDArray[Any] | None) -> set[int]:
+    """A mask or a probability map is object 1's."""
+    return set() if layer is None else {*numbers_in(layer)} if layer.dtype.kind == "u" else {1}
+
+
+def _as_labels(prior: NDArray[Any]) -> NDArray[Any]:
+    return prior if prior.dtype.kind == "u" else prior > _EVEN_CHANCE
+
+
+def _follows_prior(
+    prior: NDArray[Any] | None,
+    given: set[int],
+    boxes: dict[int, Box | None],
+    shape: tuple[int, ...],
+    number: int,
+) -> bool:
+    """Whether the prior has the object, and inside its box if it has one."""
+    if prior is None or number not in given:
+        return False
+    if prior.dtype.kind == "u" and not boxes.get(number):
+        return True
+    return bool((_as_labels(prior[_area_in_prior(boxes.get(number), shape, prior.shape)]) == number).any())
+
+
+def _drawn_at(
+    shape: tuple[int, ...],
+    foreground: NDArray[Any] | None,
+    background: NDArray[np.bool_] | None,
+    prior: NDArray[Any] | None,
+    pixel: Pixel,
+) -> int:
+    """The object whose stroke or prior is under a click, or 0."""
+    if background is not None and background[pixel]:
+        raise gpucore.InputError(f"the point {','.join(map(str, pixel[::-1]))} lies on a background stroke.")
+    if foreground is not None and foreground[pixel]:
+        return int(foreground[pixel])
+    box = (*pixel[::-1], *(at + 1 for at in pixel[::-1]))
+    return 0 if prior is None else int(_as_labels(prior[_area_in_prior(box, shape, prior.shape)]).max())
 
 
 def _numbered(labels: NDArray[Any], path: Path, limit: int | None) -> NDArray[Any]:

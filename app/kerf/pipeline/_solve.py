@@ -42,3 +42,19 @@ def solve(
         background=prompts.background,
         backend=cut.backend,
     )
+
+
+def solve_subject(
+    image: gpucore.io.Image, image_path: Path, settings: gpucore.SegmentSettings, **options: Any
+) -> Result:
+    """A picture's main object, with no prompt. `settings` must name a model. `options` are as for `solve`."""
+    assert settings.model
+    grid: dict[str, Any] = {"spacing": image.grid_spacing, "channel_axis": -1}
+    encoding = gpucore.ImageEncoding(image.colors, settings.model, **grid, **options)
+    # Unlike `segment`, a live segmentation can be given the encoding.
+    live = gpucore.LiveSegmentation(image.colors, **grid, backend=options.get("backend", "auto"))
+    live.configure(settings)
+    live.set_encoding(encoding)
+    live.set_box(encoding.subject())
+    live.refit()
+    return Result(image, image_path, live.labels(), ["object"], marked=[1], backend=live.backend)

@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import gpucore
 from kerf.pipeline._classes import YOLO_CLASSES, add_yolo_classes, new_class_order
+from kerf.pipeline._files import relative_path
 from kerf.pipeline._joint_files import CocoDataSet
 
 if TYPE_CHECKING:
@@ -94,10 +94,3 @@ def write_labelme(path: Path, result: Result, options: ExportOptions) -> None:
     image = result.image_file()
     to_image = relative_path((options.folder or path.parent).resolve(), image.parent.resolve() / image.name)
     gpucore.io.write_labelme(path, result.labels, result.names, to_image)
-
-
-def relative_path(folder: Path, file: Path) -> str:
-    try:
-        return Path(os.path.relpath(file, folder)).as_posix()
-    except ValueError:  # They are on two Windows drives.
-        return file.as_posix()

@@ -5,6 +5,7 @@ from gpucore.io.annotations._prompts import Prompt, PromptedImage, PromptList, o
 from gpucore.io.annotations._read import read_prompts
 from gpucore.io.annotations.formats._coco import coco_objects, write_coco
 from gpucore.io.annotations.formats._labelme import write_labelme
+from gpucore.io.annotations.formats._points import read_points
 from gpucore.io.annotations.formats._yolo import read_class_names, write_yolo
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "find_prompts",
     "outside_rotated_boxes",
     "read_class_names",
+    "read_points",
     "read_prompts",
     "write_coco",
     "write_labelme",

@@ -64,6 +64,14 @@ def box_prompt(
     )
 
 
+def click_prompt(origin: str, label: str, points: Sequence[Sequence[float]]) -> Prompt:
+    if label in _RESERVED_LABELS:
+        raise NoObjectError(f"{origin} is labelled {label}.")
+    if any(0 < x < 1 and 0 < y < 1 for x, y, *_ in points):
+        raise InputError(f"{origin}: the point looks like fractions of the image. Give pixels.")
+    return Prompt(origin, label=label, points=tuple(tuple(map(float, point)) for point in points))
+
+
 def rectangle_prompt(origin: str, label: str, edges: Sequence[float], degrees: float = 0) -> Prompt:
     """The box (x0, y0, x1, y1), turned clockwise about its centre."""
     x0, y0, x1, y1 = edges

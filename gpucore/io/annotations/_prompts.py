@@ -27,6 +27,7 @@ class Prompt:
         label: The name of its class.
         slices: In a volume, the box's (z0, z1), with the far end excluded. None means all.
         corners: Of a rotated box: four (x, y) in the units of `box`, which is the upright box round them.
+        points: Clicks on it, each (x, y) or (x, y, z) in pixels.
     """
 
     origin: str
@@ -38,6 +39,7 @@ class Prompt:
     label: str = DEFAULT_LABEL
     slices: tuple[int, int] | None = None
     corners: tuple[Point, ...] | None = None
+    points: tuple[tuple[float, ...], ...] = ()
 
     def pixel_box(self, width: int, height: int) -> tuple[int, int, int, int] | None:
         """The box in an image of this size, rounded outwards.

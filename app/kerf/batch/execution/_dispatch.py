@@ -34,20 +34,23 @@ class Dispatcher:
 
     def run_on_cluster(self, jobs: Sequence[Job], address: str) -> None:
         with cluster(address) as workers:
+            if self.backend == "auto" and workers.ask_each and any(job.model for job in jobs):
+                # A model's masks differ a little between devices, so all workers use the same kind.
+                answers = workers.ask_each(_has_gpu).values() or [workers.submit(_has_gpu).result()]
+                self.backend = "cuda" if all(answers) else "cpu"
             self._give_up(self._run(workers, deque(jobs)))
 
     def run_here(self, jobs: Sequence[Job], count: int | None) -> None:
         """The death of a worker breaks its pool, so new pools are started until no job waits."""
         waiting, images, asked = deque(jobs), [job.image.path for job in jobs], self.backend
         machine = Machine(asked) if 1 in (count, len(jobs)) else Machine.guess(asked)
-        is_guess = bool(machine.gpus)
+        is_guess, has_model = bool(machine.gpus), any(job.model for job in jobs)
         while waiting:
-            size = machine.pool_size(images, count)
+            size = machine.pool_size(images, count, has_model)
             with this_process() if size == PoolSize(1) else local_processes(size) as workers:
                 if is_guess:
-                    guess, is_guess = machine, False
-                    machine = Machine.found(asked, _diagnose(workers, size.workers))
-                    if machine != guess:
+                    machine, is_guess = Machine.found(asked, _diagnose(workers, size.workers)), False
+                    if machine.pool_size(images, count, has_model) != size:
                         continue
                 self.backend = machine.backend
                 stopped = self._run(workers, waiting)
@@ -103,6 +106,11 @@ def _diagnose(workers: Workers, count: int) -> gpucore.Diagnosis:
         return wait(asked, return_when=FIRST_COMPLETED).done.pop().result()
     except BrokenExecutor:
         raise gpucore.DeviceError("A process died while opening the GPU. `kerf doctor` says more.") from None
+
+
+def _has_gpu() -> bool:
+    found = diagnosis()
+    return bool(found.gpus) and not found.problem
 
 
 def _ask_gpu_server() -> gpucore.Diagnosis:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ def find_objects(job: Job, recipe: Recipe, backend: gpucore.BackendName) -> tupl
         pipeline.EXPORTS[kind].check_describes(result.image, "it")
 
     boxes: dict[int, pipeline.Box | None] = {}
+    model = None
     if recipe.superpixels:
         result = _regions(result, recipe.superpixels, backend)
     elif is_saved:
@@ -44,12 +46,13 @@ def find_objects(job: Job, recipe: Recipe, backend: gpucore.BackendName) -> tupl
     else:
         _check_stated_size(job, result.image)
         if prompts:
-            result, boxes = _cut(result, job, recipe, backend, notes)
+            result, boxes, model = _cut(result, job, recipe, backend, notes)
     doubt, reason = assess(result.image.colors, result.labels, boxes) if boxes else (0.0, "")
     width, height, slices = (*result.labels.shape[::-1], 1)[:3]
     numbers, note = result.labels[result.labels != 0], " ".join([*notes, reason]).rstrip()
     objects = len(np.unique(numbers)) if len(result.names) > 1 else min(numbers.size, 1)
-    return result, Row(job.name, "done", None, width, height, slices, objects, numbers.size, doubt, note)
+    row = Row(job.name, "done", None, width, height, slices, objects, numbers.size, doubt, note)
+    return result, replace(row, model=model.name, model_device=model.device) if model else row
 
 
 def thumbnail(result: Result) -> gpucore.io.Image:
@@ -90,17 +93,31 @@ def _finish_project(path: Path, backend: gpucore.BackendName) -> NDArray[Any]:
 
 def _cut(
     opened: Result, job: Job, recipe: Recipe, backend: gpucore.BackendName, notes: list[str]
-) -> tuple[Result, dict[int, pipeline.Box | None]]:
-    """Also returns each object's box, unless it shares that with others."""
+) -> tuple[Result, dict[int, pipeline.Box | None], gpucore.LoadedModel | None]:
+    """Also returns each object's box, unless it shares that with others, and the model that ran."""
     image, rows = opened.image, job.image.prompts or ()
     prompts = pipeline.merge_prompts(
         image, rows, notes.append, prior_kind=recipe.prior_kind, prior_class=recipe.prior_class
     )
-    is_plain = not image.is_stack and prompts.prior is None and recipe.settings.method == "mincut"
+    wanted = job.model and job.model.narrowed(pipeline.uses_of(image.is_stack, prompts.marks))
+    model = _loaded(wanted, backend) if wanted else None
+    settings = replace(recipe.settings, model=model.name if model else None)
+    is_plain = not (image.is_stack or model) and prompts.prior is None and settings.method == "mincut"
     call = solve_small if is_plain and math.prod(image.shape) <= _SMALL_PIXELS else solve
-    result = pipeline.solve(image, opened.image_path, prompts, recipe.settings, call, backend=backend)
+    result = pipeline.solve(image, opened.image_path, prompts, settings, call, backend=backend)
     boxes = dict.fromkeys(prompts.boxes) if prompts.share_a_box else prompts.boxes
-    return replace(result, find_image=opened.find_image), boxes
+    return replace(result, find_image=opened.find_image), boxes, model
+
+
+@lru_cache(8)
+def _loaded(model: pipeline.Model, backend: gpucore.BackendName) -> gpucore.LoadedModel:
+    """A cluster's worker may have other weights under the same name."""
+    loaded = solve(gpucore.load_model, model.name, backend=backend)
+    if loaded.revision != model.revision:
+        raise gpucore.ModelError(
+            f"A worker has {model.name} at {loaded.revision}, and not at {model.revision}."
+        )
+    return loaded
 
 
 def _regions(opened: Result, count: int, backend: gpucore.BackendName) -> Result:

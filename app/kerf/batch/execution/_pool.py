@@ -40,6 +40,7 @@ class Workers(NamedTuple):
     submit: Callable[..., Future[Any]]
     capacity: int
     lost: type[BaseException] = BrokenExecutor
+    ask_each: Callable[[Callable[[], Any]], dict[str, Any]] | None = None  # on a cluster, of those there now
 
 
 @contextmanager
@@ -59,7 +60,9 @@ def this_process() -> Iterator[Workers]:
 def local_processes(size: PoolSize) -> Iterator[Workers]:
     """Starts the servers and the workers. Each ends at once when the block does or this process is killed."""
     threads = str(max(gpucore.allowed_threads() // size.workers, 1))
-    blas = {"OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", threads)}
+    blas = _unless_set(OPENBLAS_NUM_THREADS=threads, OMP_NUM_THREADS=threads)  # PyTorch takes the second.
+    # Beside a GPU that PyTorch cannot use, the servers run the model on the cores.
+    shared = _unless_set(OMP_NUM_THREADS=str(max(gpucore.allowed_threads() // max(len(size.gpus), 1), 1)))
     with ExitStack() as stack:
         parent, _ = map(stack.enter_context, _CONTEXT.Pipe(duplex=False))
 
@@ -77,10 +80,8 @@ def local_processes(size: PoolSize) -> Iterator[Workers]:
         to_gpus, to_cpus, compiled = [], [], _CONTEXT.Event()
         for index, gpu in enumerate(size.gpus):
             clients = len(range(index, size.workers, len(size.gpus)))
-            visible = {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
-            to_gpus.append(
-                start(_gpu_server.serve, clients, CUPY_CUDA_PER_THREAD_DEFAULT_STREAM="1", **visible)
-            )
+            own = shared | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
+            to_gpus.append(start(_gpu_server.serve, clients, CUPY_CUDA_PER_THREAD_DEFAULT_STREAM="1", **own))
         for index in range(size.cpu_servers):
             to_cpus += start(partial(_cpu_server.serve, index == 0, compiled), 1, KERF_THREADS="1")
         numbers = _CONTEXT.SimpleQueue()
@@ -115,7 +116,7 @@ def cluster(address: str) -> Iterator[Workers]:
         executor = client.get_executor(pure=False)
         try:
             capacity = max(_QUEUED_PER_WORKER * threads, _QUEUED_ON_A_CLUSTER)
-            yield Workers(executor.submit, capacity, distributed.KilledWorker)
+            yield Workers(executor.submit, capacity, distributed.KilledWorker, client.run)
         finally:
             executor.shutdown(wait=False)
 
@@ -123,6 +124,10 @@ def cluster(address: str) -> Iterator[Workers]:
 def take_logged() -> list[logging.LogRecord]:
     """What a local worker has logged since the last call, for its parent to show."""
     return [_logged.get() for _ in range(_logged.qsize())]
+
+
+def _unless_set(**variables: str) -> dict[str, str]:
+    return {name: os.environ.get(name, value) for name, value in variables.items()}
 
 
 def _run_server(parent: Connection, serve: Callable[[Channels], None], channels: Channels) -> None:

@@ -12,20 +12,25 @@ from kerf import pipeline
 from kerf.batch._job import Job, Recipe, Row, failure, with_notes
 from kerf.batch.execution._image import find_objects, thumbnail
 from kerf.batch.store._folder import OutputFolder, state_name
-from kerf.batch.store._record import METHOD, Record, digest, fingerprint
+from kerf.batch.store._record import METHOD, Record, fingerprint
+from kerf.document import stem_of
 from kerf.messages import os_error_text
-from kerf.pipeline import EXPORTS, Kind
+from kerf.pipeline import EXPORTS, Kind, digest
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # Every other image would meet them too.
 
 
 def process(job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.BackendName) -> Row:
-    """A fault of this image is a failed row. One of the machine (memory, the GPU, a full disk) is raised."""
+    """A fault of this image is a failed row. One of the machine (memory, GPU, model, disk) is raised."""
     moved: list[str] = []  # A failed row, too, must tell of the files that were set aside.
     try:
         return _write(job, recipe, folder, backend, moved)
     except (MemoryError, gpucore.DeviceError):
         raise
+    except gpucore.ModelError as error:
+        if job.model:  # The batch's own, and not that of an unfinished project.
+            raise
+        problem = str(error)
     except OSError as error:
         if error.errno in _DISK_FAULTS:
             raise OSError(
@@ -50,6 +55,12 @@ def _write(
     if result.image_path != job.image.path and any(EXPORTS[kind].is_annotation for kind in recipe.kinds):
         beside = result.image_file()  # Annotations are about a project's image, and never the project.
         images[beside.name], file_name = digest(beside), str(PurePosixPath(job.name).with_name(beside.name))
+        is_misnamed = beside.is_file() and stem_of(beside) != stem_of(job.image.path) and not job.yolo_stem
+        if is_misnamed and Kind.YOLO in recipe.kinds:
+            raise gpucore.InputError(
+                f"its image is {beside.name}, and another image has the project's name. "
+                f"Rename the project {stem_of(beside)}.kerf."
+            )
 
     options = pipeline.ExportOptions(
         not recipe.hard_edges, yolo_classes=job.yolo_classes, folder=(folder.path / job.stem).parent
@@ -58,7 +69,8 @@ def _write(
         files = {}
         for kind, stem_ending in recipe.stem_endings.items():
             ending = stem_ending + EXPORTS[kind].suffixes_for(result.image)[0]
-            files[job.stem + ending] = drafts / f"output{ending}"
+            stem = job.yolo_stem if kind == Kind.YOLO and job.yolo_stem else job.stem
+            files[stem + ending] = drafts / f"output{ending}"
             pipeline.export(drafts / f"output{ending}", kind, result, options)
         row, preview = replace(row, output=next(iter(files), None)), state_name(job, ".jpg")
         files[preview] = drafts / "thumbnail.jpg"

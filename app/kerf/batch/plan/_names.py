@@ -34,14 +34,14 @@ def output_stems(names: Sequence[str], endings: Sequence[str], reserved: Iterabl
     Names that differ only in case, or in how an accent is stored, meet: some file systems hold them equal.
     """
     paths = [PurePosixPath(name.replace(STATE_FOLDER, STATE_FOLDER[1:])) for name in names]
-    taken = {*map(_folded, reserved), *(_folded(str(folder)) for path in paths for folder in path.parents)}
+    taken = {*map(folded, reserved), *(folded(str(folder)) for path in paths for folder in path.parents)}
     stems = [str(path.parent / stem_of(path)) if stem_of(path).strip(".") else str(path) for path in paths]
     endings = [*endings, "/"]  # Even with no outputs of its own, an image needs a stem for its record.
     for attempt in range(len(names) + 2):
-        claims = Counter(_folded(stem + ending) for stem in stems for ending in endings)
+        claims = Counter(folded(stem + ending) for stem in stems for ending in endings)
         contested = taken | {name for name, count in claims.items() if count > 1}
         clashing = [
-            i for i, stem in enumerate(stems) if any(_folded(stem + end) in contested for end in endings)
+            i for i, stem in enumerate(stems) if any(folded(stem + end) in contested for end in endings)
         ]
         if not clashing:
             break
@@ -51,7 +51,7 @@ def output_stems(names: Sequence[str], endings: Sequence[str], reserved: Iterabl
     return stems
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 

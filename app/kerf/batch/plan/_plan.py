@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePosixPath
 
 import gpucore
 from kerf.batch._job import REGION_LABEL, Job, Recipe, prompt_files
-from kerf.batch.plan._names import Guard, output_stems, relative_names, summary_names
+from kerf.batch.plan._names import Guard, folded, output_stems, relative_names, summary_names
 from kerf.batch.store._folder import OutputFolder
-from kerf.pipeline import EXPORTS, YOLO_CLASSES, Kind, add_yolo_classes
+from kerf.document import is_project, load_project, result_of, stem_of
+from kerf.pipeline import EXPORTS, STACK_SUFFIXES, YOLO_CLASSES, Kind, Mark, Use, add_yolo_classes, uses_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,20 @@ def make_plan(listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolde
         objections = (guard.objection(stem + ending) for ending in endings)
         problem = image.problem or next(filter(None, objections), None)
         jobs.append(Job(replace(image, problem=problem, id=image.id if has_ids else position), name, stem))
+    if Kind.YOLO in recipe.kinds:
+        jobs = _with_yolo_stems(jobs, guard)
     return Plan(jobs, {1: REGION_LABEL} if recipe.superpixels else listed.classes, guard)
+
+
+def possible_uses(job: Job, recipe: Recipe) -> set[Use]:
+    """What a model could be asked for, as far as that shows before any file is read."""
+    if job.image.problem or recipe.settings.method != "mincut":
+        return set()
+    prompts, path = job.image.prompts or (), job.image.path
+    fields: dict[Mark, str] = {"box": "box", "click": "points", "strokes": "foreground"}
+    marks = [mark for mark, field in fields.items() if any(getattr(prompt, field) for prompt in prompts)]
+    may_be_stack = is_project(path) or gpucore.io.image_suffix(path) in STACK_SUFFIXES
+    return uses_of(False, marks) | uses_of(may_be_stack, marks)
 
 
 def with_yolo_classes(
@@ -53,6 +70,35 @@ def with_yolo_classes(
         replace(job, yolo_classes={name: numbers.get(name, 0) for name in job.labels or [REGION_LABEL]})
         for job in jobs
     ]
+
+
+def _with_yolo_stems(jobs: list[Job], guard: Guard) -> list[Job]:
+    """YOLO pairs a file with an image by name alone, so a project's is named after its image."""
+    stems_in = cache(
+        lambda folder: {stem_of(file) for file in folder.glob("*") if gpucore.io.image_suffix(file)}
+    )
+
+    def renamed(job: Job) -> Job:
+        path = job.image.path
+        if is_project(path) and not job.image.problem and stem_of(path) not in stems_in(path.parent):
+            with suppress(gpucore.InputError, OSError):  # Its worker reports that.
+                project = load_project(path)
+                if (image := result_of(project, path, project.labels).image_file()).is_file():
+                    return replace(job, yolo_stem=str(PurePosixPath(job.stem).with_name(stem_of(image))))
+        return job
+
+    jobs = [*map(renamed, jobs)]
+    claims = Counter(folded(job.yolo_stem or job.stem) for job in jobs if job.image.prompts is not None)
+    claims[YOLO_CLASSES.removesuffix(".txt")] += 1
+
+    def checked(job: Job) -> Job:
+        if job.yolo_stem is None:
+            return job
+        shared = f"its YOLO file, {job.yolo_stem}.txt, would be another's too. Keep one project for an image."
+        problem = shared if claims[folded(job.yolo_stem)] > 1 else guard.objection(f"{job.yolo_stem}.txt")
+        return replace(job, image=replace(job.image, problem=problem))
+
+    return [*map(checked, jobs)]
 
 
 def _run_files(recipe: Recipe, shard: str) -> list[str]:

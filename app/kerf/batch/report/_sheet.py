@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import gpucore
-from kerf.batch._job import Job, Row
+from kerf.batch._job import Job, Row, models_run
 from kerf.batch.store._folder import state_name
 
 _HEAD = """<!doctype html>
@@ -36,13 +36,14 @@ def write_sheet(
     """`notes` are about the run as a whole."""
     counts = Counter(row.status.replace("no prompts", "without prompts") for row in rows)
     summary = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
+    finder = f"Found by {ran}." if (ran := models_run(rows)) else "No model was used."
     problems = [
         f"<li>{_name(row)} {row.status}: {escape(row.note)}</li>\n"
         for row in rows
         if row.status in ("failed", "skipped")
     ]
     parts = chain(
-        [_HEAD, f"<p>{summary}. The most doubtful masks come first.</p>\n"],
+        [_HEAD, f"<p>{summary}. {escape(finder)} The most doubtful masks come first.</p>\n"],
         (f"<p>{escape(note)}</p>\n" for note in notes),
         ["<ul>\n", *problems, "</ul>\n"] if problems else [],
         ["<main>\n"],

@@ -14,7 +14,7 @@ from kerf.batch.plan._names import summary_names
 from kerf.batch.report._sheet import write_sheet
 from kerf.batch.report._tally import Tally
 from kerf.batch.store._folder import OutputFolder
-from kerf.batch.store._record import digest
+from kerf.pipeline import digest
 
 _Done = Sequence[tuple[Job, Row]]
 

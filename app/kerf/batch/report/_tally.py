@@ -10,13 +10,15 @@ import gpucore
 from kerf.batch._job import Job, Recipe, Row, failure, with_notes
 from kerf.batch.plan._names import Guard
 from kerf.batch.store._folder import REPLACED_FOLDER, OutputFolder
-from kerf.batch.store._record import Record, digest
+from kerf.batch.store._record import Record
+from kerf.pipeline import digest
 
 
 class Tally:
     """
     Attributes:
         rows: By their jobs' stems.
+        made: Those that were done in this run.
         dropped: The COCO names of the images whose earlier results no longer hold.
         displaces_others: Whether annotations that another list made are dropped or replaced.
     """
@@ -29,6 +31,7 @@ class Tally:
         cancel: Event | None,
     ) -> None:
         self.rows: dict[str, Row] = {}
+        self.made: dict[str, Row] = {}
         self.dropped: set[str] = set()
         self.displaces_others = False
         self._folder, self._guard, self._progress, self._cancel = folder, guard, progress, cancel
@@ -53,12 +56,14 @@ class Tally:
                 is_other_list = record and record.source not in (None, self._folder.source)
                 if record and is_other_list and digest(job.image.path) not in record.images.values():
                     self._withdraw(job, record, f"was made from another image, of {record.source}")
-        self._total = len(pending)
+        self._done, self._total = 0, len(pending)
         self._report("segmenting", 0, self._total)
         return pending
 
     def finished(self, job: Job, row: Row) -> None:
         self._settle(job, row)
+        if row.status == "done":
+            self.made[job.stem] = row
         self._done += 1
         self._report("segmenting", self._done, self._total)
 

@@ -18,7 +18,8 @@ from pathlib import Path
 
 from kerf.batch._job import STATE_FOLDER, Job, Row
 from kerf.batch.store._lock import LOCK_FOLDER, locked
-from kerf.batch.store._record import Record, digest, read_record, text_digest
+from kerf.batch.store._record import Record, read_record, text_digest
+from kerf.pipeline import digest
 
 REPLACED_FOLDER = f"{STATE_FOLDER}/replaced"
 _SUMMARY_DIGESTS = f"{STATE_FOLDER}/summaries"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ import msgspec
 import gpucore
 from kerf import DISTRIBUTION
 from kerf.batch._job import Job, Recipe, Row, prompt_files
-from kerf.pipeline import Kind, relative_path
+from kerf.pipeline import Kind, digest, relative_path
 
 Digests = dict[str, str | None]
 
@@ -67,24 +66,15 @@ def read_record(path: Path) -> Record | None:
 
 
 def fingerprint(job: Job, recipe: Recipe, output: Path) -> str:
-    """Covers the settings and the prompts, with the content of their files. The backend changes no output."""
+    """Covers the settings, the model and the prompts, with the content of their files, but not the device."""
     paths = dict.fromkeys(prompt_files(job.image))
     # Numbered, because rows that name one file are read differently from rows with equal files.
     files: dict[object, object] = {path: (number, digest(path)) for number, path in enumerate(paths)}
     prompts = [replace(prompt, origin="") for prompt in job.image.prompts or ()]
     # A LabelMe file holds the way to its image.
     way = Kind.LABELME in recipe.kinds and relative_path((output / job.stem).parent, job.image.path)
-    facts = [job.name, job.image.size, prompts, job.yolo_classes, way, recipe]
+    facts = [job.name, job.image.size, prompts, job.yolo_classes, job.yolo_stem, way, recipe, job.model]
     return text_digest(msgspec.to_builtins(facts, enc_hook=lambda one: files.get(one) or str(one)))
-
-
-def digest(path: Path) -> str | None:
-    """The SHA-256 of a file, or None if there is none that can be read."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
-    return None
 
 
 def text_digest(value: object) -> str:

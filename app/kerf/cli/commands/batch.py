@@ -21,13 +21,14 @@ from kerf.cli._options import (
     ENCODING,
     HARD_EDGES,
     IMAGE_READING,
+    MODEL,
     PRIOR_CLASS,
     PRIOR_KIND,
     with_unit,
 )
 from kerf.cli._progress import progress_display
 from kerf.cli._report import DONE, FAILED, Report
-from kerf.pipeline import Kind
+from kerf.pipeline import Kind, asked_model
 
 _KINDS = tuple(kind.value for kind in Kind)
 
@@ -52,6 +53,7 @@ def _shard(text: str) -> tuple[int, int]:
     ),
     Option("--images FOLDER", Path, "where the images are, if elsewhere"),
     Option("--superpixels N", int, "divide each image into N regions instead"),
+    MODEL,
     HARD_EDGES,
     Section("prompts", "Reading the prompts", DECIMAL, ENCODING, PRIOR_KIND, PRIOR_CLASS),
     CUT,
@@ -68,6 +70,7 @@ def batch(source: Path, output: Path, cut: dict[str, Any], **options: Any) -> Re
     from kerf.batch import run_batch
 
     options |= options.pop("prompts") | with_unit(options.pop("reading")) | options.pop("sharing")
+    options["model"] = asked_model(options["model"])
     with progress_display("reading", time_left=True) as progress:
         result = run_batch(
             source, output, settings=gpucore.SegmentSettings(**cut), **options, progress=progress
@@ -77,8 +80,15 @@ def batch(source: Path, output: Path, cut: dict[str, Any], **options: Any) -> Re
     counts |= {"without prompts": statuses["no prompts"], "skipped": statuses["skipped"]}
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "no images"
     fields = {"images": len(result.rows), "made": result.made, "kept": result.kept, "failed": failed}
+    devices = sorted({row.model_device for row in result.rows if row.model_device})
+    model = {
+        "model": result.model and result.model.name,
+        "model_revision": result.model and result.model.revision,
+        "model_device": ",".join(devices) or None,
+    }
+    finder = f", found by {result.models_run}" if result.model else ""
     return Report(
-        {**fields, "report": result.report, "sheet": result.sheet},
-        f"{summary}. See {output / result.sheet.name}",
+        {**fields, **model, "report": result.report, "sheet": result.sheet},
+        f"{summary}{finder}. See {output / result.sheet.name}",
         FAILED if failed else DONE,
     )

@@ -1,5 +1,7 @@
-"""Cut objects out of an image or a volume, from boxes, strokes or another tool's mask.
+"""Cut objects out of an image or a volume, from clicks, boxes, strokes or another tool's mask.
 
+  kerf segment photo.jpg --as cutout
+  kerf segment photo.jpg --point 300,250 -o cat.png
   kerf segment photo.jpg --box 120,40,520,460 --as cutout -o cat.png
   kerf segment cells.tif --box 10,10,80,90 --box 70,40,160,130 -o labels.tif --table cells.csv
   kerf segment head.nii.gz --foreground inside.nii.gz --background outside.nii.gz -o brain.nii.gz
@@ -7,11 +9,12 @@
   kerf segment --sample coffee --as cutout -o cup.png
   kerf segment saved.kerf --as overlay -o check.jpg
 
-A project is exported with the mask that it was saved with.
+With no prompt, a cut-out is of the subject, which takes a model. A project is exported as it was saved.
 """
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,23 +24,25 @@ import gpucore
 from kerf import pipeline
 from kerf.cli._command import OUTPUT, TABLE, Option, argument, command
 from kerf.cli._messages import say
-from kerf.cli._options import CUT, ENCODING, HARD_EDGES, IMAGE_READING, read_image_file
+from kerf.cli._options import CUT, ENCODING, HARD_EDGES, IMAGE_READING, MODEL, read_image_file
 from kerf.cli._outputs import check_outputs, rehearse
 from kerf.cli._progress import progress_display
-from kerf.cli._prompt_options import PROMPTS, read_prompts
+from kerf.cli._prompt_options import PROMPTS, ask_for_prompts, read_prompts
 from kerf.cli._report import Report
 from kerf.samples import SAMPLES
 
 _KINDS = tuple(kind.value for kind in pipeline.Kind if kind != "table")  # That is a second output: --table.
 _SAMPLES = {sample.name: sample for sample in SAMPLES}
+_MODEL_KEYS = {"model": "name", "model_revision": "revision", "model_device": "device"}
 
 
 @command(
     argument("path", "an image, a volume, or a .kerf project", metavar="IMAGE", required=False),
     Option("--sample NAME", tuple(_SAMPLES), f"or a bundled picture, with prompts: {', '.join(_SAMPLES)}"),
-    Option("-o --output OUT", OUTPUT, "the file to write", required=True),
+    Option("-o --output OUT", OUTPUT, "the file to write (required, but for an image's cut-out)"),
     Option("--as KIND", _KINDS, f"what to write: {', '.join(_KINDS)}", "mask", "kind"),
     Option("--table CSV", TABLE, "write each object's size, centre and mean"),
+    MODEL,
     HARD_EDGES,
     ENCODING,
     PROMPTS,
@@ -47,9 +52,10 @@ _SAMPLES = {sample.name: sample for sample in SAMPLES}
 def segment(
     path: Path | None,
     sample: str | None,
-    output: Path,
+    output: Path | None,
     kind: pipeline.Kind,
     table: Path | None,
+    model: str | None,
     hard_edges: bool,
     encoding: str | None,
     backend: gpucore.BackendName,
@@ -64,33 +70,88 @@ def segment(
         sections["prompts"] = sections["prompts"] or {name: [value] for name, value in own.items() if value}
     elif sample or not path:
         raise click.UsageError("give either an IMAGE or --sample")
-    outputs = [output, table, output.with_name(pipeline.YOLO_CLASSES) if kind == pipeline.Kind.YOLO else None]
-    check_outputs(outputs, [path])
-    if is_project(path):
-        result = _from_project(path, outputs, backend, sections)
+    is_cutout = kind == pipeline.Kind.CUTOUT
+    if not output and (sample or is_project(path) or not is_cutout):
+        raise click.UsageError("Missing option '-o' / '--output'")
+    classes = output.with_name(pipeline.YOLO_CLASSES) if output and kind == pipeline.Kind.YOLO else None
+    check_outputs([output, table, classes], [path])
+    if output and is_project(path):
+        if model and pipeline.asked_model(model) not in ("auto", "none"):
+            sections["cut"]["model"] = model
+        result, used = _from_project(path, [output, table, classes], backend, sections), None
     else:
-        result = _from_image(path, output, kind, backend, sections)
+        image = read_image_file(path, sections["reading"])
+        output, settings = output or _output_beside(path, image), gpucore.SegmentSettings(**sections["cut"])
+        if is_cutout and not (sections["prompts"] or image.is_stack) and settings.method == "mincut":
+            _rehearse(path, image, output, kind)
+            result, used = _from_subject(path, image, settings, model, backend)
+        else:
+            prompts = read_prompts(path, image, encoding, **sections["prompts"])
+            _rehearse(path, image, output, kind)
+            result, used = _from_prompts(path, image, prompts, settings, model, backend)
     with progress_display("writing") as progress:
         options = pipeline.ExportOptions(not hard_edges, progress, encoding)
         pipeline.export(output, kind, result, options)
         if table:
             pipeline.export(table, pipeline.Kind.TABLE, result, options)
-    return _report(output, kind, result)
+    return _report(output, kind, result, used)
 
 
-def _from_image(
-    path: Path, output: Path, kind: pipeline.Kind, backend: gpucore.BackendName, sections: dict[str, Any]
-) -> pipeline.Result:
+def _output_beside(path: Path, image: gpucore.io.Image) -> Path:
+    from kerf.document import stem_of
+
+    cutout = pipeline.EXPORTS[pipeline.Kind.CUTOUT]
+    output = path.with_name(stem_of(path) + cutout.ending + cutout.suffixes_for(image)[0])
+    if output.exists():
+        raise gpucore.InputError(f"{output} is there already. To replace it, or write elsewhere, give -o.")
+    check_outputs([output], [path])
+    return output
+
+
+def _rehearse(path: Path, image: gpucore.io.Image, output: Path, kind: pipeline.Kind) -> None:
     def write_trial(file: Path, corner: gpucore.io.Image, labels: Any) -> None:
         trial = pipeline.Result(corner, path, labels, ["object"])
         pipeline.export(file, kind, trial, pipeline.ExportOptions(soft_edges=False))
 
-    image = read_image_file(path, sections["reading"])
-    prompts = read_prompts(path, image, **sections["prompts"])
-    settings = gpucore.SegmentSettings(**sections["cut"])
     rehearse(output, image, write_trial)
+
+
+def _from_prompts(
+    path: Path,
+    image: gpucore.io.Image,
+    prompts: pipeline.MergedPrompts,
+    settings: gpucore.SegmentSettings,
+    asked: str | None,
+    backend: gpucore.BackendName,
+) -> tuple[pipeline.Result, pipeline.Model | None]:
+    uses = pipeline.uses_of(image.is_stack, prompts.marks if settings.method == "mincut" else ())
     with progress_display("segmenting") as progress:
-        return pipeline.solve(image, path, prompts, settings, backend=backend, progress=progress)
+        model = pipeline.choose_model(asked, uses, say, backend=backend, progress=progress)
+        settings = replace(settings, model=model.name if model else None)
+        return pipeline.solve(image, path, prompts, settings, backend=backend, progress=progress), model
+
+
+def _from_subject(
+    path: Path,
+    image: gpucore.io.Image,
+    settings: gpucore.SegmentSettings,
+    asked: str | None,
+    backend: gpucore.BackendName,
+) -> tuple[pipeline.Result, pipeline.Model]:
+    name, uses = pipeline.asked_model(asked), pipeline.uses_of(False)
+    request = f"{ask_for_prompts(path, image)} With a model, a cut-out needs no prompt"
+    with progress_display("segmenting") as progress:
+        try:  # Colours cannot stand in here, so auto's model is asked for by name.
+            wanted = pipeline.AUTO_MODEL if name == "auto" else name
+            model = pipeline.choose_model(wanted, uses, say, backend=backend, progress=progress)
+        except gpucore.ModelError as error:
+            if name != "auto":
+                raise
+            raise gpucore.InputError(f"{request}. {error}") from None
+        if model is None:
+            raise gpucore.InputError(f"{request}: give --model auto.")
+        settings = replace(settings, model=model.name)
+        return pipeline.solve_subject(image, path, settings, backend=backend, progress=progress), model
 
 
 def _from_project(
@@ -111,7 +172,7 @@ def _from_project(
     return result
 
 
-def _report(output: Path, kind: pipeline.Kind, cut: pipeline.Result) -> Report:
+def _report(output: Path, kind: pipeline.Kind, cut: pipeline.Result, model: pipeline.Model | None) -> Report:
     import numpy as np
 
     numbers = cut.labels[cut.labels != 0]
@@ -123,4 +184,6 @@ def _report(output: Path, kind: pipeline.Kind, cut: pipeline.Result) -> Report:
     amount = f"{count:,} objects, " * (count > 1) + f"{area:,} {'voxels' if cut.image.is_stack else 'pixels'}"
     share = f"{area / cut.labels.size:.1%} of {'x'.join(map(str, sides.values()))}"
     origin = {"cuda": "cut on the GPU", "cpu": "cut on the CPU", None: "from the project"}[cut.backend]
-    return Report(fields, f"{output}: {amount}, {share}, {origin}")
+    fields |= {key: model and getattr(model, name) for key, name in _MODEL_KEYS.items()}
+    finder = f"found by {pipeline.ran_on(model.name, model.device)}, " if model else ""
+    return Report(fields, f"{output}: {amount}, {share}, {finder}{origin}")

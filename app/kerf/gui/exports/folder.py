@@ -44,6 +44,7 @@ class _FolderExport:
         self._target, self._joint = folder / name, make_joint() if make_joint else None
         self._written: list[bool] = []
         self._problems: list[str] = []
+        self._names: set[str] = set()
 
     def file_in_the_way(self) -> Path | None:
         """One that the export might replace. No image is read yet, so any format and time point counts."""
@@ -87,8 +88,13 @@ class _FolderExport:
         else:
             # A project's name is the user's own, and holds one time point.
             name = self._name_of(path) + ("" if is_project(path) else document.source.time_ending)
-            ending = self._export.ending + self._export.suffixes_for(result.image)[0]
-            export(self._target / (name + ending), self._kind, result, self._options)
+            if self._kind == Kind.YOLO and is_project(path) and (image := result.image_file()).is_file():
+                name = stem_of(image)  # YOLO pairs a file with an image by name alone.
+            name += self._export.ending + self._export.suffixes_for(result.image)[0]
+            if name.casefold() in self._names:
+                raise gpucore.InputError(f"{path.name} would replace {name}, which is another's export.")
+            export(self._target / name, self._kind, result, self._options)
+            self._names.add(name.casefold())
         return True
 
     def _work_on(self, path: Path) -> Document | None:

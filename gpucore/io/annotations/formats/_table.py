@@ -1,4 +1,4 @@
-"""Lists of boxes and stroke files, as spreadsheets save them."""
+"""Lists of boxes, clicks and stroke files, as spreadsheets save them."""
 
 import difflib
 import math
@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpucore.io._open import read_text
-from gpucore.io.annotations._parsing import Collector, box_prompt, rectangle_prompt
+from gpucore.io.annotations._parsing import Collector, box_prompt, click_prompt, rectangle_prompt
 from gpucore.io.annotations._paths import is_file, locate, locate_images
 from gpucore.io.annotations._prompts import DEFAULT_LABEL, Prompt, PromptedImage, PromptList, numbered_classes
 from gpucore.io.tables._header import Table, read_table
 from gpucore.io.tables._spreadsheet import DecimalMark, Numbers, Row, looks_numeric
 from gpucore.runtime import InputError
 
-_IMAGE_HEADINGS = ("image", "imagepath", "imagefile", "path", "filepath", "file", "filename", "imagename")
+IMAGE_HEADINGS = ("image", "imagepath", "imagefile", "path", "filepath", "file", "filename", "imagename")
 _LABEL_HEADINGS = ("label", "class", "category", "classname")
 _FILE_HEADINGS = ("foreground", "background", "prior")
 _FOUR_CORNERS = tuple(tuple(f"{axis}{first + k}" for k in range(4) for axis in "xy") for first in (0, 1))
@@ -26,6 +26,7 @@ _CORNERS = (
 )
 _CORNER_AND_SIZE = (("x", "y", "w", "h"), ("x", "y", "width", "height"), ("left", "top", "width", "height"))
 _SLICES = (("z0", "z1"), ("zmin", "zmax"), ("z1", "z2"))
+_SIZES = ("w", "h", "width", "height")
 
 
 def read_table_list(
@@ -33,7 +34,7 @@ def read_table_list(
 ) -> PromptList:
     table = read_table(read_text(path, encoding), path.name, _names_an_image_column)
     columns = _Columns(path.name, table, decimal)
-    names = [columns.cell(row, *_IMAGE_HEADINGS) or f"(line {row.line})" for row in columns.rows]
+    names = [columns.cell(row, *IMAGE_HEADINGS) or f"(line {row.line})" for row in columns.rows]
     folder, paths = locate_images(path, dict.fromkeys(names), folder)
 
     def layer(name: str) -> Path | None:
@@ -71,12 +72,12 @@ def _layers(prompt: Prompt) -> list[Path]:
     return [file for file in (prompt.foreground, prompt.background, prompt.prior) if file]
 
 
-def _headings(cells: list[str]) -> list[str]:
+def plain_headings(cells: list[str]) -> list[str]:
     return [re.sub(r"[\s_#\ufeff-]", "", cell.casefold()) for cell in cells]
 
 
 def _names_an_image_column(cells: list[str]) -> bool:
-    return not set(_headings(cells)).isdisjoint(_IMAGE_HEADINGS)
+    return not set(plain_headings(cells)).isdisjoint(IMAGE_HEADINGS)
 
 
 class _Columns:
@@ -84,35 +85,45 @@ class _Columns:
 
     def __init__(self, name: str, table: Table, decimal: DecimalMark | None) -> None:
         if table.header and _names_an_image_column(table.header.cells):
-            self._headings = _headings(table.header.cells)
+            self._headings = plain_headings(table.header.cells)
         elif not table.header and table.rows and len(table.rows[0].cells) == 5:
             self._headings = ["image", *_CORNERS[0]]
         else:
             raise InputError(f"{name} has no column called image. Start it with the line image,x0,y0,x1,y1.")
         # Lists that were joined end to end repeat the header.
-        self.rows = [row for row in table.rows if _headings(row.cells) != self._headings]
+        self.rows = [row for row in table.rows if plain_headings(row.cells) != self._headings]
         self._box = self._first_present(_FOUR_CORNERS + _CORNERS + _CORNER_AND_SIZE)
         self._slices = self._first_present(_SLICES)
-        self._numbers = Numbers(name, table.separator, decimal)
-        self._numbers.learn(self.cell(row, name) for row in self.rows for name in self._box + self._slices)
+        # Beside a width or a height, x and y are a box's corner.
+        is_corner = self._box not in _FOUR_CORNERS + _CORNERS and not set(_SIZES).isdisjoint(self._headings)
+        self._point = () if is_corner else self._first_present((("x", "y", "z"), ("x", "y")))
+        self._numbers, numeric = (
+            Numbers(name, table.separator, decimal),
+            self._box + self._slices + self._point,
+        )
+        self._numbers.learn(self.cell(row, name) for row in self.rows for name in numeric)
         self._check(name)
 
     def cell(self, row: Row, *synonyms: str) -> str:
         return next((row.cell(self._headings.index(name)) for name in synonyms if name in self._headings), "")
 
     def with_box(self, row: Row, prompt: Prompt) -> Prompt:
-        """`prompt` with the row's box and slices, if it has any."""
+        """`prompt` with the row's box and slices, or else its click, if it has any."""
         origin = prompt.origin
         if any(row.cells[len(self._headings) :]):
             raise InputError(
                 f"{origin} has {len(row.cells)} cells, and the header has {len(self._headings)}. "
                 "Put quotes round a name or a number that holds the separator."
             )
-        if not self.cell(row, *_IMAGE_HEADINGS):
+        if not self.cell(row, *IMAGE_HEADINGS):
             raise InputError(f"{origin} names no image. Repeat the name on each of an image's rows.")
         if values := self._values(row, self._box):
             boxed = self._box_prompt(prompt, values, *self._values(row, ("rotation",)))
             prompt = replace(prompt, box=boxed.box, corners=boxed.corners)
+        # Beside other marks, x and y are more often a centroid, which need not lie on the object.
+        elif not (prompt.foreground or prompt.prior) and any(self.cell(row, axis) for axis in self._point):
+            point = self._values(row, self._point[:2]) + self._values(row, self._point[2:])
+            prompt = replace(prompt, points=click_prompt(origin, prompt.label, [point]).points)
         if not (slices := self._values(row, self._slices)):
             return prompt
         if prompt.box is None:
@@ -153,7 +164,8 @@ class _Columns:
         return next((names for names in choices if set(names) <= set(self._headings)), ())
 
     def _check(self, name: str) -> None:
-        known = {*_IMAGE_HEADINGS, *_LABEL_HEADINGS, *_FILE_HEADINGS, *self._box, *self._slices, "rotation"}
+        known = {*IMAGE_HEADINGS, *_LABEL_HEADINGS, *_FILE_HEADINGS, *self._box, *self._slices, "rotation"}
+        known.update(() if self._box else self._point)
         for heading in self._headings:
             if heading in known and self._headings.count(heading) > 1:
                 raise InputError(f"{name} has two columns called {heading}. Remove or rename one.")
