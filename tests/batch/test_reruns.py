@@ -129,7 +129,9 @@ def test_a_folder_in_format_2_is_read_whole_and_a_newer_one_is_refused():
     record = read_record(path)
     assert (record.row.area, record.source, record.coco[0]["bbox"]) == (253, "../list.csv", [11, 7, 19, 19])
     assert record.images == {"a.png": hashlib.sha256(Path("a.png").read_bytes()).hexdigest()}
-    assert json.loads(record.encode()) == json.loads(path.read_bytes())
+    stored = json.loads(path.read_bytes())
+    stored["row"] |= {"model": None, "model_device": None}  # A record may lack these.
+    assert json.loads(record.encode()) == stored
 
     path.write_text('{"format": "kerf-batch", "version": 3}')
     with pytest.raises(gpucore.InputError, match="newer Kerf"):

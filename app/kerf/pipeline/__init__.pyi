@@ -9,6 +9,7 @@ from ._exports import export as export
 from ._files import digest as digest
 from ._files import relative_path as relative_path
 from ._joint_files import coco_objects as coco_objects
+from ._joint_files import coco_source as coco_source
 from ._load import STACK_SUFFIXES as STACK_SUFFIXES
 from ._load import ImageOptions as ImageOptions
 from ._load import load_image as load_image

@@ -24,6 +24,12 @@ def coco_objects(result: Result, categories: Mapping[str, int], polygons: bool) 
     return gpucore.io.coco_objects(result.labels, numbers, polygons=polygons)
 
 
+def coco_source(folder: Path, image: Path, sha256: str | None) -> dict[str, str | None]:
+    """What tells an image from others of its name, for its entry in a COCO file in `folder`."""
+    way = relative_path(folder.resolve(), image.parent.resolve() / image.name)
+    return {"source_path": way, "source_sha256": sha256}
+
+
 class CocoDataSet:
     """Objects of one name share a category, on every image. Each image's entry says which file it is."""
 
@@ -68,8 +74,8 @@ def _identified(
     entry: dict[str, Any], file: Path, data_set: Path, known: Mapping[str, dict[str, Any]]
 ) -> dict[str, Any]:
     """The entry with its file's path and digest. If another image has its name, its path is its name."""
-    way = relative_path(data_set.parent.resolve(), file.parent.resolve() / file.name)
-    entry = {**entry, "source_path": way, "source_sha256": digest(file)}
+    entry = entry | coco_source(data_set.parent, file, digest(file))
+    way = entry["source_path"]
     for name, old in known.items():
         if os.path.basename(name) == file.name and _is_same_image(old, entry, data_set):  # noqa: PTH119
             return {**entry, "file_name": name}

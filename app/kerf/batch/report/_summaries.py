@@ -14,7 +14,7 @@ from kerf.batch.plan._names import summary_names
 from kerf.batch.report._sheet import write_sheet
 from kerf.batch.report._tally import Tally
 from kerf.batch.store._folder import OutputFolder
-from kerf.pipeline import digest
+from kerf.pipeline import coco_source, digest
 
 _Done = Sequence[tuple[Job, Row]]
 
@@ -80,7 +80,9 @@ def _coco_images(
     for job, row in done:
         if (record := folder.read_record(job)) is None:
             raise gpucore.InputError(f"The record of {job.name} is gone from {folder.path}. Run again.")
+        entry = {"id": job.image.id, "file_name": record.file_name, "width": row.width, "height": row.height}
+        name, sha256 = [*record.images.items()][-1]  # A project comes before its image.
         yield (
-            {"id": job.image.id, "file_name": record.file_name, "width": row.width, "height": row.height},
+            entry | coco_source(folder.path, job.image.path.parent / name, sha256),
             [{**one, "category_id": ids[one["category_id"]]} for one in record.coco],
         )
