@@ -18,26 +18,34 @@ from gpucore.segmentation.energy._unary import HARD, UNITS_PER_NAT, DataTerm, Un
 from gpucore.segmentation.features._coarse_image import STEP_UNITS, Mark, Selection
 from gpucore.segmentation.features._pixel_grid import PixelGrid
 from gpucore.segmentation.grabcut import _weights as weights
+from gpucore.segmentation.grabcut._box_shape import BoxShape
 from gpucore.segmentation.grabcut._coarse_fit import CoarseFit
-from gpucore.segmentation.grabcut._outline import Outline
+from gpucore.segmentation.grabcut._outline import CORE, Outline
 
 _ROUNDS = 3
 _FINE_SMOOTHNESS = 0.3  # of the usual, on the fine grid: thin and faint things cannot pay for their borders
+_MOST_FINE_DOUBT = 0.5  # With more, the fine grid has found only clutter.
+_MOST_VOLUME_DOUBT = 0.65  # A box in a volume holds more background, so its middle says less.
+_LEAST_CORE_RADIUS = 0.9  # in cells: over half a cell's diagonal, so that the core always holds one
 _UNLIKELY, _LIKELY = Selection(Mark.UNLIKELY), Selection(Mark.LIKELY)
 
 
 def from_colors(scene: Scene, number: int, settings: SegmentSettings, monitor: Monitor) -> CoarseAnswer:
     """A box whose object seems nearly absent, or only partly found, is tried a second time."""
-    if number not in scene.prompts.boxes:
-        return _GrabCut(scene, number, settings, monitor).from_strokes()
-    answer, outline = _GrabCut(scene, number, settings, monitor).from_box()
+    fit = _GrabCut(scene, number, settings, monitor)
+    if fit.box is None:
+        return fit.from_strokes()
+    shape = BoxShape.of(scene, number)
+    outline = fit.cut_box(shape)
     if outline.is_too_small:
-        return _GrabCut(scene, number, settings, monitor, is_fine=True).from_box()[0]
-    if outline.may_be_a_part:
-        wider, whole = _GrabCut(scene, number, settings, monitor).from_box(sure_unary=0)
-        if whole.completes(outline):
-            return wider
-    return answer
+        fine = _GrabCut(scene, number, settings, monitor, is_fine=True)
+        if (thin := fine.cut_box(shape)).doubt < _MOST_FINE_DOUBT:
+            fit, outline = fine, thin
+    elif outline.may_be_a_part:
+        wider = _GrabCut(scene, number, settings, monitor)
+        if (whole := wider.cut_box(shape, sure_unary=0)).completes(outline):
+            fit, outline = wider, whole
+    return fit.answer_for_box(shape.gain, outline.doubt)
 
 
 class _GrabCut(CoarseFit):
@@ -59,31 +67,45 @@ class _GrabCut(CoarseFit):
         mixtures = self.fit_mixtures(Selection(Mark.OTHER, Mark.OWN, extra=Mark.RIM), Selection(Mark.OWN))
         cost = most_cost(self.influence.scale)
         unseen = weights.UNSEEN_COLOR * self.influence.scale.varying * sparseness
-        self._iterate(self._unary(mixtures, (cost, cost - unseen)), log_odds)
+        self._iterate(self._unary(mixtures, (cost, cost - unseen)), self._settings.smoothness)
+        self.cells.add_mask(log_odds, weights.COARSE_MASK)
         return self.answer(log_odds)
 
-    def from_box(self, sure_unary: int = HARD) -> tuple[CoarseAnswer, Outline]:
+    def cut_box(self, shape: BoxShape, sure_unary: int = HARD) -> Outline:
         """The first mixtures learn from the cells that place and colour speak most clearly for, and against.
 
         The object's also learns from every cell whose unary term exceeds `sure_unary`.
         """
         box = self.scene.prompts.boxes[self.number]
         inside = self.grid.cells_within(box)
-        outside = Mark.RIM if inside == self.grid.cells else Mark.OUTSIDE
+        self._outside = outside = Mark.RIM if inside == self.grid.cells else Mark.OUTSIDE
         # Background strokes are no seeds: one that strays over the object's edge would be near all of it.
         self.influence.measure(self.influence.across_edges(outside)._replace(least_step=0))
         near, far = np.reshape(self.grid.in_cells(box), (2, 3))
-        ellipse = [*(near + far - 1) / 2, *2 / (far - near)]
+        centre, radii = (near + far - 1) / 2, (far - near) / 2
+        core_radii = np.maximum(weights.CORE_SHARE * radii, _LEAST_CORE_RADIUS)
+        ellipse, core = [*centre, *1 / radii], [*centre, *1 / core_radii]
         at_centre = 0 if self._is_fine else weights.BOX_CENTRE
-        log_odds = self.cells.start_from_box(ellipse, outside | Mark.OTHER, at_centre)
-        self.influence.add_to(log_odds)
+        self._log_odds = self.cells.start_from_box(ellipse, core, outside | Mark.OTHER, at_centre)
+        self.influence.add_to(self._log_odds)
         # With no cap on costs, a colour that only the box holds counts in full, however rare it is there.
         uncapped = self._unary(self.fit_mixtures(_UNLIKELY, _LIKELY), (math.inf, math.inf))
         self.cells.keep_clearest(uncapped, sure_unary)
-        mask = self._iterate(self._refitted_unary(), log_odds)
-        found = to_host(mask) & (to_host(self.coarse.marks) & Mark.LIKELY != 0)  # without its islands
+        share = _FINE_SMOOTHNESS if self._is_fine else shape.smoothness
+        cut = self._iterate(self._refitted_unary(), self._settings.smoothness * share)
         can_be_finer = not self.scene.image.grid.is_volume and max(self.grid.factors) > 1
-        return self.answer(log_odds), Outline(found, self.coarse.means, inside, can_be_finer)
+        return Outline(self.cells.measure_cut(*cut), self.grid.cells, inside, shape, can_be_finer)
+
+    def answer_for_box(self, gain: float, doubt: float) -> CoarseAnswer:
+        """After `cut_box`. The more its cut is in doubt, the more a centre prior takes that cut's place."""
+        doubt *= _MOST_VOLUME_DOUBT if self.scene.image.grid.is_volume else 1
+        for_mask = weights.COARSE_MASK + doubt * (weights.DOUBTED_MASK - weights.COARSE_MASK)
+        self.cells.add_mask(self._log_odds, gain * for_mask)
+        if doubt:
+            seeds = self._outside | Mark.OTHER, CORE | Mark.OWN
+            self.influence.measure(*map(self.influence.along_colors, seeds))
+            self.cells.add_centre_prior(self._log_odds, gain * doubt * weights.CENTRE_PRIOR)
+        return self.answer(self._log_odds)
 
     def _sparseness(self) -> float:
         """From 1 for a dot, through 0 for strokes of the usual length, to -1. Their width hardly counts."""
@@ -92,11 +114,10 @@ class _GrabCut(CoarseFit):
         usual = weights.USUAL_STROKE * math.sqrt(own.size)
         return float((usual - length) / (usual + length))
 
-    def _iterate(self, unary: Array, log_odds: Array) -> Array:
-        """Cut and fit in turn, starting from `unary`. The last cut is added to `log_odds`, and returned."""
+    def _iterate(self, unary: Array, smoothness: float) -> tuple[Array, Array]:
+        """Cut and fit in turn, starting from `unary`. Returns the last cut, and its unary term."""
         image, cells, axes = self.scene.image, self.grid.cells, len(self.scene.image.grid.shape)
         grid = PixelGrid.checked(cells.shape[-axes:], self.grid.cell_sides(image.grid)[-axes:])
-        smoothness = self._settings.smoothness * (_FINE_SMOOTHNESS if self._is_fine else 1)
         pairwise = PairwiseTerm.choose(grid, smoothness)
         engine = make_engine(image.backend, grid.shape, len(pairwise.directions), np.int32)
         self.scene.terms.write_coarse_pairwise(
@@ -114,8 +135,7 @@ class _GrabCut(CoarseFit):
             engine.set_terminals(cells.slices[-axes:], unary.reshape(grid.shape))
             mask = engine.solve(self._monitor).reshape(cells.shape)
             self.coarse.keep_supported(mask, energy.LEAST_COMPONENT if self.box else 1)
-        self.cells.add_mask(log_odds)
-        return mask
+        return mask, unary
 
     def _refitted_unary(self) -> Array:
         cost = most_cost(self.influence.scale)

@@ -1,31 +1,56 @@
-"""Judges whether GrabCut has found a box's whole object. It works on the host, so the backends agree."""
+"""Judges whether GrabCut has found a box's whole object. It starts from integers, so backends agree."""
 
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpucore.pixels import Region, bounds_of
-from gpucore.runtime import Array, to_host
+from gpucore.pixels import Region
+from gpucore.segmentation.features._coarse_image import Mark
+from gpucore.segmentation.grabcut._box_shape import BoxShape
+
+CORE = Mark.IN_PRIOR  # marks the middle of a box. No prior is in use then, so its bit is free.
+SOFTNESS_UNITS = 256  # for a border between equal colours
 
 _LEAST_COVER = 0.03  # of the grid, in the object's inner cells; less may be a trace of something thin
 _USUAL_SPAN = 0.7  # of the box along each axis; people seldom draw looser ones
 _CRISP = 0.1  # An outline with less softness runs along edges all the way, and no other could be better.
 _SPAN_GAIN, _SOFTNESS_SHARE = 0.1, 0.8  # for a larger outline to win; laxer, loose boxes gain clutter
 
+# Doubt is the outline's weakness times the sum of these risks, less _TOLERANCE.
+_UNEVEN_RISK = 25.0  # times the widest gap to a side of the box, less the narrowest
+_SHARED_RISK = 25.0  # times the share that other boxes cover: their objects pass for this one, or its ground
+_SMALL_RISK, _SMALL_BELOW = 5.0, 200  # for the thinnest box, and ending at this thickness
+_OVERRULED_WEAKNESS = 0.4  # beside the softness, for as many overruled cells as the object has
+_TOLERANCE = 1.5
 
-class Outline:
-    """The outline of the cells `found`. `means` are the features of all cells, and `box` is in cells."""
 
-    def __init__(self, found: NDArray[np.bool_], means: Array, box: Region, can_be_finer: bool) -> None:
-        self._found, self._means, self._box, self._can_be_finer = found, means, box, can_be_finer
+class CutCounts(NamedTuple):
+    """Sums over a coarse cut without its islands. `CutCounts` in outline.cu has the same fields."""
+
+    bounds: Region | None
+    found: int  # the object's cells
+    inner: int  # those whose four neighbours in the slice are the object's too
+    overruled: int  # cells that were given to the side which their unary term opposes
+    borders: int  # pairs of neighbours that the cut parts
+    softness: int  # of those: from 0 on a strong edge, to SOFTNESS_UNITS each
+    edges: int  # pairs of neighbours that differ in colour, with one or both in the box
+
+
+class Outline(NamedTuple):
+    """The last coarse cut in a box."""
+
+    counts: CutCounts
+    cells: Region  # the whole grid
+    box: Region  # in cells
+    shape: BoxShape
+    can_be_finer: bool
 
     @property
     def is_too_small(self) -> bool:
         """The box may hold thin, tiny or faint things, which these cells cannot show."""
-        if not self._can_be_finer:
-            return not self._found.any()
-        return _inner_cells(self._found[0]) < _LEAST_COVER * self._found.size
+        if not self.can_be_finer:
+            return not self.counts.found
+        return self.counts.inner < _LEAST_COVER * self.cells.cells
 
     @property
     def may_be_a_part(self) -> bool:
@@ -35,23 +60,33 @@ class Outline:
     def completes(self, part: "Outline") -> bool:
         return self._span > part._span + _SPAN_GAIN and self._softness < _SOFTNESS_SHARE * part._softness
 
-    @cached_property
+    @property
+    def doubt(self) -> float:
+        """From 0 where colours have found the object, to 1 where the box's middle is the better guess.
+
+        An outline is weak if it cuts across flat colour, or if the colours alone would have drawn another.
+        A strong one is trusted in any box. So is an empty one, but only in a box with no contrast at all.
+        """
+        counts, shape = self.counts, self.shape
+        if counts.bounds is None:
+            return float(counts.edges > 0)
+        overruled = min(counts.overruled / counts.found, 1)
+        weakness = max(self._softness - _CRISP, 0) + _OVERRULED_WEAKNESS * overruled
+        # Along x and y, on both sides, as shares of the box.
+        gaps = abs(np.subtract(counts.bounds, self.box)).reshape(2, 3)[:, :2] / self.box.shape[:0:-1]
+        smallness = max(1 - shape.thickness / _SMALL_BELOW, 0)
+        risk = _UNEVEN_RISK * np.ptp(gaps) + _SHARED_RISK * shape.shared + _SMALL_RISK * smallness
+        # A gap on every side shows a loose box, which says less about its object.
+        tightness = 1 - 2 * gaps.min()
+        return float(np.clip(weakness * risk * tightness - _TOLERANCE, 0, 1))
+
+    @property
     def _span(self) -> float:
         """The least share of the box that it reaches across. Not in depth: boxes often span all slices."""
-        bounds = bounds_of(self._found, Region.of_shape(self._found.shape))
-        return min(np.divide(bounds.shape, self._box.shape)[1:]) if bounds else 0
+        bounds = self.counts.bounds
+        return min(np.divide(bounds.shape, self.box.shape)[1:]) if bounds else 0
 
-    @cached_property
+    @property
     def _softness(self) -> float:
         """From 0 if it runs along strong edges, to 1 if it parts equal colours."""
-        means = to_host(self._means).astype(np.float32)
-        steps = [np.sqrt((np.diff(means, axis=1 + axis) ** 2).sum((0, -1))) for axis in range(3)]
-        crossed = np.concatenate([one[np.diff(self._found, axis=axis)] for axis, one in enumerate(steps)])
-        usual = sum(one.sum() for one in steps) / max(sum(one.size for one in steps), 1)
-        return float(np.mean(1 / (1 + (crossed / usual) ** 2 / 2))) if usual and crossed.size else 1
-
-
-def _inner_cells(mask: NDArray[np.bool_]) -> int:
-    """The number of set cells whose four neighbours are set too."""
-    across = mask[1:-1, :-2] & mask[1:-1, 1:-1] & mask[1:-1, 2:]
-    return int(np.count_nonzero(across & mask[:-2, 1:-1] & mask[2:, 1:-1]))
+        return self.counts.softness / (SOFTNESS_UNITS * self.counts.borders) if self.counts.borders else 1

@@ -18,6 +18,14 @@ NEAR_OUTSIDE_PENALTY = 2.2  # for cells geodesically close to the outside of the
 CORRECTION_RANGE = 5.0  # Within this distance of a stroke, no unary term opposes it, so the borders decide.
 CORRECTION_BIAS = 0.1  # for the stroke's side there: it settles a tie, but pays for no border in flat colour
 
+# The centre prior, for a box whose cut is in doubt. A cell's lead runs from -1 outside the box to 1 in its
+# core, by which of the two is geodesically nearer.
+CORE_SHARE = 0.3  # of the inscribed ellipse's radii. A larger core would reach the background in a loose box.
+CENTRE_BIAS = 0.53  # added to the lead. On flat colour, the object then covers about what the ellipse does.
+CENTRE_SLOPE = 3.3  # times that sum is the share of CENTRE_PRIOR that a cell gets, up to all of it
+CENTRE_PRIOR = 9.0  # outweighs any colour, but not a new stroke's influence
+
 # In the answer.
 COARSE_MASK = 4.0  # for the cells of GrabCut's last cut, and against the others
+DOUBTED_MASK = 2.0  # in its place, where that cut is wholly in doubt
 PRIOR = 6.0  # for the cells well inside an imported prior, and against those well outside it

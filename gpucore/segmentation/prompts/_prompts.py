@@ -55,6 +55,12 @@ class Prompts:
         box = self.boxes.get(number)
         return box is None or number in self._planes.find_bounds(self.prior.labels, box, self.prior.highest)
 
+    def overlapping_boxes(self, number: int) -> list[Region]:
+        """The other objects' boxes that share a pixel with this one's."""
+        box = self.boxes[number]
+        others = map(self.boxes.get, set(self._indexed().touching(box)) - {number})
+        return [other for other in others if other and other.meets(box)]
+
     def region_of_interest(self, number: int) -> Region:
         """What an object's coarse answer should cover. With no box, the object may be anywhere in it."""
         if box := self.boxes.get(number):
@@ -64,7 +70,10 @@ class Prompts:
             strokes_are_near = self._grid.around(self.prior_bounds[number], self.prior.band).holds(marked)
             margin = _MARGIN if strokes_are_near else _MISSED_MARGIN
             return self._grid.around(marked, self.prior.band + margin * self._grid.mean_side(marked))
+        return bounded_by_neighbours(self._grid, self._indexed(), number)
+
+    def _indexed(self) -> RegionIndex:
         if self._index is None:
             marks = self.stroke_bounds | self.prior_bounds | self.boxes
             self._index = RegionIndex({key: bounds for key, bounds in marks.items() if key != BACKGROUND})
-        return bounded_by_neighbours(self._grid, self._index, number)
+        return self._index

@@ -15,6 +15,8 @@ extern "C" __global__ void start_from_strokes(CoarseImage coarse, float nearer_s
   }
 }
 
+constexpr int CORE = IN_PRIOR;  // as in gpucore/segmentation/grabcut/_outline.py
+
 struct Ellipse {
   float centre[3], inverse_radius[3];
 
@@ -27,14 +29,16 @@ struct Ellipse {
   }
 };
 
-extern "C" __global__ void start_from_box(CoarseImage coarse, Ellipse box, i32 outside, float at_centre,
-                                          float near_outside_penalty, i16* log_odds) {
+extern "C" __global__ void start_from_box(CoarseImage coarse, Ellipse box, Ellipse core, i32 outside,
+                                          float at_centre, float near_outside_penalty, i16* log_odds) {
   FOR_EACH_INDEX(cell, coarse.count()) {
     const float near = max(1 - float(coarse.distance(TO_BACKGROUND)[cell]) / STEP_UNITS, 0.f);
-    const float central = box.centrality(coarse.grid.cells.place(cell));
+    const Place p = coarse.grid.cells.place(cell);
+    const float central = box.centrality(p);
     log_odds[cell] = i16((at_centre * central - near_outside_penalty * (near * near)) * LOG_ODDS_UNITS);
     const bool is_known = coarse.marks[cell] & outside && !(coarse.marks[cell] & OWN);
-    coarse.marks[cell] = with_likely(coarse.marks[cell], !is_known, is_known);
+    coarse.marks[cell] =
+        with_likely(coarse.marks[cell], !is_known, is_known) | (core.centrality(p) > 0 ? CORE : 0);
   }
 }
 
@@ -122,5 +126,17 @@ extern "C" __global__ void add_mask(CoarseImage coarse, i32 units, i16* log_odds
     int likely = 0;
     for_each_near(cells.place(cell), cells, [&](int one) { likely += (coarse.marks[one] & LIKELY) != 0; });
     log_odds[cell] += 2 * units * likely / 27 - units;
+  }
+}
+
+// Favours the cells that are geodesically nearer to the box's core than to its outside. Those that the sum
+// favours become LIKELY.
+extern "C" __global__ void add_centre_prior(CoarseImage coarse, float bias, float slope, float nats,
+                                            i16* log_odds) {
+  FOR_EACH_INDEX(cell, coarse.count()) {
+    const i32 core = coarse.distance(TO_OBJECT)[cell], outside = coarse.distance(TO_BACKGROUND)[cell];
+    const float lead = float(outside - core) / float(outside + core + 1);
+    log_odds[cell] += i16(max(-1.f, min((lead + bias) * slope, 1.f)) * (nats * LOG_ODDS_UNITS));
+    coarse.marks[cell] = with_likely(coarse.marks[cell], log_odds[cell] > 0, log_odds[cell] <= 0);
   }
 }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpucore.pixels import CHANNELS
+from gpucore.pixels import CHANNELS, bounds_of
 from gpucore.runtime import Array
 from gpucore.segmentation.energy._cpu.unary import to_log_odds
 from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS, RANGE
@@ -13,6 +13,7 @@ from gpucore.segmentation.features._coarse_image import STEP_UNITS, CoarseImage,
 from gpucore.segmentation.features._cpu import CpuCoarseImage, any_in_cells, count_near
 from gpucore.segmentation.grabcut import _weights as weights
 from gpucore.segmentation.grabcut._cpu.mixtures import fit_mixture
+from gpucore.segmentation.grabcut._outline import CORE, SOFTNESS_UNITS, CutCounts
 from gpucore.segmentation.prompts._prior import Prior
 
 _f32 = np.float32
@@ -49,13 +50,17 @@ class CpuCells:
         # Being only a little nearer counts for little: most of what is far from every stroke is background.
         return to_log_odds(np.where(lead > 0, lead * lead, lead) * weights.NEARER_STROKE + growth, 1)
 
-    def start_from_box(self, ellipse: Sequence[float], outside: int, at_centre: float) -> Array:
-        """`ellipse` is the box's centre and inverse radii, in cells. The marks `outside` are background."""
+    def start_from_box(
+        self, ellipse: Sequence[float], core: Sequence[float], outside: int, at_centre: float
+    ) -> Array:
+        """The marks `outside` are background, and the cells in the ellipse `core` get the mark CORE.
+
+        An ellipse is its centre and inverse radii, in cells.
+        """
         is_known = self._has(outside) & ~self._has(Mark.OWN)
         self._set_likely(~is_known, is_known)
-        places = np.indices(is_known.shape, _f32, sparse=True)[::-1]
-        u, v, w = ((places[k] - _f32(ellipse[k])) * _f32(ellipse[k + 3]) for k in range(3))
-        central = np.maximum(1 - np.sqrt(u * u + v * v + w * w), -1)
+        self._coarse.marks[_centrality(core, is_known.shape) > 0] |= CORE
+        central = _centrality(ellipse, is_known.shape)
         near = np.maximum(1 - self._distances[To.BACKGROUND].astype(_f32) / STEP_UNITS, 0)
         return to_log_odds(at_centre * central - weights.NEAR_OUTSIDE_PENALTY * (near * near), 1)
 
@@ -81,10 +86,37 @@ class CpuCells:
         is_near = (np.minimum(own, other) < reach) & ~self._has(Mark.OWN | Mark.OTHER | Mark.OUTSIDE)
         unary[is_near] = np.where(own < other, unary.clip(min=bias), unary.clip(max=-bias))[is_near]
 
-    def add_mask(self, log_odds: Array) -> None:
+    def measure_cut(self, mask: Array, unary: Array) -> CutCounts:
+        """`mask` is the cut of `unary`. Only its LIKELY cells count, which leaves its islands out."""
+        coarse, found, is_inside = self._coarse, mask & self._has(Mark.LIKELY), ~self._has(Mark.OUTSIDE)
+        across = found[:, 1:-1, :-2] & found[:, 1:-1, 1:-1] & found[:, 1:-1, 2:]
+        inner = across & found[:, :-2, 1:-1] & found[:, 2:, 1:-1]
+        crossed, edges = [], 0
+        for axis, steps in enumerate(coarse.steps):
+            first, second = ((slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None)))
+            crossed.append(steps[found[first] != found[second]])
+            edges += int(np.count_nonzero(steps[is_inside[first] | is_inside[second]]))
+        inverse_mean = _f32(coarse.grid.cells.edges) / _f32(coarse.total_step)
+        ratios = np.concatenate(crossed).astype(_f32) * inverse_mean
+        softness = (2 * SOFTNESS_UNITS / (2 + ratios * ratios)).astype(np.int32)
+        counts = (int(np.count_nonzero(cells)) for cells in (found, inner, found != (unary > 0)))
+        bounds = bounds_of(found, coarse.grid.cells)
+        return CutCounts(bounds, *counts, softness.size, int(softness.sum()), edges)
+
+    def add_mask(self, log_odds: Array, nats: float) -> None:
         """Favour the LIKELY cells and oppose the rest, with a blur of one cell."""
-        units = round(weights.COARSE_MASK * LOG_ODDS_UNITS)
+        units = round(nats * LOG_ODDS_UNITS)
         log_odds += 2 * units * count_near(self._has(Mark.LIKELY)) // 27 - units
+
+    def add_centre_prior(self, log_odds: Array, nats: float) -> None:
+        """Favour the cells that are geodesically nearer to the box's core than to its outside.
+
+        Those that the sum favours become LIKELY, and the others UNLIKELY.
+        """
+        core, outside = self._distances[To.OBJECT], self._distances[To.BACKGROUND]
+        lead = (outside - core).astype(_f32) / (outside + core + 1).astype(_f32)
+        log_odds += to_log_odds(((lead + weights.CENTRE_BIAS) * weights.CENTRE_SLOPE).clip(-1, 1), nats)
+        self._set_likely(log_odds > 0, log_odds <= 0)
 
     def mark_prior(self, prior: Prior, number: int) -> Array:
         """Set IN_PRIOR, NOT_IN_PRIOR, LIKELY and UNLIKELY. Returns the prior's certainty, from 0 to 255."""
@@ -115,6 +147,13 @@ class CpuCells:
         log_odds[...] = (log_odds * (RANGE - shares) + np.where(own, units, -units) * shares) / RANGE
         likely = np.where(shares == RANGE, own, self._has(Mark.LIKELY))
         self._set_likely(likely, ~likely)
+
+
+def _centrality(ellipse: Sequence[float], shape: tuple[int, ...]) -> Array:
+    """For each cell: from 1 at the centre, through 0 on the outline."""
+    places = np.indices(shape, _f32, sparse=True)[::-1]
+    u, v, w = ((places[k] - _f32(ellipse[k])) * _f32(ellipse[k + 3]) for k in range(3))
+    return np.maximum(1 - np.sqrt(u * u + v * v + w * w), -1)
 
 
 def _mean(values: Array) -> int:
