@@ -13,7 +13,7 @@ from kerf.document._brush import BACKGROUND, UNMARKED, Footprint
 from kerf.document._history import History, Plane
 from kerf.document._prior import MOST_OBJECTS, Prior
 from kerf.document._source import AS_STORED, Origin, ReadOptions, Source, is_project, read_file
-from kerf.document._state import Box, Labels, Metadata, ObjectEntry, PixelSize, Snapshot
+from kerf.document._state import Box, Labels, Metadata, ModelEntry, ObjectEntry, PixelSize, Snapshot
 from kerf.pipeline import numbers_in
 
 # Undo keeps the models of recent steps up to this much. An older step still has its exact mask, and the
@@ -111,6 +111,13 @@ class Document:
         """For each index along an axis of the array, whether there is a stroke."""
         return self._strokes.occupied(axis)
 
+    def is_marked(self, number: int) -> bool:
+        """Whether it is among `marked_objects`. It is quick enough for every move of the mouse."""
+        metadata = self.metadata
+        if metadata.by_number[number].box or (metadata.prior and number in metadata.prior.numbers):
+            return True
+        return number in self._strokes.distinct()
+
     def mark_saved(self, origin: Origin, snapshot: Snapshot, revision: int) -> None:
         """`snapshot`, which was taken at `revision`, has been written to `origin`."""
         self.origin, self.saved, self._saved_revision = origin, snapshot, revision
@@ -121,7 +128,7 @@ class Document:
     def holds(self, snapshot: Snapshot) -> bool:
         return snapshot == Snapshot(self.metadata, self.strokes, self.labels)
 
-    def paint(self, footprint: Footprint, mark: int) -> bool:
+    def paint(self, footprint: Footprint, mark: int, step_name: str | None = None) -> bool:
         """Add to the open stroke, or begin one. Returns whether any pixel changed.
 
         The eraser spares the strokes of hidden objects, and an object that is painted is shown again.
@@ -132,7 +139,7 @@ class Document:
             changed &= ~np.isin(present, self.metadata.hidden)
         if not changed.any():
             return False
-        self._edit(_STROKE_NAMES.get(mark, "Object Stroke"))
+        self._edit(step_name or _STROKE_NAMES.get(mark, "Object Stroke"))
         self._strokes.write(footprint.area, np.where(changed, np.int16(mark), present))
         if mark > 0 and not (entry := self.metadata.by_number[mark]).visible:
             self.metadata = self.metadata.with_entries([replace(entry, visible=True)])
@@ -142,23 +149,33 @@ class Document:
         entry = replace(self.metadata.by_number[number], box=box and tuple(map(int, box)), visible=True)
         self._step("Box", replace(self.metadata.with_entries([entry]), solved=False))
 
+    def set_level(self, level: int | None, number: int, step_name: str = "Whole or Part") -> None:
+        """Under the name of the open step, it joins that step."""
+        self._edit(step_name)
+        self.metadata = self.metadata.with_entries([replace(self.metadata.by_number[number], level=level)])
+
+    def solve_again(self) -> None:
+        """From all the marks at once, whatever their order was."""
+        self._step("Solve Again", replace(self.metadata, solved=False, needs_refit=True))
+
     def set_prior(self, prior: Prior | None) -> None:
         """The prior's objects join the list. The last prior's leave it, unless the user has edited them."""
         earlier, numbers = self.metadata.prior, prior.numbers if prior else []
-        metadata = replace(self.metadata.with_numbers(numbers), prior=prior, solved=False)
+        metadata = replace(self.metadata.with_numbers(numbers), prior=prior, solved=False, needs_refit=True)
         unclaimed = set(earlier.numbers if earlier else ()) - {*numbers, *numbers_in(self.strokes)}
         gone = [number for number in unclaimed if metadata.by_number[number] == ObjectEntry.numbered(number)]
         self._drop_objects(gone, metadata, "Import" if prior else "Remove Prior")
 
     def set_pixel_size(self, size: PixelSize | None) -> None:
-        self._step("Pixel Size", replace(self.metadata, pixel_size=size, solved=not self.has_prompts))
+        lags = self.has_prompts
+        self._step("Pixel Size", replace(self.metadata, pixel_size=size, solved=not lags, needs_refit=lags))
 
     def configure(self, settings: gpucore.SegmentSettings) -> None:
         """Changes to one setting, one after another, are a single step until `end_step`."""
         before = asdict(self.metadata.settings)
         changed = (name for name, value in asdict(settings).items() if value != before[name])
         self._edit(_SETTING_NAMES.get(next(changed, ""), "Setting"))
-        self.metadata = replace(self.metadata, settings=settings)
+        self.metadata = replace(self.metadata, settings=settings, needs_refit=True)
 
     def add_object(self, name: str) -> int:
         """Returns its number: the one after the highest, or the first gap when there is none after it."""
@@ -198,11 +215,18 @@ class Document:
         self._open_step = None
 
     def accept(
-        self, patch: gpucore.LabelPatch | None, model: gpucore.AppearanceModel | None, solved: bool
+        self,
+        patch: gpucore.LabelPatch | None,
+        model: gpucore.AppearanceModel | None,
+        solved: bool,
+        made_by: ModelEntry | None = None,
     ) -> Region | None:
         """Take a solver's answer, and return where the mask changed."""
         self.revision += 1
-        self.metadata = replace(self.metadata, model=model, solved=solved)
+        needs_refit = self.metadata.needs_refit and not solved
+        self.metadata = replace(
+            self.metadata, model=model, solved=solved, needs_refit=needs_refit, made_by=made_by
+        )
         if patch is None:
             return None
         area = Region.of_shape(patch.labels.shape, patch.x0, patch.y0, patch.z0)
@@ -253,12 +277,12 @@ class Document:
 
 
 def final_labels(document: Document, backend: gpucore.BackendName = "auto") -> Labels:
-    """The stored mask. Only a document that was saved in the middle of a solve is solved."""
+    """The stored mask. Only a document that was saved in the middle of a solve is solved, by colours."""
     if document.metadata.solved:
         return document.labels
     live = live_segmentation(document.image, backend)
     document.snapshot().load_into(live)
-    live.refit()
+    (live.refit if document.metadata.needs_refit else live.commit)()
     return live.labels()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.pixels import Region
+from kerf.pipeline import numbers_in
 
 Metadata = TypeVar("Metadata")
 
@@ -20,20 +21,32 @@ class Plane:
         self._recorded = values.copy()
         self._dirty: Region | None = None
         self._occupied: dict[int, NDArray[np.bool_]] = {}
+        self._stale: Region | None = None  # where `_occupied[0]` is out of date
+        self._distinct: set[int] | None = None
 
     def write(self, area: Region, patch: NDArray[Any]) -> None:
         if patch.itemsize > self.values.itemsize:  # Earlier deltas still apply: their high bits are 0.
             self.values, self._recorded = self.values.astype(patch.dtype), self._recorded.astype(patch.dtype)
         area.of(self.values)[...] = patch
         self._dirty = area.joined(self._dirty)
-        self._occupied.clear()
+        self._note_change(area)
 
     def occupied(self, axis: int) -> NDArray[np.bool_]:
         """For each index along `axis`, whether any value there is not 0."""
         if axis not in self._occupied:
             others = tuple(other for other in range(self.values.ndim) if other != axis)
             self._occupied[axis] = np.bitwise_or.reduce(self.values, others) != 0
+        elif axis == 0 and self._stale:
+            start, stop = self._stale.spans[-self.values.ndim]
+            self._occupied[0][start:stop] = self.values[start:stop].reshape(stop - start, -1).any(1)
+            self._stale = None
         return self._occupied[axis]
+
+    def distinct(self) -> set[int]:
+        """The positive values."""
+        if self._distinct is None:
+            self._distinct = set(numbers_in(self.values[self.occupied(0)]))
+        return self._distinct
 
     def take_delta(self) -> "Delta | None":
         area, self._dirty = self._dirty, None
@@ -48,7 +61,12 @@ class Plane:
     def flip(self, area: Region, bits: NDArray[Any]) -> None:
         for view in (area.of(self.values), area.of(self._recorded)):
             view ^= bits.reshape(view.shape)
-        self._occupied.clear()
+        self._note_change(area)
+
+    def _note_change(self, area: Region) -> None:
+        """The first axis is asked about after every click, so only its changed part is looked at again."""
+        self._occupied = {0: self._occupied[0]} if 0 in self._occupied else {}
+        self._stale, self._distinct = area.joined(self._stale), None
 
 
 @dataclass(frozen=True)

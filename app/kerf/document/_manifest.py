@@ -7,9 +7,9 @@ import msgspec
 
 import gpucore
 from kerf.document._source import ReadOptions, Source
-from kerf.document._state import Metadata, ObjectEntry, PixelSize
+from kerf.document._state import Metadata, ModelEntry, ObjectEntry, PixelSize
 
-VERSION = 1
+VERSION = 2
 
 
 class Header(msgspec.Struct):
@@ -43,6 +43,8 @@ class Manifest(Header):
     prior: PriorEntry | None
     settings: gpucore.SegmentSettings
     solved: bool
+    needs_refit: bool = True  # Version 1 knew no other way to catch up.
+    made_by: ModelEntry | None = None
 
     def __post_init__(self) -> None:
         numbers, sizes = [entry.number for entry in self.objects], self.image.shape[::-1]
@@ -64,6 +66,8 @@ class Manifest(Header):
             prior=PriorEntry(metadata.prior.name, metadata.prior.values.shape) if metadata.prior else None,
             settings=metadata.settings,
             solved=metadata.solved,
+            needs_refit=metadata.needs_refit,
+            made_by=metadata.made_by,
         )
 
     def to_json(self) -> str:

@@ -27,8 +27,8 @@ from kerf.pipeline import numbers_in
 _MANIFEST = "project.json"
 _MODEL_FOLDER = "model/"
 # Limits against a small file that unpacks to a huge one: for the manifest or an array's header, and for each
-# object's part of the model. Real ones are far smaller.
-_SMALL_BYTES, _OBJECT_BYTES = 2**25, 2**24
+# object's and each pixel's part of the model. Real ones are far smaller.
+_SMALL_BYTES, _OBJECT_BYTES, _PIXEL_BYTES = 2**25, 2**24, 16
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError, MemoryError),
     *(KeyError, TypeError, ValueError, msgspec.ValidationError),
@@ -144,9 +144,17 @@ def _read_snapshot(archive: zipfile.ZipFile, manifest: Manifest, image: gpucore.
     in_use = [*numbers_in(strokes), *numbers_in(labels), *(prior.numbers if prior else ())]
     if max(in_use, default=0) > MOST_OBJECTS:
         raise ValueError(f"it has object numbers above {MOST_OBJECTS}")
-    metadata = Metadata(manifest.objects, prior, size, manifest.settings, None, manifest.solved)
-    metadata = metadata.with_numbers(in_use)
-    return Snapshot(replace(metadata, model=_read_model(archive, len(metadata.objects))), strokes, labels)
+    metadata = Metadata(
+        manifest.objects,
+        prior,
+        size,
+        replace(manifest.settings, model=None),
+        solved=manifest.solved,
+        needs_refit=manifest.needs_refit and not manifest.solved,
+        made_by=manifest.made_by,
+    ).with_numbers(in_use)
+    model = _read_model(archive, len(metadata.objects), labels.size)
+    return Snapshot(replace(metadata, model=model), strokes, labels)
 
 
 def _read_prior(archive: zipfile.ZipFile, entry: PriorEntry, axis_count: int) -> Prior:
@@ -156,9 +164,9 @@ def _read_prior(archive: zipfile.ZipFile, entry: PriorEntry, axis_count: int) ->
     return Prior(entry.name, values)
 
 
-def _read_model(archive: zipfile.ZipFile, object_count: int) -> gpucore.AppearanceModel | None:
+def _read_model(archive: zipfile.ZipFile, object_count: int, pixels: int) -> gpucore.AppearanceModel | None:
     names = [name for name in archive.namelist() if name.startswith(_MODEL_FOLDER) and name.endswith(".npy")]
-    most_bytes = _SMALL_BYTES + object_count * _OBJECT_BYTES
+    most_bytes = _SMALL_BYTES + object_count * _OBJECT_BYTES + pixels * _PIXEL_BYTES
     arrays = {PurePath(name).stem: _read_array(archive, name, most_bytes) for name in names}
     # A model that this release cannot use is no reason to refuse the work: the next edit fits another.
     with suppress(gpucore.InputError):

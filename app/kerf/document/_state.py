@@ -26,7 +26,7 @@ class ObjectEntry:
     """An object, whose strokes and mask have the value `number`.
 
     `name` is its class in annotations, and others may share it. `color` is "#rrggbb". An object that is not
-    `visible` still takes part in the cut.
+    `visible` still takes part in the cut. `level` is as for `LiveSegmentation.set_level`.
     """
 
     number: Annotated[int, Meta(ge=1, le=MOST_OBJECTS)]
@@ -34,6 +34,7 @@ class ObjectEntry:
     color: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
     visible: bool = True
     box: Box | None = None
+    level: Annotated[int, Meta(ge=0, le=2)] | None = None
 
     @classmethod
     def numbered(cls, number: int, name: str = "object") -> "ObjectEntry":
@@ -49,11 +50,21 @@ class PixelSize:
 
 
 @dataclass(frozen=True)
+class ModelEntry:
+    """A pretrained model, as in `gpucore.LoadedModel`."""
+
+    name: str
+    revision: str
+
+
+@dataclass(frozen=True)
 class Metadata:
     """A document's state, apart from its strokes and its mask.
 
     `objects` is never empty, and rises in number, with gaps where some were deleted. `solved` is false
-    while the mask lags behind the prompts.
+    while the mask lags behind the prompts, and `needs_refit` while a correction would not catch up.
+    `made_by` is the pretrained model that last worked on the mask. It only records: `settings` never name one,
+    since which model runs is the user's choice and not a file's.
     """
 
     objects: tuple[ObjectEntry, ...] = (ObjectEntry.numbered(1),)
@@ -62,6 +73,8 @@ class Metadata:
     settings: gpucore.SegmentSettings = field(default_factory=gpucore.SegmentSettings)
     model: gpucore.AppearanceModel | None = None
     solved: bool = True
+    needs_refit: bool = False
+    made_by: ModelEntry | None = None
 
     @cached_property
     def by_number(self) -> dict[int, ObjectEntry]:
@@ -142,3 +155,6 @@ class Snapshot:
             model=metadata.model,
             settings=metadata.settings,
         )
+        if not metadata.solved:  # A level may be newer than the model.
+            for entry in metadata.objects:
+                live.set_level(entry.level, entry.number)

@@ -21,7 +21,7 @@ def with_controls(message: object, controls: Controls) -> str:
 
 
 def explain(error: BaseException, controls: Controls | None = None) -> str:
-    if isinstance(error, gpucore.InputError | gpucore.DeviceError):
+    if isinstance(error, gpucore.InputError | gpucore.DeviceError | gpucore.ModelError):
         return with_controls(error, controls or {})
     if isinstance(error, OSError):
         return os_error_text(error) if error.filename else f"{error.strerror or error}."

@@ -18,6 +18,7 @@ RECENT_FILES = 12
 
 
 class Tool(StrEnum):
+    CLICK = "click"
     BOX = "box"
     OBJECT = "object"
     BACKGROUND = "background"
@@ -57,11 +58,12 @@ class Option(Generic[T]):
 class Preferences:
     def __init__(self, settings: QSettings) -> None:
         self.settings = settings
-        self.tool = Option(Tool.BOX)
+        self.tool = Option(Tool.CLICK)
         self.whole_superpixels = Option(False)
         self.show_strokes = Option(True)
         self.view = self._stored("view", View.OVERLAY, View)
         self.theme = self._stored("theme", "system", str, THEME_NAMES)
+        self.model = self._stored("model", "auto", str)
         self.brush_size = self._stored("brush_size", 16, int, BRUSH_SIZES)
         self.tint_percent = self._stored("tint_percent", 35, int, range(101))
         self.soft_edges = self._stored("soft_edges", True, lambda text: text != "False")

@@ -15,7 +15,7 @@ from kerf.document import Contrast, Point, SuperpixelIndex, sweep
 from kerf.gui.messages import explain
 from kerf.gui.preferences import Option, Preferences
 from kerf.gui.questions import Encodings
-from kerf.session import Event, ObjectEditor, Opener, Saver, Session, Slicer, Worker
+from kerf.session import Clicks, Event, ObjectEditor, Opener, Pretrained, Saver, Session, Slicer, Worker
 
 
 class Workspace(Session):
@@ -27,7 +27,12 @@ class Workspace(Session):
     """
 
     def __init__(
-        self, window: QWidget, preferences: Preferences, backend: gpucore.BackendName, autosaves: Path
+        self,
+        window: QWidget,
+        preferences: Preferences,
+        backend: gpucore.BackendName,
+        autosaves: Path,
+        model: str,
     ) -> None:
         self._mailbox = _Mailbox()
         super().__init__(self._mailbox.post, backend)
@@ -42,6 +47,8 @@ class Workspace(Session):
         self.objects = ObjectEditor(self, self.slicer)
         self.saver = Saver(self, autosaves)
         self.opener = Opener(self, self.saver)
+        self.pretrained = Pretrained(self, self.opener, model)
+        self.clicks = Clicks(self, self.slicer, self.objects, self.pretrained)
         self._index: Future[SuperpixelIndex] | None = None
         self._indexer = Worker("superpixels", self.post)
         self.document_changed.connect(lambda: self.publish_superpixels(None))
@@ -77,6 +84,8 @@ class Workspace(Session):
     def close(self) -> None:
         self._mailbox.is_open = False
         self._indexer.close()
+        self.pretrained.close()
+        self.clicks.close()
         self.saver.autosaves.close()
         super().close()
 

@@ -1,10 +1,13 @@
 from ._autosaves import Autosaves as Autosaves
 from ._autosaves import ChangedMeanwhileError as ChangedMeanwhileError
 from ._autosaves import Opened as Opened
+from ._clicks import Clicks as Clicks
 from ._event import Event as Event
 from ._objects import ObjectEditor as ObjectEditor
 from ._opener import Opener as Opener
+from ._pretrained import Pretrained as Pretrained
 from ._saver import Saver as Saver
+from ._session import CLICK_STEP as CLICK_STEP
 from ._session import Session as Session
 from ._slicer import Marks as Marks
 from ._slicer import Slicer as Slicer

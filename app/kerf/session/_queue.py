@@ -8,14 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
 from gpucore.pixels import Region
-from kerf.document import Document, Metadata, Snapshot, live_segmentation
+from kerf.document import Document, Metadata, ModelEntry, Snapshot, live_segmentation
+from kerf.pipeline import Model
 from kerf.session._worker import Post
 
 # How long a brush move waits for an idle solver: well under a frame. A quick solve then runs without
@@ -27,8 +28,16 @@ class _Effort(IntEnum):
     """What an edit calls for. Of edits that are merged, the greatest counts."""
 
     NONE = 0
-    UPDATE = 1  # Cut again with the same colour model.
-    REFIT = 2  # Fit the model again too.
+    UPDATE = 1  # Cut again, with the objects' coarse answers as they are.
+    COMMIT = 2  # End a correction.
+    REFIT = 3  # Solve from all the marks.
+
+
+class ReadyModel(NamedTuple):
+    """A pretrained model that is loaded, and its encoding of the open picture. A volume has none."""
+
+    model: Model
+    encoding: gpucore.ImageEncoding | None
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class Outcome:
     seconds: float | None = None
     hint: str | None = None
     error: Exception | None = None
+    made_by: ModelEntry | None = None
 
 
 @dataclass
@@ -51,8 +61,8 @@ class _Request:
     restore: Snapshot | None = None
     strokes: list[tuple[Region, NDArray[np.int16]]] = field(default_factory=list)
     effort: _Effort = _Effort.NONE
-    cancel: threading.Event = field(default_factory=threading.Event)  # Stops the solve, but not the edits.
-    dropped: bool = False  # The state that it is about no longer exists, as after undo.
+    ready: ReadyModel | None = None
+    dropped: threading.Event = field(default_factory=threading.Event)  # Its state is gone, as after undo.
     answered: threading.Event = field(default_factory=threading.Event)
 
 
@@ -63,52 +73,65 @@ class _Engine:
         self.image, self.backend = image, backend
         self._live: gpucore.LiveSegmentation | None = None
         self._metadata = Metadata()
+        self._made_by: ModelEntry | None = None
 
     def answer(self, request: _Request) -> Outcome:
         live = self._live = self._live or live_segmentation(self.image, self.backend)
         started = time.perf_counter()
         self._apply_edits(live, request)
-        if request.effort != _Effort.NONE:
+        solve = {_Effort.UPDATE: live.update, _Effort.COMMIT: live.commit, _Effort.REFIT: live.refit}
+        if request.effort in solve:
             with suppress(gpucore.Cancelled):
-                patch = (live.refit if request.effort == _Effort.REFIT else live.update)(
-                    cancel=request.cancel
-                )
-                return Outcome(patch, live.model, seconds=time.perf_counter() - started, hint=live.hint)
+                patch = solve[request.effort](cancel=request.dropped)
+                self._note_model(live, request)
+                seconds = time.perf_counter() - started
+                return Outcome(patch, live.model, seconds=seconds, hint=live.hint, made_by=self._made_by)
         return Outcome(hint=live.hint)
 
     def _apply_edits(self, live: gpucore.LiveSegmentation, request: _Request) -> None:
         if request.restore is not None:
-            self._metadata = request.restore.metadata
+            self._metadata, self._made_by = request.restore.metadata, request.restore.metadata.made_by
             request.restore.load_into(live)
-        before, after = self._metadata, request.metadata
+        before, after, ready = self._metadata, request.metadata, request.ready
         for area, patch in request.strokes:
             live.set_strokes(area.x0, area.y0, patch, area.z0)
-        if after.objects is not before.objects:
-            for number, (old, new) in enumerate(zip_longest(before.boxes, after.boxes), 1):
-                if new != old:
-                    live.set_box(new, number)
-        if after.settings != before.settings:
-            live.configure(after.settings)
+        for new in after.objects if after.objects is not before.objects else ():
+            old = before.by_number.get(new.number)
+            if new.box != (old and old.box):
+                live.set_box(new.box, new.number)
+            if old is None or new.level != old.level:
+                live.set_level(new.level, new.number)
+        live.configure(replace(after.settings, model=ready.model.name if ready else None))
+        if ready and ready.encoding:
+            live.set_encoding(ready.encoding)
         self._metadata = after
+
+    def _note_model(self, live: gpucore.LiveSegmentation, request: _Request) -> None:
+        if request.effort == _Effort.REFIT or live.model is None:
+            self._made_by = None
+        if request.ready and live.model is not None:
+            self._made_by = ModelEntry(request.ready.model.name, request.ready.model.revision)
 
 
 class SolveQueue:
     """Call the methods from the thread that owns the document, just after the edit that each names.
 
     On that same thread the document is given each new mask, and `report` is told. Edits that arrive during
-    a solve do not wait, and are merged into one request.
+    a solve do not wait, and are merged into one request. But nothing joins a finished correction, so the
+    mask does not depend on how fast the user works.
     """
 
     _document: Document
     _engine: _Engine
 
     def __init__(self, post: Post, report: Callable[[Outcome], None]) -> None:
+        self.find_model: Callable[[], ReadyModel | None] = lambda: None
         self._post, self._report = post, report
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="kerf-solver")
         self._lock = threading.Lock()
         self._waiting: _Request | None = None  # Not yet taken by the solver's thread, so edits may join it.
         self._unanswered: list[_Request] = []
-        self._needs_refit = False
+        self._needs_commit = False
         self._needs_new_engine = False
 
     @property
@@ -130,24 +153,30 @@ class SolveQueue:
         document = self._document
         self._drop_requests()
         self._needs_new_engine |= self._engine.image.grid_spacing != document.image.grid_spacing
-        self._needs_refit = False
-        self._request(_Effort.NONE if document.metadata.solved else _Effort.REFIT, document.snapshot())
+        self._needs_commit = False
+        catch_up = _Effort.REFIT if document.metadata.needs_refit else _Effort.COMMIT
+        self._request(_Effort.NONE if document.metadata.solved else catch_up, document.snapshot())
 
     def painted(self, area: Region) -> None:
-        self._needs_refit, was_idle = True, not self.busy
-        self._cancel_refits()
+        self._needs_commit, was_idle = True, not self.busy
+        self._seal(_Effort.COMMIT)
         self._request(_Effort.UPDATE, painted=area)
         if was_idle:
             self._unanswered[-1].answered.wait(_HEAD_START_SECONDS)
 
-    def prompt_finished(self) -> None:
-        """At the end of a stroke, or after a new box."""
-        self._needs_refit = False
-        self._cancel_refits()
-        self._request(_Effort.REFIT)
+    def prompt_finished(self, painted: Region | None = None, *, starts_object: bool = False) -> None:
+        """At the end of a stroke, or after a click, a new box or a new level."""
+        self._needs_commit = False
+        self._seal(_Effort.COMMIT)
+        if starts_object and (ready := self.find_model()) and ready.encoding:
+            # The whole picture's encoding answers at once. The commit may first have to encode a crop.
+            self._request(_Effort.UPDATE, painted=painted)
+            self._seal(_Effort.UPDATE)
+            painted = None
+        self._request(_Effort.COMMIT, painted=painted)
 
-    def configured(self) -> None:
-        """The model depends on the settings, so it is fitted again."""
+    def refit(self) -> None:
+        """After new settings, or when the user asks."""
         self._request(_Effort.REFIT)
 
     def close(self) -> None:
@@ -168,31 +197,28 @@ class SolveQueue:
                 self._unanswered.append(request)
                 self._thread.submit(self._solve, self._engine, request)
             request.metadata, request.effort = document.metadata, max(request.effort, effort)
+            request.ready = self.find_model()
             if painted is not None:
                 request.strokes.append((painted, painted.of(document.strokes).copy()))
 
-    def _cancel_refits(self) -> None:
-        """A refit is several solves, and the brush should not wait for one that it has made obsolete."""
+    def _seal(self, least: _Effort) -> None:
+        """Later edits do not join a waiting request of at least this effort."""
         with self._lock:
-            for request in self._unanswered:
-                if request is self._waiting:
-                    request.effort = min(request.effort, _Effort.UPDATE)
-                elif request.effort == _Effort.REFIT and request.metadata.model is not None:
-                    request.cancel.set()
+            if self._waiting is not None and self._waiting.effort >= least:
+                self._waiting = None
 
     def _drop_requests(self) -> None:
         with self._lock:
             self._waiting = None
         for request in self._unanswered:
-            request.dropped = True
-            request.cancel.set()
+            request.dropped.set()
         self._unanswered.clear()
 
     def _solve(self, engine: _Engine, request: _Request) -> None:
         with self._lock:
             if self._waiting is request:
                 self._waiting = None
-        if request.dropped:
+        if request.dropped.is_set():
             return
         try:
             answer = engine.answer(request)
@@ -206,16 +232,17 @@ class SolveQueue:
         request.answered.set()
 
     def _deliver(self, request: _Request, answer: Outcome) -> None:
-        if request.dropped:
+        if request.dropped.is_set():
             return
         self._unanswered.pop(0)
         if answer.seconds is not None:
-            solved = not self._unanswered and not self._needs_refit
-            answer = replace(answer, changed=self._document.accept(answer.patch, answer.model, solved))
+            solved = not self._unanswered and not self._needs_commit
+            changed = self._document.accept(answer.patch, answer.model, solved, answer.made_by)
+            answer = replace(answer, changed=changed)
         self._report(answer)
 
     def _fail(self, request: _Request, error: Exception) -> None:
-        if not request.dropped:
+        if not request.dropped.is_set():
             self._drop_requests()
             self._needs_new_engine = True
             self._report(Outcome(error=error))

@@ -10,6 +10,8 @@ from kerf.session._queue import Outcome
 from kerf.session._solver import LiveSolver
 from kerf.session._worker import Post, Worker
 
+CLICK_STEP = "Click"  # its name in the history
+
 
 class Session:
     """Every edit goes through here, on one thread.
@@ -84,13 +86,39 @@ class Session:
         self.end_stroke()
         if box != self.current.metadata.by_number[number].box:
             self.current.set_box(box, number)
-            self.solver.queue.prompt_finished()
+            self.solver.queue.prompt_finished(starts_object=True)
             self._tell_of_edit()
+
+    def take(self, dot: Footprint, number: int, level: int | None) -> None:
+        """An object's first click."""
+        self._leave_step()
+        self.current.set_level(level, number, CLICK_STEP)
+        self.current.paint(dot, number, CLICK_STEP)
+        self._end_click(dot, starts_object=True)
+
+    def correct(self, dot: Footprint, mark: int) -> None:
+        """Any later click."""
+        self._leave_step()
+        if self.current.paint(dot, mark, CLICK_STEP):
+            self._end_click(dot, starts_object=False)
+
+    def set_level(self, level: int, number: int) -> None:
+        self._leave_step()
+        self.current.set_level(level, number)
+        self.current.end_step()
+        self.solver.queue.prompt_finished(starts_object=True)
+        self._tell_of_edit()
+
+    def solve_again(self) -> None:
+        self.end_stroke()
+        self.current.solve_again()
+        self.solver.queue.refit()
+        self._tell_of_edit()
 
     def configure(self, settings: gpucore.SegmentSettings) -> None:
         if settings != self.current.metadata.settings:
             self.current.configure(settings)
-            self.solver.queue.configured()
+            self.solver.queue.refit()
             self._tell_of_edit()
 
     def change(self, edit: Callable[[Document], object]) -> None:
@@ -132,6 +160,16 @@ class Session:
         if has_marked:
             self.current.end_step()
         return has_marked
+
+    def _leave_step(self) -> None:
+        self.end_stroke()
+        self.current.end_step()
+
+    def _end_click(self, dot: Footprint, *, starts_object: bool) -> None:
+        self.current.end_step()
+        self.solver.queue.prompt_finished(dot.area, starts_object=starts_object)
+        self.strokes_changed.emit(dot.area)
+        self._tell_of_edit()
 
     def _tell_of_edit(self) -> None:
         self.metadata_changed.emit()

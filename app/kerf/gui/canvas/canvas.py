@@ -17,7 +17,16 @@ from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit
 
 from gpucore.pixels import Region
 from kerf.document import BACKGROUND, UNMARKED
-from kerf.gui.canvas.gestures import BoxDrag, Gesture, Pan, Stroke, grip_at, grip_cursor
+from kerf.gui.canvas.gestures import (
+    DOT_SIZE,
+    BoxDrag,
+    ClickOrDrag,
+    Gesture,
+    Pan,
+    Stroke,
+    grip_at,
+    grip_cursor,
+)
 from kerf.gui.canvas.marks import MARK_MARGIN, around, as_qrect, draw_box, draw_brush, draw_ends
 from kerf.gui.canvas.scene import Scene
 from kerf.gui.canvas.zoom_view import ZoomView
@@ -30,6 +39,7 @@ ZOOM_STEP = 1.25
 WHEEL_NOTCH = 120
 
 _MARKS = {Tool.BACKGROUND: BACKGROUND, Tool.ERASER: UNMARKED}
+_BOX_TOOLS = Tool.CLICK, Tool.BOX
 _MARK_COLORS = {BACKGROUND: BACKGROUND_COLOR, UNMARKED: "white"}
 _SLICE_KEYS = {Qt.Key.Key_Up: 1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: -1, Qt.Key.Key_Left: -1}
 _LEFT, _MIDDLE, _RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton, Qt.MouseButton.RightButton
@@ -75,6 +85,10 @@ class Canvas(ZoomView):
         """The array index of what is under the cursor."""
         pixel = None if self._pointer is None else self._pixel_at(self._pointer)
         return pixel and self._workspace.slicer.section.cell_at(*pixel)
+
+    @property
+    def _drag(self) -> Gesture | None:
+        return self._gesture.drag if isinstance(self._gesture, ClickOrDrag) else self._gesture
 
     def restyle(self) -> None:
         self.setBackground(QColor(current_theme().canvas))
@@ -161,11 +175,11 @@ class Canvas(ZoomView):
         painter.setWorldTransform(QTransform())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         tool = self._tool()
-        if self.picture.shows_prompts or tool == Tool.BOX:
-            self._draw_boxes(painter, exposed, handles=tool == Tool.BOX)
+        if self.picture.shows_prompts or tool == Tool.BOX or isinstance(self._drag, BoxDrag):
+            self._draw_boxes(painter, exposed, handles=tool in _BOX_TOOLS)
         if self._workspace.slicer.is_volume:
             draw_ends(painter, QRectF(self.rect()), self._workspace.slicer.section)
-        mark = self._gesture.mark if isinstance(self._gesture, Stroke) else self._mark_of(tool)
+        mark = self._drag.mark if isinstance(self._drag, Stroke) else self._mark_of(tool)
         if self._pointer is not None and mark is not None:
             color = _MARK_COLORS.get(mark) or self._workspace.objects.selected.color
             draw_brush(painter, self._pointer, self._preferences.brush_size.value, color)
@@ -191,7 +205,19 @@ class Canvas(ZoomView):
         tool = self._tool()
         if tool == Tool.PAN or self._button == _MIDDLE:
             return Pan(self, position)
-        if tool == Tool.BOX and self._button == _LEFT:
+        if tool != Tool.CLICK:
+            return self._begin_drag(tool, position)
+        pixel, is_object = self._pixel_at(position), self._button == _LEFT
+        diameter = DOT_SIZE * self.devicePixelRatioF() / self.zoom
+
+        def click() -> None:
+            if pixel is not None:
+                self._workspace.clicks.click(pixel, diameter, is_object=is_object)
+
+        return ClickOrDrag(self, position, click, lambda: self._begin_drag(tool, position))
+
+    def _begin_drag(self, tool: Tool, position: QPointF) -> Gesture:
+        if tool in _BOX_TOOLS and self._button == _LEFT:
             return BoxDrag(self, position, self._workspace, self._box)
         mark = BACKGROUND if self._button == _RIGHT and tool != Tool.ERASER else self._mark_of(tool)
         assert mark is not None
@@ -218,7 +244,12 @@ class Canvas(ZoomView):
                 self.viewport().update(around(centre, size).toAlignedRect())
         self._pointer = position
         self._choose_cursor()
+        self._ask_for_preview()
         self.hovered.emit()
+
+    def _ask_for_preview(self) -> None:
+        pointer, would_click = self._pointer, self._tool() == Tool.CLICK and self._drag is None
+        self._workspace.clicks.hover(self._pixel_at(pointer) if pointer is not None and would_click else None)
 
     def _pixel_at(self, position: QPointF) -> tuple[int, int] | None:
         point = self.to_image(position)
@@ -232,13 +263,14 @@ class Canvas(ZoomView):
         tool, shape = self._tool(), Qt.CursorShape.CrossCursor
         if tool == Tool.PAN:
             shape = Qt.CursorShape.ClosedHandCursor if self._gesture else Qt.CursorShape.OpenHandCursor
-        elif tool == Tool.BOX and self._pointer is not None:
+        elif tool in _BOX_TOOLS and self._pointer is not None:
             shape = grip_cursor(grip_at(self, self._box.value, self._pointer))
         if shape != self.viewport().cursor().shape():
             self.viewport().setCursor(shape)
 
     def _refresh(self) -> None:
         self._choose_cursor()
+        self._ask_for_preview()
         self.viewport().update()
 
     def _drop_gesture(self) -> None:
@@ -249,6 +281,7 @@ class Canvas(ZoomView):
             self._end_gesture()
         section = self._workspace.slicer.section
         self.set_image_size(section.bounds.x1, section.bounds.y1, section.stretch)
+        self._ask_for_preview()
 
     def _show_boxes(self) -> None:
         section, boxes = self._workspace.slicer.section, {}
@@ -256,7 +289,7 @@ class Canvas(ZoomView):
             if entry.box and entry.visible and (rect := section.rect_of(Region.of_box(entry.box))):
                 boxes[entry.number] = rect, entry.color
         own, _ = boxes.pop(self._workspace.objects.number, (None, ""))
-        if not isinstance(self._gesture, BoxDrag):
+        if not isinstance(self._drag, BoxDrag):
             self._box.set(own)
         if list(boxes.values()) != self._other_boxes:
             self._other_boxes = list(boxes.values())

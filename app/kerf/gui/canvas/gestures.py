@@ -1,5 +1,7 @@
 """What a drag does, from the press of a button to its release. Positions are the widget's."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QPointF, Qt
 
 from gpucore.pixels import Region
@@ -12,6 +14,7 @@ from kerf.gui.workspace import Workspace
 # In screen pixels: how near an edge of the box counts as on it, and the least drag that is no click.
 GRIP = 7
 CLICK_SLOP = 4
+DOT_SIZE = 7  # of the mark that a click leaves
 
 Grip = tuple[int, int]
 """Which edges of the box are held, along x and along y: -1 the near one, 1 the far one, 0 neither."""
@@ -119,6 +122,34 @@ class BoxDrag(Gesture):
         return (
             Region.of_box(old).spans[first.normal.number] if old and self._before else (0, first.normal.size)
         )
+
+
+class ClickOrDrag(Gesture):
+    """A click, unless the mouse moves away. Then it is the gesture that `begin_drag` makes."""
+
+    def __init__(
+        self,
+        view: ZoomView,
+        position: QPointF,
+        click: Callable[[], object],
+        begin_drag: Callable[[], Gesture],
+    ) -> None:
+        super().__init__(view, position)
+        self.drag: Gesture | None = None
+        self._click, self._begin_drag = click, begin_drag
+
+    def move(self, position: QPointF) -> None:
+        super().move(position)
+        if self.dragged:
+            self.drag = self.drag or self._begin_drag()
+            self.drag.move(position)
+
+    def finish(self) -> None:
+        (self.drag.finish if self.drag else self._click)()
+
+    def abandon(self) -> None:
+        if self.drag:
+            self.drag.abandon()
 
 
 def grip_at(view: ZoomView, box: Region | None, position: QPointF) -> Grip:

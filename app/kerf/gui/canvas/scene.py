@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QTransform
 
 from gpucore.pixels import Region
 from kerf.document import Metadata, build_pyramid, visible_channels
 from kerf.gui.canvas.photo import PhotoItem
 from kerf.gui.canvas.raster import LabelItem, LabelStyle, argb, argb_table
-from kerf.gui.canvas.styles import mask_style, stroke_style
+from kerf.gui.canvas.styles import mask_style, preview_style, stroke_style
 from kerf.gui.layers import LabelLayer, Layer, PictureLayer, PointsLayer, PolylineLayer, hides_mask
 from kerf.gui.preferences import Tool, View
 from kerf.gui.workspace import Workspace
@@ -21,7 +21,8 @@ class Scene:
     def __init__(self, plane: pg.ViewBox, workspace: Workspace) -> None:
         self._plane, self._workspace = plane, workspace
         self.photo, self._mask, self._strokes = PhotoItem(backdrop=True), LabelItem(), LabelItem()
-        for height, item in enumerate((self.photo, self._mask, self._strokes)):
+        self._preview = LabelItem()
+        for height, item in enumerate((self.photo, self._mask, self._strokes, self._preview)):
             self._add(item, height)
         self._layers: Sequence[Layer] = ()
         self._layer_items: list[Any] = []
@@ -36,6 +37,7 @@ class Scene:
         workspace.strokes_changed.connect(lambda area: self._redraw(self._strokes, area))
         workspace.metadata_changed.connect(self._follow_objects)
         workspace.objects.selection_changed.connect(self._restyle)
+        workspace.clicks.preview_changed.connect(self._show_preview)
         workspace.contrast.watch(self.photo.set_contrast)
         workspace.preferences.appearance_changed.connect(self._restyle)
 
@@ -73,6 +75,17 @@ class Scene:
             self._labels = document.labels
             self._restyle()
 
+    def _show_preview(self) -> None:
+        if (preview := self._workspace.clicks.preview) is None:
+            self._preview.show_labels(None)
+            return
+        (x0, y0, x1, y1), (rows, columns) = preview.box, preview.mask.shape
+        wide, tall = (x1 - x0) / columns, (y1 - y0) / rows
+        # A rim of one cell gives the outline room where the mask touches its box.
+        self._preview.show_labels(np.pad(preview.mask, 1).view(np.uint8))
+        self._preview.setTransform(QTransform(wide, 0, 0, tall, x0 - wide, y0 - tall))
+        self._preview.set_style(preview_style(self._workspace.objects.selected.color))
+
     def _slice_layers(self) -> None:
         for layer, item in zip(self._layers, self._layer_items, strict=True):
             if isinstance(layer, LabelLayer):
@@ -104,6 +117,7 @@ class Scene:
             self._styled = metadata.objects
             self._mask.set_style(mask_style(metadata, document.labels, workspace.objects.number, view, tint))
             self._strokes.set_style(stroke_style(metadata))
+            self._show_preview()
         erasing = preferences.tool.value == Tool.ERASER
         self._mask.setVisible(not self._mask_is_hidden)
         self._strokes.setVisible(self.shows_prompts or (self._prompts_wanted and erasing))

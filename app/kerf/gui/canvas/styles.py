@@ -9,6 +9,7 @@ from kerf.gui.preferences import View
 from kerf.gui.style.theme import BACKGROUND_COLOR
 
 STROKE_OPACITY = 0.9
+PREVIEW_OPACITY = 0.2
 
 _DARK_LINE = "#a0000000"
 
@@ -30,6 +31,11 @@ def mask_style(metadata: Metadata, labels: Labels, selected: int, view: View, ti
             fills = solid if len(metadata.objects) > 1 else clear + argb("white")
             fills[0] = argb("black")
             return LabelStyle(fills, hidden=hidden)
+
+
+def preview_style(color: str) -> LabelStyle:
+    """Fainter than a mask, and with a thin line for its bold one."""
+    return LabelStyle(np.array([0, argb(color, PREVIEW_OPACITY)], np.uint32), border=argb(color))
 
 
 def stroke_style(metadata: Metadata) -> LabelStyle:

@@ -2,17 +2,19 @@
 
 from kerf.gui.preferences import Tool
 from kerf.gui.workspace import Workspace
+from kerf.session import CLICK_STEP
 
 
 class ToolChooser:
     """An image with no prompts, or a new object, gets the tool that the user began with last time.
 
-    After an object's first box, or after a prior, the object brush is chosen, for corrections.
+    After an object's first box, or after a prior, the object brush is chosen, for corrections. After a
+    click, the Click tool stays.
     """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._first_tool = Tool.BOX
+        self._first_tool = Tool.CLICK
         self._had_prompts: bool | None = None
         self._is_new_object = False
         workspace.document_changed.connect(self._forget)
@@ -31,15 +33,20 @@ class ToolChooser:
         if self._workspace.stroking:
             return
         has_box = self._workspace.objects.selected.box is not None
+        was_clicked = document.history.undo_name == CLICK_STEP
+        self._is_new_object &= not was_clicked
         if self._is_new_object and has_box and document.history.undo_name == "Box":
             self._is_new_object = False
             tool.set(Tool.OBJECT)
         if document.has_prompts == self._had_prompts:
             return
         if self._had_prompts is False and document.metadata.prior is None:
-            self._first_tool = Tool.BOX if has_box else Tool.OBJECT
+            if not has_box:
+                self._first_tool = Tool.CLICK if was_clicked else Tool.OBJECT
+            elif tool.value in (Tool.CLICK, Tool.BOX):
+                self._first_tool = tool.value
         self._had_prompts = document.has_prompts
         if not self._had_prompts:
             tool.set(self._first_tool)
-        elif tool.value == Tool.BOX:
+        elif tool.value in (Tool.CLICK, Tool.BOX) and not was_clicked:
             tool.set(Tool.OBJECT)

@@ -16,7 +16,7 @@ from kerf.gui.exports.single import export_result
 from kerf.gui.layers import LabelLayer
 from kerf.gui.panel import Panel
 from kerf.gui.panels._object_list import ObjectList
-from kerf.gui.preferences import BRUSH_SIZES, Option
+from kerf.gui.preferences import BRUSH_SIZES, Option, Tool
 from kerf.gui.widgets import NumberSlider, button, choice, heading, label, plain_tip, row, small_button
 from kerf.pipeline import EXPORTS, Kind
 
@@ -24,12 +24,15 @@ METHODS = {"Minimum cut": "mincut", "Watershed": "watershed"}
 NEIGHBOURS = {"6: across faces": 6, "26: edges and corners too": 26}
 
 _OPEN_HINT = "Open an image, or try one of the samples."
-_START_HINT = "Drag a box around the object. Or paint on it, and on the background, with the brushes."
+_START_HINT = "Click on the object, or drag a box around it. Or paint on it with the brushes."
+_PREVIEW_HINT = "Point at an object, and click to take it. P steps through whole and part. Or drag a box."
 _VOLUME_HINT = (
     "Paint on the object and on the background in a few slices, or drag a box. The wheel changes slice."
 )
-_NEW_OBJECT_HINT = "Drag a box around this object, or paint on it. F2 gives it a name."
+_NEW_OBJECT_HINT = "Click on this object, drag a box around it, or paint on it. F2 gives it a name."
 _CORRECT_HINT = "Paint over any mistakes: the left button adds to the object, and the right one removes."
+_CLICK_HINT = "Click on any mistakes: left adds, and right removes. N begins the next object."
+_MODEL_HINT = "This was cut by colours. The model is ready now, and Solve Again lets it try."
 _WAIT_HINT = "Getting the solver ready. The first start takes a while; you can go on drawing."
 _EMPTY_HINT = "Nothing in the box stands out. Paint on the object, or lower the smoothness."
 _NOTHING_YET = "Nothing is cut out yet."
@@ -53,11 +56,14 @@ class SegmentPanel(Panel):
         self.workspace.metadata_changed.connect(self._show_metadata)
         self.workspace.objects.selection_changed.connect(self._show_metadata)
         self.workspace.solver.changed.connect(self._show_hint)
+        self.workspace.pretrained.changed.connect(self._show_hint)
+        self.workspace.preferences.tool.watch(lambda _: self._show_hint())
 
     def image_changed(self) -> None:
         is_volume = self.image.is_stack
         self.form.setRowVisible(self.neighbours, is_volume)
         self.form.setRowVisible(self.soft_edges, not is_volume)
+        self.subject.setEnabled(not is_volume)
         self.main_export.setText("Export Mask…" if is_volume else "Export Cut-out…")
         self.second_export.setText("Table…" if is_volume else "Mask…")
         self.whole_superpixels.setText(f"Mark whole {'supervoxels' if is_volume else 'superpixels'}")
@@ -88,6 +94,11 @@ class SegmentPanel(Panel):
         self._prior_row = self.add(heading(self.prior, remove))
         self.form.setRowVisible(self._prior_row, False)
         self.area = self.add(label(_NOTHING_YET, "note"))
+        self.subject = button("Select Subject", workspace.clicks.select_subject)
+        self.subject.setToolTip("Find the picture's main object, with no click or box (Ctrl+A)")
+        self.solve_again = button("Solve Again", workspace.solve_again)
+        self.solve_again.setToolTip("From all marks at once. Any part of the mask may change. (Ctrl+R)")
+        self.add(row(self.subject, self.solve_again), needs_image=True)
 
     def _build_brush(self) -> None:
         preferences = self.workspace.preferences
@@ -165,6 +176,7 @@ class SegmentPanel(Panel):
         for slider in (self.smoothness, self.color_weight):
             slider.setEnabled(settings.method == "mincut")
         self.neighbours.setCurrentIndex(self.neighbours.findData(settings.connectivity))
+        self.solve_again.setEnabled(document.has_prompts)
         prior = document.metadata.prior
         self.form.setRowVisible(self._prior_row, prior is not None)
         name = prior.name if prior else ""
@@ -181,13 +193,19 @@ class SegmentPanel(Panel):
         workspace, document = self.workspace, self.workspace.document
         if document is None or workspace.stroking:
             return
+        metadata, is_clicking = document.metadata, workspace.preferences.tool.value == Tool.CLICK
+        has_model = workspace.pretrained.ready is not None and metadata.settings.method == "mincut"
         if not document.has_prompts:
-            self.hint.setText(_VOLUME_HINT if document.image.is_stack else _START_HINT)
+            start = _PREVIEW_HINT if has_model and is_clicking else _START_HINT
+            self.hint.setText(_VOLUME_HINT if document.image.is_stack else start)
         elif workspace.solver.warming_up and not document.metadata.solved:
             self.hint.setText(_WAIT_HINT)
         elif document.metadata.solved:
             if_empty = _EMPTY_HINT if workspace.objects.selected.box else _NEW_OBJECT_HINT
-            self.hint.setText(workspace.solver.hint or (if_empty if self._is_empty else _CORRECT_HINT))
+            advice = _CLICK_HINT if is_clicking else _CORRECT_HINT
+            if has_model and metadata.made_by is None and metadata.prior is None:
+                advice = _MODEL_HINT
+            self.hint.setText(workspace.solver.hint or (if_empty if self._is_empty else advice))
 
 
 def _size_text(document: Document, entry: ObjectEntry, count: int) -> str:

@@ -23,10 +23,10 @@ SWITCH_SECONDS = 0.0002
 SIGNAL_POLL_MS = 200
 
 
-def run(path: Path | None, backend: gpucore.BackendName, axes: str | None) -> int:
+def run(path: Path | None, backend: gpucore.BackendName, axes: str | None, model: str | None) -> int:
     application = _start_qt()
     settings_file = platformdirs.user_config_path("kerf", appauthor=False) / "window.ini"
-    window = MainWindow(backend, settings_file, platformdirs.user_data_path("kerf", appauthor=False))
+    window = MainWindow(backend, settings_file, platformdirs.user_data_path("kerf", appauthor=False), model)
     favor_gui_thread()
     _close_on_signals(window)
     sys.excepthook = lambda _type, error, _traceback: window.workspace.report(error)
@@ -82,4 +82,6 @@ class _WarningHandler(logging.Handler):
         self._workspace = workspace
 
     def emit(self, record: logging.LogRecord) -> None:
+        if str(record.threadName).startswith("kerf-model"):
+            return  # It is about the next image, and comes again when that is opened.
         self._workspace.post(lambda: self._workspace.noticed.emit(record.getMessage()))

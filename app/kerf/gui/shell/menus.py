@@ -10,6 +10,7 @@ from kerf.gui.actions.commands import Commands
 from kerf.gui.actions.files import FileCommands
 from kerf.gui.actions.help import show_about, show_controls
 from kerf.gui.actions.image_dialogs import ask_for_pixel_size
+from kerf.gui.actions.models import fill_model_menu
 from kerf.gui.actions.priors import import_prior, remove_prior
 from kerf.gui.canvas.canvas import ZOOM_STEP, Canvas
 from kerf.gui.exports.clipboard import copy_cutout
@@ -22,6 +23,7 @@ from kerf.pipeline import EXPORTS, Kind
 from kerf.samples import SAMPLES
 
 _TOOLS = {
+    Tool.CLICK: ("&Click", "T", "Click on an object, or drag a box. Then left adds, and right removes."),
     Tool.BOX: ("&Box", "B", "Drag a box around the selected object. Drag its edges to adjust it."),
     Tool.OBJECT: ("&Object", "F", "The left button adds to the selected object, and the right one removes."),
     Tool.BACKGROUND: ("Back&ground", "G", "Paint what belongs to no object."),
@@ -163,6 +165,18 @@ class Menus:
         menu.addSeparator()
         commands.add(menu, "smaller", "&Smaller Brush", lambda: preferences.step_brush_size(-1), "[")
         commands.add(menu, "larger", "&Larger Brush", lambda: preferences.step_brush_size(1), "]")
+        menu.addSeparator()
+        workspace, add = self._workspace, partial(commands.add, menu)
+        add("step_level", "&Whole or Part", workspace.clicks.step_level, "P", when=_is_flat)
+        add("subject", "Select S&ubject", workspace.clicks.select_subject, "Ctrl+A", when=_is_flat)
+        add(
+            "solve_again",
+            "Solve &Again from All Marks",
+            workspace.solve_again,
+            "Ctrl+R",
+            when=lambda d: d.has_prompts,
+        )
+        fill_model_menu(menu.addMenu("&Model"), commands)
 
     def _fill_view(self, menu: QMenu) -> None:
         commands, canvas, preferences = self._commands, self._canvas, self._preferences

@@ -18,6 +18,7 @@ class Notices:
         workspace.failed.connect(banner.show_error)
         workspace.error_raised.connect(workspace.report)
         workspace.solver.fell_to_cpu.connect(self._fell_to_cpu)
+        workspace.pretrained.done_without.connect(self._done_without_model)
         workspace.opener.requested.connect(banner.hide)
         workspace.opener.opened.connect(self._opened)
         workspace.saver.saved.connect(self._saved)
@@ -27,6 +28,13 @@ class Notices:
 
     def _fell_to_cpu(self, error: BaseException) -> None:
         self._banner.show_error(f"{explain(error)} Kerf goes on with the CPU, and your work is intact.")
+
+    def _done_without_model(self, why: str) -> None:
+        """A message about the user's work matters more, and stays."""
+        if self._banner.isHidden():
+            self._banner.show_notice(why)
+        else:
+            self._workspace.announced.emit(why)
 
     def _opened(self, opened: Opened) -> None:
         workspace, document, source = self._workspace, opened.document, opened.document.source

@@ -1,7 +1,9 @@
 """Shows how things stand: the status bar, and a line over the canvas during a long solve."""
 
+from pathlib import Path
+
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QLabel, QProgressBar, QStatusBar, QWidget
+from PySide6.QtWidgets import QLabel, QProgressBar, QStatusBar, QToolButton, QWidget
 
 import gpucore
 from kerf.document import Document
@@ -16,6 +18,7 @@ REFRESH_MS = 100
 LONG_SOLVE_MS = 300
 _SHOWN_CHANNELS = 4
 _SHOWN_LETTERS = 24
+_MODEL_WIDTH, _DOWNLOAD_WIDTH = 420, 90
 
 
 class BusyLine(QProgressBar):
@@ -48,9 +51,16 @@ class StatusBar(QStatusBar):
         super().__init__()
         self.setSizeGripEnabled(False)
         self._workspace, self._canvas = workspace, canvas
-        self.pixel, self.image, self.zoom, self.solver = parts = [QLabel() for _ in range(4)]
-        for part in parts:
-            part.setTextFormat(Qt.TextFormat.PlainText)
+        self.pixel, self.image, self.zoom, self.model, self.solver = labels = [QLabel() for _ in range(5)]
+        for label in labels:
+            label.setTextFormat(Qt.TextFormat.PlainText)
+        self.download = QProgressBar(textVisible=False)
+        self.download.setFixedWidth(_DOWNLOAD_WIDTH)
+        self.cancel_download = QToolButton()
+        self.cancel_download.setText("Cancel")
+        self.cancel_download.setToolTip("Stop the download, and work from colours.")
+        self.cancel_download.clicked.connect(workspace.pretrained.cancel)
+        for part in (*labels[:-1], self.download, self.cancel_download, self.solver):
             self.addPermanentWidget(part)
         self.solver.setMinimumWidth(self.fontMetrics().horizontalAdvance("GPU · last solve 000 ms") + 24)
 
@@ -58,6 +68,7 @@ class StatusBar(QStatusBar):
         self._timer.timeout.connect(self.refresh)
         workspace.announced.connect(lambda text: self.showMessage(text, MESSAGE_MS))
         workspace.solver.changed.connect(self._refresh_soon)
+        workspace.pretrained.changed.connect(self._refresh_soon)
         canvas.zoom_changed.connect(self._refresh_soon)
         canvas.hovered.connect(self._refresh_soon)
         workspace.slicer.moved.connect(self._refresh_soon)
@@ -67,12 +78,36 @@ class StatusBar(QStatusBar):
         workspace = self._workspace
         self.solver.setText(f"{'GPU' if workspace.backend == 'cuda' else 'CPU'} · {self._solver_state()}")
         self.solver.setToolTip(plain_tip(explain(error)) if (error := workspace.solver.gpu_error) else "")
+        self._show_model()
         if workspace.document is None:
             return
         self.image.setText(_describe_image(workspace.document.image))
         self.zoom.setText(f"{self._canvas.zoom:.0%}")
         cell = self._canvas.hovered_cell
         self.pixel.setText("" if cell is None else _describe_cell(workspace.document, cell))
+
+    def _show_model(self) -> None:
+        """Whether the model or the colours would answer the next prompt."""
+        pretrained, document = self._workspace.pretrained, self._workspace.document
+        progress = pretrained.progress if pretrained.is_coming else None
+        is_downloading = progress is not None and progress.stage.startswith("downloading")
+        text, tip = "Colours", pretrained.problem or "Tools > Model chooses what finds the objects."
+        if document is None:
+            text = ""
+        elif pretrained.is_coming:
+            text = f"Colours for now · {progress.stage if progress else 'preparing the model'}…"
+        elif (ready := pretrained.ready) and document.metadata.settings.method == "mincut":
+            text = f"Model {Path(ready.model.name).name[:_SHOWN_LETTERS]}"
+            tip = f"{ready.model.name} runs on the {'GPU' if ready.model.device == 'cuda' else 'CPU'}."
+        if is_downloading and progress:
+            self.download.setMaximum(100 if progress.total else 0)
+            if progress.total:
+                self.download.setValue(100 * progress.done // progress.total)
+                text += f" {progress.done / 1e6:.0f} of {progress.total / 1e6:.0f} MB"
+        self.model.setText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, _MODEL_WIDTH))
+        self.model.setToolTip(plain_tip(tip))
+        self.download.setVisible(is_downloading)
+        self.cancel_download.setVisible(is_downloading)
 
     def _solver_state(self) -> str:
         workspace, seconds = self._workspace, self._workspace.solver.seconds

@@ -31,7 +31,7 @@ class Welcome(QFrame):
 
         self._add_centred(_logo())
         self._add_text(label("Open an image to cut out", "title"))
-        self._add_text(label("Drop it here, or paste it. Then drag a box around what you want.", "note"))
+        self._add_text(label("Drop it here, or paste it. Then click on what you want.", "note"))
         self._column.addSpacing(8)
         self._add_centred(
             row(

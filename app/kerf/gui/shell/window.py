@@ -1,5 +1,6 @@
 """The main window, which puts the parts together."""
 
+import os
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QPointF, QSettings, QSize, Qt, QTimer
@@ -33,14 +34,20 @@ AUTOSAVE_MS = 1000
 
 
 class MainWindow(QMainWindow):
-    """`settings_file` keeps preferences and layout; `data_folder` keeps autosaves and pasted images."""
+    """`settings_file` keeps preferences and layout; `data_folder` keeps autosaves and pasted images.
 
-    def __init__(self, backend: gpucore.BackendName, settings_file: Path, data_folder: Path) -> None:
+    `model` is as for `--model`, and holds for this window alone. Without it, KERF_MODEL or the preference decides.
+    """
+
+    def __init__(
+        self, backend: gpucore.BackendName, settings_file: Path, data_folder: Path, model: str | None = None
+    ) -> None:
         super().__init__()
         self._settings = QSettings(str(settings_file), QSettings.Format.IniFormat)
         self.preferences = Preferences(self._settings)
         apply_theme(self.preferences.theme.value)
-        self.workspace = Workspace(self, self.preferences, backend, data_folder / "autosave")
+        model = model or os.environ.get("KERF_MODEL") or self.preferences.model.value
+        self.workspace = Workspace(self, self.preferences, backend, data_folder / "autosave", model)
         self.files = FileCommands(self, self.workspace, data_folder / "pasted")
 
         self.canvas = Canvas(self.workspace)
@@ -65,9 +72,10 @@ class MainWindow(QMainWindow):
 
     @property
     def busy(self) -> bool:
-        """Whether anything is being solved, run, read or written."""
+        """Whether anything is being solved, run, read or written. Getting the model ready does not count."""
         runs = (panel.job_bar.busy for panel in self.dock.panels)
-        return self.workspace.solving or self.workspace.disk.busy or any(runs)
+        workspace = self.workspace
+        return workspace.solving or workspace.disk.busy or workspace.clicks.busy or any(runs)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(can_open(event.mimeData()))
