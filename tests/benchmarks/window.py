@@ -136,12 +136,12 @@ def photo(name, megapixels):
     return read_photo(ROOT / "large" / "photos" / f"{name}.jpg", megapixels)
 
 
-def open_photo(folder, backend, name, megapixels):
+def open_photo(folder, backend, name, megapixels, model="none"):
     """A window of its own with the photo in it, and the corners of the photo's box."""
     home = Path(tempfile.mkdtemp(dir=folder))
     pixels = photo(name, megapixels)
     np.save(home / "photo.npy", pixels)
-    window = MainWindow(backend, home / "window.ini", home)
+    window = MainWindow(backend, home / "window.ini", home, model)
     window.resize(*WINDOW_SIZE)
     window.show()
     favor_gui_thread()
@@ -158,9 +158,9 @@ def latency(user, box):
         user.wait()
         user.see()
         watch.restart()
-        refits = [draw(user, box, stroke, watch.note_move) for stroke in strokes]
+        commits = [draw(user, box, stroke, watch.note_move) for stroke in strokes]
         median, high, worst = np.percentile(watch.latencies, [50, 95, 100])
-        return len(watch.latencies), median, high, worst, np.median(watch.solves), np.median(refits)
+        return len(watch.latencies), median, high, worst, np.median(watch.solves), np.median(commits)
 
     user.drag(*box)
     yield "box", *measure(STROKES)
@@ -194,13 +194,13 @@ def report_paints():
     Canvas.paintEvent = paint_and_report
 
 
-def print_rows(measure, backend, sizes):
+def print_rows(measure, backend, sizes, model="none", names=PHOTO_BOXES):
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     _application = QApplication.instance() or QApplication([])
     with tempfile.TemporaryDirectory() as folder:
         for megapixels in sizes:
-            for name in PHOTO_BOXES:
-                user, box = open_photo(folder, backend, name, megapixels)
+            for name in names:
+                user, box = open_photo(folder, backend, name, megapixels, model)
                 for figures in measure(user, box):
                     print_row(name, megapixels, *figures)
                 user.quit()
@@ -215,7 +215,7 @@ def preparing(backend, sizes):
 def mouse_move_to_painted_overlay():
     report_paints()
     print_header(
-        "photo", "MP", "start", "moves", "median, ms", "95%, ms", "worst, ms", "solve, ms", "refit, ms"
+        "photo", "MP", "start", "moves", "median, ms", "95%, ms", "worst, ms", "solve, ms", "commit, ms"
     )
     print_rows(latency, "cuda", [2, 20])
 

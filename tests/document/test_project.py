@@ -130,7 +130,7 @@ def test_the_model_of_very_many_objects_is_not_taken_for_damage(boxed, tmp_path)
 
 
 def test_a_newer_project_says_to_upgrade_and_is_left_alone(tmp_path):
-    path = altered(tmp_path / "new.kerf", {"labels.npy": None}, version=2)
+    path = altered(tmp_path / "new.kerf", {"labels.npy": None}, version=3)
     before = path.read_bytes()
     with pytest.raises(gpucore.InputError, match=r"new\.kerf was saved by a newer Kerf.*Upgrade"):
         load_project(path)

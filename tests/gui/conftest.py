@@ -36,8 +36,8 @@ def start_kerf(qapp, qtbot, tmp_path):
 
     users = []
 
-    def start(backend="cpu", path=None):
-        window = MainWindow(backend, tmp_path / "home" / "window.ini", tmp_path / "home")
+    def start(backend="cpu", path=None, model=None):
+        window = MainWindow(backend, tmp_path / "home" / "window.ini", tmp_path / "home", model)
         window.resize(1320, 800)  # The scene is then large enough to be drawn without smoothing.
         window.show()
         if path is not None:

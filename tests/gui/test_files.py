@@ -18,10 +18,10 @@ from tests.gui.user import LEFT, RIGHT, pixels_of
 @pytest.fixture
 def slow_solver(monkeypatch):
     """Refits wait until this event is set."""
-    go, refit = threading.Event(), gpucore.LiveSegmentation.refit
+    go, commit = threading.Event(), gpucore.LiveSegmentation.commit
     monkeypatch.setattr(gpucore, "warm_up", lambda backend: backend)
     monkeypatch.setattr(
-        gpucore.LiveSegmentation, "refit", lambda live, **options: go.wait(60) and refit(live, **options)
+        gpucore.LiveSegmentation, "commit", lambda live, **options: go.wait(60) and commit(live, **options)
     )
     yield go
     go.set()

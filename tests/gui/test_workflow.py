@@ -79,7 +79,7 @@ def test_the_next_tool_is_the_one_that_the_user_would_pick(boxed, scene):
     tool = boxed.window.preferences.tool
     assert tool.value == "object"
     boxed.press("Ctrl+Z")
-    assert tool.value == "box"
+    assert tool.value == "click"
     boxed.press("G")
     boxed.click(scene.grass)
     boxed.press("Ctrl+Del")
@@ -168,7 +168,7 @@ def test_scrolling_the_panel_changes_no_setting(boxed):
 def test_a_cut_that_finds_nothing_says_what_to_draw(user, scene):
     user.open(scene.path)
     hint = user.panel(SegmentPanel).hint
-    assert "Drag a box" in hint.text()
+    assert "drag a box" in hint.text()
     user.click(scene.grass, RIGHT)
     user.wait()
     assert "paint on it" in hint.text()

@@ -48,6 +48,12 @@ class User:
         """Until nothing is being solved, run, read or written."""
         self.wait_until(lambda: not self.window.busy)
 
+    def wait_for_model(self):
+        """Until it has encoded the image and the next one, or has been given up."""
+        self.wait()
+        self.wait_until(lambda: not self.workspace.pretrained.busy)
+        self.wait()
+
     def open(self, path):
         self.window.workspace.opener.open(path)
         self.wait()

@@ -30,7 +30,7 @@ def solves(monkeypatch):
 
         return run
 
-    for name in ("update", "refit"):
+    for name in ("update", "commit"):
         monkeypatch.setattr(
             gpucore.LiveSegmentation, name, watched(name, getattr(gpucore.LiveSegmentation, name))
         )
@@ -131,17 +131,18 @@ def test_an_answer_that_undo_overtook_is_dropped_and_redo_solves_it(boxed, pump,
         assert np.array_equal(boxed.labels, expected)
 
 
-def test_a_new_stroke_cancels_the_refit_of_the_last_one(boxed, pump, scene, solves):
-    _, gate, entered = solves
-    model = boxed.metadata.model
+def test_strokes_that_outrun_the_solver_are_still_a_correction_each(boxed, pump, scene, solves):
+    calls, gate, entered = solves
     gate.clear()
-    stroke(boxed, pump.live, [scene.square_centre], BACKGROUND)
-    pump.live.prompt_finished()
+    stroke(boxed, pump.live, [scene.grass], BACKGROUND, 5)
     entered.wait()
-    stroke(boxed, pump.live, [scene.disc_centre], BACKGROUND, 5)
+    for point in (scene.square_centre, scene.disc_centre):
+        pump.live.prompt_finished()
+        stroke(boxed, pump.live, [point], BACKGROUND, 5)
+    pump.live.prompt_finished()
     gate.set()
     pump.finish()
-    assert boxed.metadata.model is model
+    assert calls == ["update", "commit", "commit", "commit"]
     assert (boxed.labels[60, 170], boxed.labels[75, 85]) == (0, 0)
 
 

@@ -14,7 +14,7 @@ import click
 import gpucore
 from kerf.cli._command import BACKEND, Command, argument
 from kerf.cli._messages import say
-from kerf.cli._options import AXES
+from kerf.cli._options import AXES, MODEL
 from kerf.cli._report import BAD_INPUT, FAILED, INTERRUPTED
 from kerf.cli.commands import SUMMARIES
 from kerf.messages import os_error_text, with_flags
@@ -74,7 +74,11 @@ def load_command(name: str) -> Command:
 def _operands(words: list[str]) -> list[str]:
     """The words that may name a command or a path. The window's options may come before either."""
     pairs = itertools.pairwise(["", *words])
-    return [word for last, word in pairs if not word.startswith("-") and last not in ("--backend", "--axes")]
+    return [
+        word
+        for last, word in pairs
+        if not word.startswith("-") and last not in ("--backend", "--axes", "--model")
+    ]
 
 
 def _check_window_path(word: str, *others: str) -> None:
@@ -92,11 +96,13 @@ def _check_window_path(word: str, *others: str) -> None:
     raise click.UsageError(f"{word}: there is no such command or file")
 
 
-def _open_window(path: Path | None, axes: str | None, backend: "gpucore.BackendName") -> int:
+def _open_window(
+    path: Path | None, axes: str | None, model: str | None, backend: "gpucore.BackendName"
+) -> int:
     try:
         from kerf.gui import launch
 
-        return launch(path, backend, axes)
+        return launch(path, backend, axes, model)
     except ImportError as error:  # Qt needs system libraries that servers often lack.
         say(f"the window cannot start: {error}. The commands in `kerf --help` work without it.")
         return FAILED
@@ -116,5 +122,5 @@ class _Window(Command):
 
 _HELP = "Image segmentation by exact min-cut. With no command, opens the window."
 _PATH = argument("path", "an image, a folder or a project", required=False)
-_WINDOW: Command = _Window(_open_window, _HELP, _PATH, AXES, BACKEND)
+_WINDOW: Command = _Window(_open_window, _HELP, _PATH, AXES, MODEL, BACKEND)
 click.version_option(gpucore.__version__, message="kerf %(version)s")(_WINDOW)

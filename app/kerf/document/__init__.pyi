@@ -44,7 +44,6 @@ from ._source import stem_of as stem_of
 from ._state import Box as Box
 from ._state import Labels as Labels
 from ._state import Metadata as Metadata
-from ._state import ModelEntry as ModelEntry
 from ._state import ObjectEntry as ObjectEntry
 from ._state import PixelSize as PixelSize
 from ._state import Snapshot as Snapshot

@@ -13,7 +13,7 @@ from kerf.document._brush import BACKGROUND, UNMARKED, Footprint
 from kerf.document._history import History, Plane
 from kerf.document._prior import MOST_OBJECTS, Prior
 from kerf.document._source import AS_STORED, Origin, ReadOptions, Source, is_project, read_file
-from kerf.document._state import Box, Labels, Metadata, ModelEntry, ObjectEntry, PixelSize, Snapshot
+from kerf.document._state import Box, Labels, Metadata, ObjectEntry, PixelSize, Snapshot
 from kerf.pipeline import numbers_in
 
 # Undo keeps the models of recent steps up to this much. An older step still has its exact mask, and the
@@ -219,7 +219,7 @@ class Document:
         patch: gpucore.LabelPatch | None,
         model: gpucore.AppearanceModel | None,
         solved: bool,
-        made_by: ModelEntry | None = None,
+        made_by: gpucore.LoadedModel | None = None,
     ) -> Region | None:
         """Take a solver's answer, and return where the mask changed."""
         self.revision += 1

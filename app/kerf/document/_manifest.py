@@ -7,7 +7,7 @@ import msgspec
 
 import gpucore
 from kerf.document._source import ReadOptions, Source
-from kerf.document._state import Metadata, ModelEntry, ObjectEntry, PixelSize
+from kerf.document._state import Metadata, ObjectEntry, PixelSize
 
 VERSION = 2
 
@@ -44,7 +44,7 @@ class Manifest(Header):
     settings: gpucore.SegmentSettings
     solved: bool
     needs_refit: bool = True  # Version 1 knew no other way to catch up.
-    made_by: ModelEntry | None = None
+    made_by: gpucore.LoadedModel | None = None
 
     def __post_init__(self) -> None:
         numbers, sizes = [entry.number for entry in self.objects], self.image.shape[::-1]

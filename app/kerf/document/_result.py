@@ -28,6 +28,7 @@ def result_of(document: Document, opened: Path, labels: Labels) -> Result:
         marked=document.marked_objects,
         hidden=metadata.hidden,
         colors=metadata.colors,
+        made_by=metadata.made_by,
         foreground=document.strokes > 0 if is_flat else None,  # A volume's cut-out has no soft edge.
         background=document.strokes < 0 if is_flat else None,
     )

@@ -50,21 +50,13 @@ class PixelSize:
 
 
 @dataclass(frozen=True)
-class ModelEntry:
-    """A pretrained model, as in `gpucore.LoadedModel`."""
-
-    name: str
-    revision: str
-
-
-@dataclass(frozen=True)
 class Metadata:
     """A document's state, apart from its strokes and its mask.
 
     `objects` is never empty, and rises in number, with gaps where some were deleted. `solved` is false
     while the mask lags behind the prompts, and `needs_refit` while a correction would not catch up.
-    `made_by` is the pretrained model that last worked on the mask. It only records: `settings` never name one,
-    since which model runs is the user's choice and not a file's.
+    `made_by` is the pretrained model that last worked on the mask. It only records: `settings` never name
+    one, since which model runs is the user's choice and not a file's.
     """
 
     objects: tuple[ObjectEntry, ...] = (ObjectEntry.numbered(1),)
@@ -74,7 +66,7 @@ class Metadata:
     model: gpucore.AppearanceModel | None = None
     solved: bool = True
     needs_refit: bool = False
-    made_by: ModelEntry | None = None
+    made_by: gpucore.LoadedModel | None = None
 
     @cached_property
     def by_number(self) -> dict[int, ObjectEntry]:

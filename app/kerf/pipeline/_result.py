@@ -32,6 +32,7 @@ class Result:
         colors: (objects, 3), if the user has chosen them.
         foreground, background: The user's strokes, which a cut-out's soft edge obeys.
         backend: Where it was cut, or None if it was saved in a project.
+        made_by: The pretrained model that worked on a project.
         are_regions: Whether they are superpixels, which label images and tables count from 0.
     """
 
@@ -47,6 +48,7 @@ class Result:
     foreground: NDArray[Any] | None = None
     background: NDArray[Any] | None = None
     backend: str | None = None
+    made_by: "gpucore.LoadedModel | None" = None
     are_regions: bool = False
 
     @property

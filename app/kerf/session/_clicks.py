@@ -89,7 +89,7 @@ class Clicks:
             self._ask(lambda: encoding.preview(*pixel), step_from)
 
     def select_subject(self) -> None:
-        """Give the selected object a box round the picture's main object. It waits for a model that is coming."""
+        """Give the selected object a box round the picture's subject. Waits for a model that is coming."""
         document, number = self._session.current, self._objects.number
 
         def take(box: tuple[int, ...]) -> None:

@@ -52,7 +52,7 @@ class Pretrained:
         self._session, self._opener = session, opener
         self._worker = Worker("model", session.post)
         self._cancel = threading.Event()
-        self._models: dict[_Need, pipeline.Model | None] = {}
+        self._models: dict[_Need, gpucore.LoadedModel | None] = {}
         self._encodings: dict[tuple[_Need, str], gpucore.ImageEncoding] = {}  # the last used comes last
         self._looked_ahead: tuple[_Need, Path | None] | None = None
         self._solver_was = session.solver.backend, session.solver.warming_up
@@ -163,7 +163,7 @@ class Pretrained:
         backend = self._session.solver.backend
         self._worker.submit(work, succeed, fail)
 
-    def _take_model(self, need: _Need, outcome: pipeline.Model | str | None) -> None:
+    def _take_model(self, need: _Need, outcome: gpucore.LoadedModel | str | None) -> None:
         if isinstance(outcome, str):
             self.problem = outcome
             self.done_without.emit(outcome)
@@ -181,7 +181,7 @@ class Pretrained:
 
     # The rest runs on the worker's thread.
 
-    def _load(self, need: _Need) -> pipeline.Model | str | None:
+    def _load(self, need: _Need) -> gpucore.LoadedModel | str | None:
         """Text says why "auto" has no model."""
         notes: list[str] = []
         choose = partial(
@@ -195,10 +195,12 @@ class Pretrained:
         if model := choose():
             with _importing_torch():
                 model = choose(backend=need.backend)
-        return notes[0] if notes else model
+        if model is None:
+            return notes[0] if notes else None
+        return gpucore.LoadedModel(model.name, model.revision, model.device or "cpu")
 
     def _encode(
-        self, need: _Need, model: pipeline.Model, source: Source
+        self, need: _Need, model: gpucore.LoadedModel, source: Source
     ) -> dict[tuple[_Need, str], gpucore.ImageEncoding]:
         if source.image.is_stack or (need, source.fingerprint) in self._encodings:
             return {}
@@ -210,7 +212,7 @@ class Pretrained:
         return {(need, source.fingerprint): encoding}
 
     def _encode_file(
-        self, need: _Need, model: pipeline.Model, path: Path
+        self, need: _Need, model: gpucore.LoadedModel, path: Path
     ) -> dict[tuple[_Need, str], gpucore.ImageEncoding]:
         """What is wrong with a file is said when the user opens it."""
         try:

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 import gpucore
 from gpucore.pixels import Region
-from kerf.document import Document, Metadata, ModelEntry, Snapshot, live_segmentation
-from kerf.pipeline import Model
+from kerf.document import Document, Metadata, Snapshot, live_segmentation
 from kerf.session._worker import Post
 
 # How long a brush move waits for an idle solver: well under a frame. A quick solve then runs without
@@ -36,7 +35,7 @@ class _Effort(IntEnum):
 class ReadyModel(NamedTuple):
     """A pretrained model that is loaded, and its encoding of the open picture. A volume has none."""
 
-    model: Model
+    model: gpucore.LoadedModel
     encoding: gpucore.ImageEncoding | None
 
 
@@ -50,7 +49,7 @@ class Outcome:
     seconds: float | None = None
     hint: str | None = None
     error: Exception | None = None
-    made_by: ModelEntry | None = None
+    made_by: gpucore.LoadedModel | None = None
 
 
 @dataclass
@@ -73,7 +72,7 @@ class _Engine:
         self.image, self.backend = image, backend
         self._live: gpucore.LiveSegmentation | None = None
         self._metadata = Metadata()
-        self._made_by: ModelEntry | None = None
+        self._made_by: gpucore.LoadedModel | None = None
 
     def answer(self, request: _Request) -> Outcome:
         live = self._live = self._live or live_segmentation(self.image, self.backend)
@@ -110,7 +109,7 @@ class _Engine:
         if request.effort == _Effort.REFIT or live.model is None:
             self._made_by = None
         if request.ready and live.model is not None:
-            self._made_by = ModelEntry(request.ready.model.name, request.ready.model.revision)
+            self._made_by = request.ready.model
 
 
 class SolveQueue:

@@ -38,7 +38,7 @@ def find_objects(job: Job, recipe: Recipe, backend: gpucore.BackendName) -> tupl
         pipeline.EXPORTS[kind].check_describes(result.image, "it")
 
     boxes: dict[int, pipeline.Box | None] = {}
-    model = None
+    model = result.made_by if is_saved and not recipe.superpixels else None
     if recipe.superpixels:
         result = _regions(result, recipe.superpixels, backend)
     elif is_saved:

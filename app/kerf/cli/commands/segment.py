@@ -94,7 +94,7 @@ def segment(
         pipeline.export(output, kind, result, options)
         if table:
             pipeline.export(table, pipeline.Kind.TABLE, result, options)
-    return _report(output, kind, result, used)
+    return _report(output, kind, result, used or result.made_by)
 
 
 def _output_beside(path: Path, image: gpucore.io.Image) -> Path:
@@ -172,7 +172,12 @@ def _from_project(
     return result
 
 
-def _report(output: Path, kind: pipeline.Kind, cut: pipeline.Result, model: pipeline.Model | None) -> Report:
+def _report(
+    output: Path,
+    kind: pipeline.Kind,
+    cut: pipeline.Result,
+    model: pipeline.Model | gpucore.LoadedModel | None,
+) -> Report:
     import numpy as np
 
     numbers = cut.labels[cut.labels != 0]

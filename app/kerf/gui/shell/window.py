@@ -36,7 +36,7 @@ AUTOSAVE_MS = 1000
 class MainWindow(QMainWindow):
     """`settings_file` keeps preferences and layout; `data_folder` keeps autosaves and pasted images.
 
-    `model` is as for `--model`, and holds for this window alone. Without it, KERF_MODEL or the preference decides.
+    `model` is as for `--model`, and is not stored. Without it, KERF_MODEL or else the preference decides.
     """
 
     def __init__(
