@@ -80,7 +80,7 @@ def test_an_ambiguous_number_can_be_settled_in_the_panel(user, panel, solve):
 def test_what_the_reader_guessed_is_shown(panel, solve):
     solve("0,1\n1,2\n", "0", "2")
     assert panel.hint.isVisible()
-    assert "'0,1' is read as an edge" in panel.hint.text()
+    assert "'0 1' is read as an edge" in panel.hint.text()
     assert "say so (More about the file > Header)." in panel.hint.text()
 
 
