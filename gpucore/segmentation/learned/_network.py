@@ -74,9 +74,9 @@ class Network:
         """On a shared GPU, nothing is copied."""
         return backend.array(tensor.contiguous() if self.is_on_gpu else tensor.numpy())
 
-    def normalised(self, colors: Tensor) -> Tensor:
+    def normalised(self, colors: Tensor, side: int = INPUT_SIDE) -> Tensor:
         """The encoder's input, from (3, rows, columns) colours between 0 and 1."""
-        square = functional.interpolate(colors[None], (INPUT_SIDE,) * 2, mode="bilinear", antialias=True)
+        square = functional.interpolate(colors[None], (side, side), mode="bilinear", antialias=True)
         return ((square - self._mean) / self._deviation).to(self.encoder_dtype).contiguous()
 
     def encode(self, colors: Tensor) -> Embedding:
