@@ -12,6 +12,7 @@ from gpucore.segmentation.grabcut._from_prior import from_prior
 from gpucore.segmentation.learned._loading import load_network
 
 if TYPE_CHECKING:
+    from gpucore.segmentation.learned._tracking import Tracker
     from gpucore.segmentation.learned._views import Views
 
 Source = Callable[[Scene, int, SegmentSettings, Monitor], CoarseAnswer]
@@ -28,21 +29,32 @@ class Sources:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self.views: Views | None = None  # what the model has encoded
+        self._tracker: Tracker | None = None  # the same, of a volume
         self.levels: dict[int, int] = {}  # for clicked objects: the whole, or which part
 
     def answers(
         self, numbers: list[int], settings: SegmentSettings, monitor: Monitor, may_crop: bool = True
     ) -> Iterator[tuple[int, CoarseAnswer]]:
-        """In any order. Without `may_crop` the model encodes nothing but the whole picture, which is quick."""
-        for_model = []
+        """In any order. Without `may_crop` the model encodes nothing but the whole picture, which is quick.
+
+        A volume then gets the colours' answer.
+        """
+        for_model, is_volume = [], self._scene.image.grid.is_volume
         for number in numbers:
             source = choose_source(self._scene, number)
-            if settings.model and source is from_colors and not self._scene.image.grid.is_volume:
+            if settings.model and source is from_colors and (may_crop or not is_volume):
                 for_model.append(number)
             else:
                 yield number, source(self._scene, number, settings, monitor.silent())
         if settings.model and for_model:
             network = load_network(settings.model, self._scene.image.backend, monitor)
+            if is_volume:
+                from gpucore.segmentation.learned._tracking import Tracker
+
+                if self._tracker is None or self._tracker.network is not network:
+                    self._tracker = Tracker(network, self._scene)
+                yield from self._tracker.answers(for_model, self.levels, monitor)
+                return
             from gpucore.segmentation.learned._from_model import from_model
             from gpucore.segmentation.learned._views import Views
 

@@ -49,6 +49,8 @@ class ObjectEnergy:
         # Reading the bounds makes the host wait, so it is done only if they are needed.
         changed, favoured = read_bounds() if self._has_only_strokes or not is_first else (None, None)
         region = self._box or grid.window
+        if answer.mixtures is None and self._scene.image.grid.is_volume and 1 in region.shape:
+            region = grid.window  # A model has followed the box on one slice through the others.
         if self._has_only_strokes:
             region = grid.pixels_under(favoured or grid.cells, _SPARE_CELLS)
         if region != self._region:

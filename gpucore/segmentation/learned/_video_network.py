@@ -18,12 +18,12 @@ _NO_POINT = (0.0, 0.0, -1)
 
 
 class Readings(NamedTuple):
-    """Four masks of one slice, as in `Answers`."""
+    """One slice's masks. After a prompt there are four, as in `Answers`, and otherwise three."""
 
-    logits: Tensor  # (4, a quarter of the input's side, the same)
-    scores: Tensor  # (4,)
-    tokens: Tensor  # (3, channels): the decoder's summary of each mask but the first
-    presence: Tensor  # a logit: whether the object is there at all
+    logits: Tensor  # (masks, a quarter of the input's side, the same)
+    scores: Tensor  # the model's own estimate of each mask's IoU
+    tokens: Tensor  # (masks, channels): the decoder's summary of each
+    presences: Tensor  # for each, the logit that the object is there at all
 
 
 class Memory(NamedTuple):
@@ -57,10 +57,10 @@ class VideoNetwork:
     def ask(self, embedding: Embedding, points: Sequence[tuple[float, float, int]]) -> Readings:
         """From a `Query`'s points alone."""
         features = embedding[-1] + self._model.no_memory_embedding.view(1, -1, 1, 1)
-        return self._decode(embedding, features, points)
+        return self.decode([*embedding[:-1], features], points)
 
-    def follow(self, embedding: Embedding, prompted: Sequence[Memory], recent: Sequence[Memory]) -> Readings:
-        """From the memories of slices with prompts, and of those just before this one, the nearest first."""
+    def recall(self, embedding: Embedding, prompted: Sequence[Memory], recent: Sequence[Memory]) -> Embedding:
+        """The embedding, told of the slices with prompts and of those just before it, the nearest first."""
         model, coarse = self._model, embedding[-1]
         ages = model.memory_temporal_positional_encoding  # The last is for a slice with prompts.
         shown = [(one, ages[-1]) for one in prompted] + [*zip(recent, ages[:-1], strict=False)]
@@ -77,28 +77,29 @@ class VideoNetwork:
                 torch.cat([*(places + age for _, age in shown), pointer_ages[:, None]]),
                 len(pointers),
             )
-        return self._decode(embedding, attended.reshape(side**2, -1).T.reshape(coarse.shape), [_NO_POINT])
+        return [*embedding[:-1], attended.reshape(side**2, -1).T.reshape(coarse.shape)]
 
-    def remember(self, embedding: Embedding, logits: Tensor, token: Tensor) -> Memory:
+    def remember(self, embedding: Embedding, readings: Readings, which: int, is_prompted: bool) -> Memory:
         config, side = self._model.config, embedding[-1].shape[-1] * _TOKEN_SIDE
-        mask = functional.interpolate(logits[None, None], (side, side), mode="bilinear").sigmoid()
+        mask = functional.interpolate(readings.logits[which][None, None], (side, side), mode="bilinear")
+        mask = (mask > 0).float() if is_prompted else mask.sigmoid()
         mask = mask * config.sigmoid_scale_for_mem_enc + config.sigmoid_bias_for_mem_enc
         with self._rounded():
             features, _ = self._model.memory_encoder(embedding[-1], mask)
-        return Memory(_as_rows(features).float(), self._model.object_pointer_proj(token))
+        return Memory(_as_rows(features).float(), self._model.object_pointer_proj(readings.tokens[which]))
 
-    def _decode(
-        self, embedding: Embedding, features: Tensor, points: Sequence[tuple[float, float, int]]
-    ) -> Readings:
-        model, side, given = self._model, features.shape[-1], self.network.tensor([[points]])
-        sparse, dense = model.prompt_encoder(given[..., :2] * INPUT_SIDE - 0.5, given[..., 2].long(), None, None)
+    def decode(self, embedding: Embedding, points: Sequence[tuple[float, float, int]] = ()) -> Readings:
+        """From what `recall` gave, and any points that correct it."""
+        model, (*details, features) = self._model, (part.float() for part in embedding)
+        side, given = features.shape[-1], self.network.tensor([[points or [_NO_POINT]]])
+        sparse, dense = model.prompt_encoder(
+            given[..., :2] * INPUT_SIDE - 0.5, given[..., 2].long(), None, None
+        )
         steps = (torch.arange(side, device=features.device) + 0.5) / side
         places = model.shared_image_embedding(torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1))
-        details = [part.float() for part in embedding[:-1]]
-        arguments = features.float(), places.permute(2, 0, 1)[None], sparse, dense[..., :1, :1]
-        is_prompted = points[0] != _NO_POINT
-        logits, scores, tokens, presence = model.mask_decoder(*arguments, not is_prompted, details)
-        return Readings(logits[0, 0], scores[0, 0], tokens[0, 0], presence[0, 0, 0])
+        arguments = features, places.permute(2, 0, 1)[None], sparse, dense[..., :1, :1], not points, details
+        logits, scores, tokens, presence = (part[0, 0] for part in model.mask_decoder(*arguments))
+        return Readings(logits, scores, tokens.expand(len(logits), -1), presence.expand(len(logits)))
 
     def _rounded(self) -> torch.autocast:
         """In bfloat16 where that is fast. The decoder stays outside, since points would lose whole pixels."""
