@@ -65,6 +65,7 @@ from .segmentation.learned._encoding import Preview as Preview
 from .segmentation.learned._loading import LoadedModel as LoadedModel
 from .segmentation.learned._loading import fetch_model as fetch_model
 from .segmentation.learned._loading import load_model as load_model
+from .segmentation.learned._loading import model_device as model_device
 from .superpixel import SuperpixelHierarchy as SuperpixelHierarchy
 from .superpixel import region_graph as region_graph
 from .superpixel import superpixels as superpixels

@@ -64,6 +64,16 @@ def fetch_model(
     return f"{status.st_size} bytes of {int(status.st_mtime)}"
 
 
+def model_device(backend: BackendName = "auto") -> Literal["cuda", "cpu"]:
+    """Where a model would run. It needs no weights, and raises `ModelError` if PyTorch fails."""
+    with use_backend(backend) as chosen:
+        try:
+            import torch
+        except Exception as error:  # A broken PyTorch raises errors of many types.
+            raise ModelError(f"A model needs PyTorch, which fails: {error}") from error
+        return "cuda" if chosen.device and torch.cuda.is_available() else "cpu"
+
+
 def load_network(name: str, backend: Backend, monitor: Monitor) -> "Network":
     key = name, backend.device and backend.device.index
     if key not in _loaded:

@@ -1,7 +1,8 @@
 """Check the set-up, and say how to mend it.
 
-Reports the GPU, the driver and the versions, and solves a small cut whose answer is known. The exit
-status is 1 if something is broken. Having no GPU is not a fault, unless --backend cuda asks for one.
+Reports the GPU, the driver, the versions and the model, and solves a small cut whose answer is known. It
+downloads nothing. The exit status is 1 if something is broken. Having no GPU or no model is not a fault,
+unless --backend cuda or --model NAME asks for one.
 """
 
 from __future__ import annotations
@@ -15,6 +16,8 @@ from typing import Any
 import gpucore
 from kerf import DISTRIBUTION
 from kerf.cli._command import command
+from kerf.cli._model_check import ModelCheck, check_model
+from kerf.cli._options import MODEL
 from kerf.cli._progress import progress_display
 from kerf.cli._report import DONE, FAILED, Report
 
@@ -22,20 +25,24 @@ _SIDE, _SEAM = 40, 25  # wider than a tile of the GPU solver, so that flow cross
 _CORRECT = "correct"
 
 
-@command()
-def doctor(backend: gpucore.BackendName) -> Report:
+@command(MODEL)
+def doctor(model: str | None, backend: gpucore.BackendName) -> Report:
     with progress_display("checking"):
         found = gpucore.diagnose()
         usable: list[gpucore.BackendName] = ["cpu"] if found.problem else ["cuda", "cpu"]
         solves = {name: _try_solve(name) for name in (usable if backend == "auto" else [backend])}
+        cuts_on_gpu = solves.get("cuda") == _CORRECT
+        check = check_model(model, "cuda" if cuts_on_gpu else "cpu")
     packages = dict(sorted({**_dependencies(), **found.packages}.items()))
     is_broken = (found.is_broken and backend != "cpu") or None in packages.values()
-    healthy = not is_broken and all(outcome == _CORRECT for outcome in solves.values())
+    healthy = not (is_broken or check.problem) and all(outcome == _CORRECT for outcome in solves.values())
     system = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     verdict = {"healthy": healthy, "version": gpucore.__version__, "system": system}
     fields: dict[str, Any] = {**verdict, **asdict(found), "packages": packages, "solves": solves}
     del fields["is_broken"]  # `healthy` is the one verdict: it also knows the backend and the test cuts.
-    return Report(fields, "\n".join(_table(fields) + _advice(fields)).rstrip(), DONE if healthy else FAILED)
+    fields["model"] = asdict(check)
+    lines = _table(fields, check) + check.advice(cuts_on_gpu, found.driver) + _advice(fields)
+    return Report(fields, "\n".join(lines).rstrip(), DONE if healthy else FAILED)
 
 
 def _dependencies() -> dict[str, str | None]:
@@ -64,7 +71,7 @@ def _try_solve(backend: gpucore.BackendName) -> str:
     return _CORRECT
 
 
-def _table(found: dict[str, Any]) -> list[str]:
+def _table(found: dict[str, Any], model: ModelCheck) -> list[str]:
     gpus = [
         f"{gpu['name']}, compute capability {_dotted(gpu['capability'])}, "
         f"{gpu['memory_bytes'] / 2**30:.0f} GiB"
@@ -77,6 +84,7 @@ def _table(found: dict[str, Any]) -> list[str]:
         ("System", found["system"]),
         ("Kerf", found["version"]),
         *((name, version or "missing") for name, version in found["packages"].items()),
+        *model.rows(),
         *((f"Test cut, {backend}", outcome) for backend, outcome in found["solves"].items()),
     ]
     width = max(len(name) for name, _ in rows)
@@ -92,7 +100,8 @@ def _advice(found: dict[str, Any]) -> list[str]:
     elif found["healthy"]:
         lines.append("Kerf works, on the GPU." if "cuda" in found["solves"] else "Kerf works on the CPU.")
     elif found["solves"].get("cpu") == _CORRECT:
-        lines.append("Meanwhile Kerf works with --backend cpu.")
+        flags = " --backend cpu" * bool(found["problem"] or not found["model"]["problem"])
+        lines.append(f"Meanwhile Kerf works with{flags}{' --model none' * bool(found['model']['problem'])}.")
     return lines
 
 
