@@ -1,6 +1,6 @@
 """Segments many images, files to files, with no window. `run_batch` is what `kerf batch` calls."""
 
-from kerf.batch._job import Row
-from kerf.batch._run import BatchResult, run_batch
+import lazy_loader
 
-__all__ = ["BatchResult", "Row", "run_batch"]
+# The names are listed in __init__.pyi. Each is imported when first used, so servers start without them.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

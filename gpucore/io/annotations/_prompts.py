@@ -106,10 +106,10 @@ def outside_rotated_boxes(prompts: Sequence[Prompt], width: int, height: int) ->
     >>> outside_rotated_boxes([diamond], 30, 30)[[0, 10, 25], [0, 10, 25]].tolist()
     [True, False, False]
     """
-    from scipy.spatial import ConvexHull
-
     if not any(prompt.corners for prompt in prompts):
         return None
+    from scipy.spatial import ConvexHull  # Slow to import, and seldom needed.
+
     boxed, claimed = np.zeros((2, height, width), bool)
     for prompt in prompts:
         x0, y0, x1, y1 = np.clip(

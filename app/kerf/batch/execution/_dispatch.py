@@ -20,6 +20,7 @@ _Answer = tuple[Row, list[logging.LogRecord]]
 _Stopped = list[tuple[Job, str]]  # jobs that ran out of memory or lost their worker, each with the reason
 
 _POLL_SECONDS = 0.2  # between looks at `cancel`
+_SLOW_IMPORTS = ("kerf.batch.execution._work", "scipy.ndimage", "PIL.JpegImagePlugin", "PIL.PngImagePlugin")
 
 
 @dataclass
@@ -114,7 +115,8 @@ def _has_gpu() -> bool:
 
 
 def _ask_gpu_server() -> gpucore.Diagnosis:
-    import_module("kerf.batch.execution._work")
+    for module in _SLOW_IMPORTS:
+        import_module(module)
     return solve(diagnosis)
 
 

@@ -7,12 +7,12 @@ of small images run side by side.
 from __future__ import annotations
 
 import os
+import selectors
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import count
-from multiprocessing.connection import wait
 from typing import Any, ParamSpec, TypeVar
 
 import gpucore
@@ -54,8 +54,11 @@ def serve(channels: Sequence[socket.socket]) -> None:
 
 def answer(channels: Sequence[socket.socket], threads: int) -> None:
     """Make the calls that arrive on `channels`, and send back (error, result), until one of them closes."""
+    selector = selectors.DefaultSelector()  # Kept, since making one for each call would slow the server.
+    for one in channels:
+        selector.register(one, selectors.EVENT_READ)
     # Every channel that was ready gets its turn before the next look, so no worker starves.
-    waiting: Iterator[Any] = (ready for _ in count() for ready in wait(channels))
+    waiting: Iterator[Any] = (key.fileobj for _ in count() for key, _ in selector.select())
     listening, ended = threading.Lock(), threading.Event()
 
     def answer_calls() -> None:

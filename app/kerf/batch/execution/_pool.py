@@ -64,7 +64,7 @@ def local_processes(size: PoolSize) -> Iterator[Workers]:
     # Beside a GPU that PyTorch cannot use, the servers run the model on the cores.
     shared = _unless_set(OMP_NUM_THREADS=str(max(gpucore.allowed_threads() // max(len(size.gpus), 1), 1)))
     with ExitStack() as stack:
-        parent, _ = map(stack.enter_context, _CONTEXT.Pipe(duplex=False))
+        parent, held = map(stack.enter_context, _CONTEXT.Pipe(duplex=False))
 
         def start(serve: Callable[[Channels], None], clients: int, **env: str) -> list[socket.socket]:
             """Starts a server, and returns its clients' ends of the channels to it."""
@@ -84,6 +84,7 @@ def local_processes(size: PoolSize) -> Iterator[Workers]:
             to_gpus.append(start(_gpu_server.serve, clients, CUPY_CUDA_PER_THREAD_DEFAULT_STREAM="1", **own))
         for index in range(size.cpu_servers):
             to_cpus += start(partial(_cpu_server.serve, index == 0, compiled), 1, KERF_THREADS="1")
+        stack.callback(held.close)  # So the servers end together, and not each in its turn.
         numbers = _CONTEXT.SimpleQueue()
         for number in range(size.workers):
             numbers.put(number)
