@@ -141,7 +141,7 @@ def test_a_healthy_machine_solves_on_both_backends(machine, emulator, capsys):
     report = json.loads(capsys.readouterr().out)
     assert report["solves"] == {"cuda": "correct", "cpu": "correct"}
     assert (report["problem"], report["gpus"][0]["name"]) == (None, "Tesla T4")
-    keys = "healthy version system gpus driver compiler packages problem commands solves"
+    keys = "healthy version system gpus driver compiler packages problem commands solves model"
     assert list(report) == keys.split()
 
 

@@ -13,6 +13,7 @@ from scipy import ndimage
 from kerf.gui.panels.segment import SegmentPanel
 from tests.document.scene import GREEN, RED, Scene
 from tests.gui.user import pixels_of, rows_of
+from tests.pipeline.test_data_sets import project
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 
@@ -126,6 +127,15 @@ def test_a_folder_becomes_one_data_set(named, scene, tmp_path):
         *expected,
         ("scene2.png", "box"),
     ]
+
+
+def test_a_folders_yolo_file_is_named_after_the_image_and_not_the_project(tmp_path, user):
+    project(tmp_path / "in" / "a", "dog")
+    (tmp_path / "in" / "a.png").rename(tmp_path / "in" / "dog.png")
+    (tmp_path / "out").mkdir()
+    user.open(tmp_path / "in" / "a.kerf")
+    user.export("export_folder_yolo", tmp_path / "out")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["classes.txt", "dog.txt"]
 
 
 def test_the_table_is_in_the_units_that_were_typed(named, scene, tmp_path):

@@ -30,7 +30,7 @@ def project(stem, *names):
     draw(f"{stem}.png", LEFT, RIGHT)
     objects = tuple(ObjectEntry.numbered(number, name) for number, name in enumerate(names, 1))
     labels = np.uint8(LEFT + 2 * RIGHT * (len(names) > 1))
-    saved = Snapshot(Metadata(objects=objects), np.zeros(LEFT.shape, np.int16), labels)
+    saved = Snapshot(Metadata(objects=objects), np.int16(disc(15, 16, 2)), labels)
     save_project(Path(f"{stem}.kerf"), Document.of_image(Path(f"{stem}.png")).source, saved)
 
 
@@ -156,3 +156,38 @@ def test_annotations_follow_an_image_that_was_renamed_since_the_last_export(expo
     assert export("in", "a", "labelme") == export("in", "a", "coco") == 0
     assert json.loads(Path("out/a.json").read_text())["imagePath"] == "../in/dog.png"
     assert [image["file_name"] for image in coco()["images"]] == ["dog.png"]
+
+
+@both_ways
+def test_two_images_of_one_name_keep_their_own_entries_in_a_coco_file(export):
+    project("monday/a", "dog")
+    draw("tuesday/a.png", RIGHT)
+    assert export("monday", "a", "coco") == 0
+    for _ in ("added", "replaced, though the image has been edited"):
+        assert kerf("segment tuesday/a.png --box 35,6,56,27 --as coco -o out/annotations.json") == 0
+        assert [image["file_name"] for image in coco()["images"]] == ["a.png", "../tuesday/a.png"]
+        assert [one["area"] for one in coco()["annotations"]] == [LEFT.sum(), RIGHT.sum()]
+        draw("tuesday/a.png", RIGHT, LEFT)
+    Path("monday").rename("moved")
+    assert by_command("moved", "a", "coco") == 0
+    assert len(coco()["images"]) == 2
+
+
+def test_a_batch_names_a_yolo_file_after_the_image_and_not_the_project():
+    project("in/a", "dog")
+    Path("in/a.png").rename("in/dog.png")
+    assert by_batch("in", "a", "yolo") == 0
+    assert sorted(path.name for path in Path("out").glob("*.txt")) == ["classes.txt", "dog.txt"]
+    assert yolo_numbers("out/dog.txt") == [0]
+
+
+@pytest.mark.parametrize("clash", ["a second project", "another image under the old name"])
+def test_a_yolo_file_that_would_describe_the_wrong_work_is_not_written(clash):
+    project("in/a", "dog")
+    Path("in/a.png").rename("in/dog.png")
+    if clash == "a second project":
+        Path("in/b.kerf").write_bytes(Path("in/a.kerf").read_bytes())
+    else:
+        draw("in/a.png", disc(30, 8, 5))
+    assert by_batch("in", "a", "yolo") == 1
+    assert [path.name for path in Path("out").glob("*.txt")] == ["classes.txt"]

@@ -9,7 +9,7 @@ from typing import Literal
 
 import gpucore
 from kerf.messages import with_flags
-from kerf.pipeline import COCO_KINDS, EXPORTS, ImageOptions, Kind, Model, ran_on
+from kerf.pipeline import COCO_KINDS, EXPORTS, ImageOptions, Kind, Model
 
 STATE_FOLDER = ".kerf-batch"
 REGION_LABEL = "region"
@@ -87,7 +87,7 @@ class Row:
     doubt: float | None = None
     note: str = ""
     model: str | None = None
-    model_device: str | None = None
+    model_device: Literal["cuda", "cpu"] | None = None
 
 
 def prompt_files(image: gpucore.io.PromptedImage) -> Iterator[Path]:
@@ -98,12 +98,6 @@ def prompt_files(image: gpucore.io.PromptedImage) -> Iterator[Path]:
 def failure(job: Job, problem: object) -> Row:
     """The report is the same from Python and from the command, so it names the command's flags."""
     return Row(job.name, "failed", note=with_flags(problem, _READING_OPTIONS))
-
-
-def models_run(rows: Sequence[Row]) -> str:
-    """For people. Empty if no model found any of the objects."""
-    ran = {ran_on(row.model, row.model_device) for row in rows if row.model}
-    return " and ".join(sorted(ran))
 
 
 def with_notes(row: Row, notes: Sequence[str]) -> Row:

@@ -11,7 +11,7 @@ from threading import Event
 from typing import Literal
 
 import gpucore
-from kerf.batch._job import Job, Recipe, Row, models_run
+from kerf.batch._job import Job, Recipe, Row
 from kerf.batch.execution._dispatch import Dispatcher
 from kerf.batch.plan import _arguments
 from kerf.batch.plan._plan import make_plan, possible_uses, with_yolo_classes
@@ -24,19 +24,17 @@ from kerf.pipeline import ImageOptions, Kind, Model, asked_model, choose_model, 
 
 @dataclass(frozen=True)
 class BatchResult:
-    """`rows` has the images in order, then skipped files. `made` were done now; `kept` were up to date."""
+    """`rows` has the images in order, then skipped files. `made` were done now; `kept` were up to date.
+
+    `model` is the batch's, if it found any objects, with the device on which it last ran.
+    """
 
     rows: tuple[Row, ...]
     made: int
     kept: int
     report: Path
     sheet: Path
-    model: Model | None = None  # if it found the objects of any row
-
-    @property
-    def models_run(self) -> str:
-        """For people: "sam2.1-tiny on the GPU". Empty if there was none."""
-        return models_run(self.rows)
+    model: Model | None = None
 
     @property
     def failed(self) -> tuple[Row, ...]:
@@ -149,7 +147,7 @@ def run_batch(
         try:
             run(tally.sort_out(jobs, recipe))
         except gpucore.ModelError as error:  # Its files are here, and a worker cannot load them.
-            if asked != "auto" or any(row.model for row in tally.made.values()):
+            if asked != "auto" or any(job.model and job.stem in tally.made for job in jobs):
                 raise
             _warn(without_model(error))
             others = [replace(job, model=None) for job in jobs if job.model or job.stem not in tally.rows]
@@ -157,9 +155,10 @@ def run_batch(
         rows = (*(tally.rows[job.stem] for job in jobs), *skipped[part])
         report, sheet = write_summaries(folder, recipe, jobs, rows, plan.classes, tally)
     made, done = len(tally.made), sum(row.status == "done" for row in rows)
-    return BatchResult(
-        rows, made, done - made, report, sheet, chosen if any(row.model for row in rows) else None
-    )
+    needing = {job.stem for job in jobs if job.model}
+    ran = [row for stem, row in (*tally.rows.items(), *tally.made.items()) if row.model and stem in needing]
+    used = replace(chosen, device=ran[-1].model_device) if chosen and ran else None
+    return BatchResult(rows, made, done - made, report, sheet, used)
 
 
 def _warn(note: str) -> None:

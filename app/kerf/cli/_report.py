@@ -24,6 +24,12 @@ class Report(NamedTuple):
         return json.dumps(fields) if as_json else "\n".join(lines)
 
 
+def model_fields(model: object) -> dict[str, str | None]:
+    """Which model ran, for --json. All are None if `model` is."""
+    names = {"model": "name", "model_revision": "revision", "model_device": "device"}
+    return {key: getattr(model, name, None) for key, name in names.items()}
+
+
 def _plain(value: Any) -> object:
     """A path or a NumPy value, in the types that JSON has."""
     return str(value) if isinstance(value, PurePath) else value.tolist()

@@ -8,8 +8,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 import gpucore
-from kerf.batch._job import Job, Row, models_run
+from kerf.batch._job import Job, Row
 from kerf.batch.store._folder import state_name
+from kerf.pipeline import ran_on
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -36,7 +37,8 @@ def write_sheet(
     """`notes` are about the run as a whole."""
     counts = Counter(row.status.replace("no prompts", "without prompts") for row in rows)
     summary = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
-    finder = f"Found by {ran}." if (ran := models_run(rows)) else "No model was used."
+    models = sorted({ran_on(row.model, row.model_device) for row in rows if row.model})
+    finder = f"Found by {' and '.join(models)}." if models else "No model was used."
     problems = [
         f"<li>{_name(row)} {row.status}: {escape(row.note)}</li>\n"
         for row in rows

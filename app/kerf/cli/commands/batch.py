@@ -27,8 +27,8 @@ from kerf.cli._options import (
     with_unit,
 )
 from kerf.cli._progress import progress_display
-from kerf.cli._report import DONE, FAILED, Report
-from kerf.pipeline import Kind, asked_model
+from kerf.cli._report import DONE, FAILED, Report, model_fields
+from kerf.pipeline import Kind, asked_model, ran_on
 
 _KINDS = tuple(kind.value for kind in Kind)
 
@@ -80,15 +80,9 @@ def batch(source: Path, output: Path, cut: dict[str, Any], **options: Any) -> Re
     counts |= {"without prompts": statuses["no prompts"], "skipped": statuses["skipped"]}
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "no images"
     fields = {"images": len(result.rows), "made": result.made, "kept": result.kept, "failed": failed}
-    devices = sorted({row.model_device for row in result.rows if row.model_device})
-    model = {
-        "model": result.model and result.model.name,
-        "model_revision": result.model and result.model.revision,
-        "model_device": ",".join(devices) or None,
-    }
-    finder = f", found by {result.models_run}" if result.model else ""
+    finder = f", found by {ran_on(result.model.name, result.model.device)}" if result.model else ""
     return Report(
-        {**fields, **model, "report": result.report, "sheet": result.sheet},
+        {**fields, **model_fields(result.model), "report": result.report, "sheet": result.sheet},
         f"{summary}{finder}. See {output / result.sheet.name}",
         FAILED if failed else DONE,
     )

@@ -28,12 +28,11 @@ from kerf.cli._options import CUT, ENCODING, HARD_EDGES, IMAGE_READING, MODEL, r
 from kerf.cli._outputs import check_outputs, rehearse
 from kerf.cli._progress import progress_display
 from kerf.cli._prompt_options import PROMPTS, ask_for_prompts, read_prompts
-from kerf.cli._report import Report
+from kerf.cli._report import Report, model_fields
 from kerf.samples import SAMPLES
 
 _KINDS = tuple(kind.value for kind in pipeline.Kind if kind != "table")  # That is a second output: --table.
 _SAMPLES = {sample.name: sample for sample in SAMPLES}
-_MODEL_KEYS = {"model": "name", "model_revision": "revision", "model_device": "device"}
 
 
 @command(
@@ -189,6 +188,6 @@ def _report(
     amount = f"{count:,} objects, " * (count > 1) + f"{area:,} {'voxels' if cut.image.is_stack else 'pixels'}"
     share = f"{area / cut.labels.size:.1%} of {'x'.join(map(str, sides.values()))}"
     origin = {"cuda": "cut on the GPU", "cpu": "cut on the CPU", None: "from the project"}[cut.backend]
-    fields |= {key: model and getattr(model, name) for key, name in _MODEL_KEYS.items()}
+    fields |= model_fields(model)
     finder = f"found by {pipeline.ran_on(model.name, model.device)}, " if model else ""
     return Report(fields, f"{output}: {amount}, {share}, {finder}{origin}")
