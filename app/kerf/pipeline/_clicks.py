@@ -66,7 +66,11 @@ def paint_clicks(
     radius = _RADIUS if max(strokes.shape[-2:]) >= _LEAST_SIDE else 0
     for reach in (0, radius):  # Every click gets its own pixel before any gets more.
         for number, (*depth, y, x) in clicks:
-            area = (*depth, slice(max(y - reach, 0), y + reach + 1), slice(max(x - reach, 0), x + reach + 1))
+            area: Any = (
+                *depth,
+                slice(max(y - reach, 0), y + reach + 1),
+                slice(max(x - reach, 0), x + reach + 1),
+            )
             rows, columns = np.indices(strokes[area].shape)
             dot = np.hypot(rows - min(y, reach), columns - min(x, reach)) <= reach
             is_free = (strokes[area] == 0) & (True if background is None else ~background[area])
