@@ -6,6 +6,7 @@ grabcut     gives a coarse answer for each object, from colours or from a prior
 learned     gives one from a pretrained model. Any other source is their sibling: see `_sources`.
 energy      turns a coarse answer into unary and pairwise terms at full size
 expansion   finds the exact cut of those terms, for one object or for many
+corrections changes committed labels one way, and keeps the order of those changes
 watershed   is the other method, which needs no energy
 
 A step's `_cpu` and `_cuda` have the same operations, which compute the same bits. They are documented in

@@ -1,6 +1,6 @@
 """A segmentation that follows edits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from threading import Event
 from typing import Literal
@@ -13,16 +13,18 @@ from gpucore.prior_kinds import PriorKind
 from gpucore.runtime import (
     Array,
     BackendName,
-    Cancelled,
     InputError,
     Monitor,
     as_array,
     choose_backend,
     to_host,
 )
-from gpucore.segmentation._model import AppearanceModel, objects_of
+from gpucore.segmentation._corrector import Corrector
+from gpucore.segmentation._edits import NOTHING
+from gpucore.segmentation._model import AppearanceModel, check_model
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import SegmentSettings
+from gpucore.segmentation.corrections._runs import Runs
 from gpucore.segmentation.features._image import FeatureImage
 from gpucore.segmentation.learned._encoding import ImageEncoding, checked_level
 from gpucore.segmentation.prompts._boxes import Box, Boxes, checked_boxes
@@ -44,8 +46,9 @@ class LabelPatch:
 class LiveSegmentation:
     """An image's network, kept so that each edit costs only a warm solve. One thread at a time may use it.
 
-    Edits do not solve. While a stroke is drawn, call `update`, which keeps the colour model frozen. When it
-    ends, call `refit`, which gives what `segment` would for the same prompts. Results are NumPy arrays.
+    Edits do not solve. While a stroke is drawn, call `update`, and when it ends, `commit`. A stroke then only
+    adds pixels to its object or, if it is of the background, only removes them. `refit` solves again from all
+    the marks, and gives what `segment` would. Results are NumPy arrays.
     The image and the prompts are as for `segment`. Object numbers may have gaps.
 
     Examples
@@ -54,7 +57,7 @@ class LiveSegmentation:
     >>> image[10:30, 20:45] = 200
     >>> live = LiveSegmentation(image, backend="cpu")
     >>> live.set_box((15, 5, 50, 35))
-    >>> patch = live.refit()
+    >>> patch = live.commit()
     >>> patch.x0, patch.y0, patch.labels.shape
     (20, 10, (20, 25))
     >>> live.set_strokes(50, 2, np.ones((2, 3), int))
@@ -74,11 +77,13 @@ class LiveSegmentation:
         with chosen.active():
             self._image = FeatureImage(chosen, image, spacing, channel_axis)
             self._segmenter = Segmenter(self._image, is_live=True)
+            self._corrector = Corrector(self._segmenter)
             self._shown = chosen.xp.zeros(self._image.grid.frame.shape, np.int32)  # as the caller has them
         self._grid, self._prompts = self._image.grid, self._segmenter.prompts
         self._highest_shown = 0
         self._settings = SegmentSettings()
         self._model: AppearanceModel | None = None
+        self._modelled = NOTHING.history  # that of `_model`
 
     @property
     def backend(self) -> Literal["cuda", "cpu"]:
@@ -103,7 +108,7 @@ class LiveSegmentation:
         number = checked_number(number)
         others = {key: region for key, region in self._prompts.boxes.items() if key != number}
         self._prompts.set_boxes(others | checked_boxes(self._grid, {number: box}))
-        self._segmenter.outdated.add(number)
+        self._corrector.note_prompt(number)
 
     def set_strokes(self, x0: int, y0: int, patch: Array, z0: int = 0) -> None:
         """Replace a block of the strokes: k is object k, -1 background, and 0 erases.
@@ -114,17 +119,18 @@ class LiveSegmentation:
             strokes, highest = checked_strokes(self._grid, x0, y0, z0, patch)
             if strokes.region.cells:
                 self._prompts.set_strokes(strokes, highest)
-                self._segmenter.note_strokes(strokes.region)
+                self._corrector.note_strokes(strokes)
 
     def set_prior(self, prior: Array | None, *, prior_kind: PriorKind | None = None) -> None:
         """Replace the prior, or take it away. `prior_kind` is as for `segment`."""
         with self._backend.active():
             checked, before = Prior.checked(self._image, prior, prior_kind), self._prompts.prior_bounds
             self._prompts.set_prior(checked)
-        self._segmenter.outdated.update(before, self._prompts.prior_bounds)
+        for number in {*before, *self._prompts.prior_bounds}:
+            self._corrector.note_prompt(number, is_prior=True)
 
     def configure(self, settings: SegmentSettings) -> None:
-        """With new settings, the next `update` is a `refit`. A new `model` alone is only for what follows."""
+        """With new settings, the next solve is a `refit`. A new `model` alone is only for what follows."""
         if not isinstance(settings, SegmentSettings):
             raise InputError(f"settings is {settings!r}. Give a gpucore.SegmentSettings.")
         self._settings = settings
@@ -136,10 +142,10 @@ class LiveSegmentation:
         self._segmenter.sources.views = encoding._views
 
     def set_level(self, level: int | None, number: int = 1) -> None:
-        """Say what a lone click on object `number` means to a model: 0 is the whole, and 1 and 2 are parts."""
+        """Say what a lone click on object `number` means to a model: 0 is the whole, 1 and 2 are parts."""
         number, levels = checked_number(number), self._segmenter.sources.levels
         if checked_level(level) != levels.pop(number, None):
-            self._segmenter.outdated.add(number)
+            self._corrector.note_prompt(number)
         if level is not None:
             levels[number] = level
 
@@ -154,7 +160,11 @@ class LiveSegmentation:
         model: AppearanceModel | None,
         settings: SegmentSettings,
     ) -> None:
-        """Take up a state that was seen before, without solving."""
+        """Take up a state that was seen before, without solving.
+
+        Strokes and boxes that are newer than `model` wait for the next `commit`. Without a model, corrections
+        go on from `labels`.
+        """
         with self._backend.active():
             strokes, labels = as_array(strokes, "strokes"), as_array(labels, "labels")
             if not strokes.shape == labels.shape == self._grid.shape:
@@ -165,52 +175,65 @@ class LiveSegmentation:
             regions = checked_boxes(self._grid, boxes)
             resampled = Prior.checked(self._image, prior, prior_kind)
             marks = checked_strokes(self._grid, 0, 0, 0, strokes)
-            objects_of(model, self._image.features)  # Nothing changes until all is checked.
+            if model:
+                check_model(model, self._image.features)  # Nothing changes until all is checked.
             self._settings, self._model = settings, model
             self._prompts.set_boxes(regions)
             self._prompts.set_prior(resampled)
             self._prompts.set_strokes(*marks)
-            self._segmenter.settings, self._segmenter.outdated = settings, set()
+            self._segmenter.sources.levels = dict(model.levels) if model else {}
             self._shown = self._backend.array(labels.astype(np.int32, order="C").reshape(self._shown.shape))
             self._highest_shown = highest
-            self._return_to_shown()
+            committed, has_history = (
+                (model._committed, model._frame is not None) if model else (NOTHING, False)
+            )
+            self._corrector.restore(committed, Runs.of(self._shown, self._backend), settings, has_history)
+            self._modelled = committed.history
 
     def update(self, *, cancel: Event | None = None) -> LabelPatch | None:
-        """Solve with the model frozen; only an object that is new, or has a new box or prior, is fitted.
+        """Show roughly what `commit` would give, quickly. Returns what changed, if anything.
 
-        Returns what changed, if anything.
+        Strokes go one way from the committed labels. Only an object that is new, or has a new box, level or
+        prior, is fitted.
         """
-        return self._solve(cancel, refit=False)
+        return self._solve(self._corrector.update, cancel)
 
     def commit(self, *, cancel: Event | None = None) -> LabelPatch | None:
-        """End a correction. For now it solves again from all the marks."""
-        return self._solve(cancel, refit=True)
+        """End a correction: apply the strokes made since the last `commit` or `refit`, one way.
+
+        An object that is new, or has a new box, level or prior, is solved afresh, and the others stand still.
+        If strokes were erased, the remaining corrections are made again in their order.
+        """
+        return self._solve(self._corrector.commit, cancel)
 
     def refit(self, *, cancel: Event | None = None) -> LabelPatch | None:
-        """Fit the model anew and solve. If it is cancelled, the model and the labels stay as they were."""
-        return self._solve(cancel, refit=True)
+        """Solve again from all the marks, whatever their order."""
+        return self._solve(self._corrector.refit, cancel)
 
-    def _solve(self, cancel: Event | None, refit: bool) -> LabelPatch | None:
+    def _solve(
+        self, solve: Callable[[SegmentSettings, Monitor], Region | None], cancel: Event | None
+    ) -> LabelPatch | None:
+        """If it does not end, the model and the labels stay as they were, and the edits still wait."""
         with self._backend.active():
+            monitor = Monitor(cancel=cancel)
+            monitor.report("cutting", 0)
             try:
-                if self._segmenter.solve(self._settings, Monitor(cancel=cancel), refit=refit):
-                    self._model = self._segmenter.model()
-            except (Cancelled, KeyboardInterrupt):
-                self._return_to_shown()
+                area = solve(self._settings, monitor)
+            except BaseException:
+                self._corrector.drop_preview()
                 raise
-            return self._show()
+            committed, levels = self._corrector.committed, self._segmenter.sources.levels
+            self._highest_shown = self._corrector.highest
+            if not self._highest_shown or self._settings.method == "watershed":
+                self._model = None
+            elif not self._model or committed.history is not self._modelled or self._model.levels != levels:
+                self._model = AppearanceModel(committed, levels, self._grid.frame)
+                self._modelled = committed.history
+            return self._show(area)
 
-    def _return_to_shown(self) -> None:
-        """Put the solver back to the model and the labels that the caller last saw."""
-        self._segmenter.adopt(self._model)
-        extents = self._image.planes.find_bounds(self._shown, self._grid.frame, self._highest_shown)
-        self._segmenter.expansion.start_from(self._shown, extents)
-
-    def _show(self) -> LabelPatch | None:
+    def _show(self, area: Region | None) -> LabelPatch | None:
         """What has changed since the last patch. Only that block crosses to the host."""
-        expansion, self._highest_shown = self._segmenter.expansion, max(self._prompts.numbers, default=0)
-        area, expansion.changed = expansion.changed, None
-        changed = area and self._image.planes.copy_changes(expansion.labels, self._shown, area)
+        changed = area and self._image.planes.copy_changes(self._segmenter.labels, self._shown, area)
         if changed is None:
             return None
         labels = self._fetch(changed)
@@ -231,4 +254,7 @@ def warm_up(backend: BackendName = "auto") -> Literal["cuda", "cpu"]:
     live.refit()
     live.set_strokes(30, 30, np.full((2, 2), -1, np.int32))
     live.update()
+    live.commit()
+    live.set_strokes(70, 40, np.full((2, 2), 2, np.int32))
+    live.commit()
     return live.backend

@@ -118,7 +118,7 @@ def segment(
             raise InputError(
                 "Nothing marks the object. Give a box around it, a foreground stroke, or a prior."
             )
-        segmenter.solve(settings, Monitor(progress, cancel), refit=True)
+        segmenter.solve(settings, Monitor(progress, cancel))
         dtype = label_dtype(max(prompts.numbers, default=0))
-        labels = features.planes.crop(segmenter.expansion.labels, grid.frame, dtype)
+        labels = features.planes.crop(segmenter.labels, grid.frame, dtype)
         return Segmentation(chosen.deliver(labels.reshape(grid.shape)), chosen.name)

@@ -1,12 +1,14 @@
-"""Runs the steps in order, and repeats only those that an edit has outdated. Both public calls use it."""
+"""Runs the steps in order, for the objects that are solved afresh. Both public calls use it."""
 
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 
-from gpucore.pixels import Region
-from gpucore.runtime import Monitor, to_host
-from gpucore.segmentation._model import AppearanceModel, objects_of
+import numpy as np
+
+from gpucore.pixels import Region, hull
+from gpucore.runtime import Array, Monitor, to_host
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation._sources import Sources
+from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._object_energy import ObjectEnergy
 from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
@@ -17,96 +19,113 @@ from gpucore.segmentation.watershed._watershed import Watershed
 
 
 class Segmenter:
-    """Its result is `expansion.labels`. Unless it `is_live` no edit may follow, which saves much memory."""
+    """Its result is `labels`. Unless it `is_live` no edit may follow, which saves much memory."""
 
     def __init__(self, image: FeatureImage, *, is_live: bool) -> None:
-        self._image, self._is_live, self._scene = image, is_live, Scene(image)
-        self.prompts = self._scene.prompts
-        self.sources = Sources(self._scene)
+        self._image, self._is_live, self.scene = image, is_live, Scene(image)
+        self.prompts = self.scene.prompts
+        self.sources = Sources(self.scene)
+        self.labels: Array = image.backend.xp.zeros(image.grid.frame.shape, np.int32)
         self._objects: dict[int, ObjectEnergy] = {}
-        self.expansion = Expansion(self._scene, self._objects)
+        self._expansion: Expansion | None = None
         self._watershed = Watershed(image.backend, image.features, image.grid.spacing)
-        self.settings = SegmentSettings()  # that the coarse answers were found with
-        self.outdated: set[int] = set()  # objects whose box or prior has changed since their coarse answer
-        self._edited: Region | None = None  # bounds the strokes since the last solve
-        self._is_adopted = False
+        self._edited: Region | None = None  # bounds the strokes since the last cut
 
-    def model(self) -> AppearanceModel | None:
-        objects = {number: one.answer.moved(to_host) for number, one in self._objects.items()}
-        return AppearanceModel(objects) if objects else None
+    @property
+    def window(self) -> Region | None:
+        """Bounds where the objects may go, besides under their strokes."""
+        return hull(one.answer.grid.window for one in self._objects.values())
 
-    def adopt(self, model: AppearanceModel | None) -> None:
-        """Replace the coarse answers by stored ones. The prompts and `settings` must be in place."""
-        array, weight = self._image.backend.array, self.settings.color_weight
-        self._objects.clear()
-        for number, answer in objects_of(model, self._image.features).items():
-            self._objects[number] = ObjectEnergy(self._scene, number, answer.moved(array), weight)
-        self._is_adopted = True
+    def without_colors(self) -> list[int]:
+        """The objects that have no data term."""
+        return [number for number, one in self._objects.items() if one.answer.mixtures is None]
+
+    def answers(self) -> dict[int, CoarseAnswer]:
+        """On the host."""
+        return {number: one.answer.moved(to_host) for number, one in self._objects.items()}
+
+    def solve(self, settings: SegmentSettings, monitor: Monitor) -> None:
+        """Find all the objects, with none that came before."""
+        if settings.method == "watershed" and self.prompts.numbers:
+            self.labels[...] = label_by_watershed(self.scene, self._watershed, monitor)
+        else:
+            self.find_answers(self.prompts.numbers, settings, monitor)
+            self.cut(settings, monitor)
+
+    def forget(self, number: int | None = None) -> None:
+        """Drop an object's coarse answer, or all of them."""
+        if number is None:
+            self._objects.clear()
+            self._expansion = None
+        else:
+            self._objects.pop(number, None)
 
     def note_strokes(self, area: Region) -> None:
         self._edited = area.joined(self._edited)
-        self.expansion.note_edit(area)
+        if self._expansion:
+            self._expansion.note_edit(area)
         for one in self._objects.values():
             one.note_strokes(area)
 
-    def solve(self, settings: SegmentSettings, monitor: Monitor, *, refit: bool) -> bool:
-        """Bring the labels up to date. Returns whether the model may have changed.
+    def adopt(self, answers: Mapping[int, CoarseAnswer], settings: SegmentSettings) -> None:
+        """Take stored answers in place of a source's."""
+        for number, answer in answers.items():
+            moved = answer.moved(lambda values: self._image.backend.array(values.copy()))
+            self._objects[number] = ObjectEnergy(self.scene, number, moved, settings.color_weight)
 
-        Without `refit`, the coarse answers that still suit the prompts are kept.
-        """
-        numbers, had = self.prompts.numbers, len(self._objects)
-        if settings.method == "watershed" and numbers:
-            labels = label_by_watershed(self._scene, self._watershed, monitor)
-            self.adopt(None)
-            self.expansion.start_from(labels, dict.fromkeys(numbers, self._image.grid.frame))
-            return True
-        # A model that becomes ready leaves the objects that are there as they are.
-        if refit or replace(settings, model=None) != replace(self.settings, model=None) or not had:
-            self.adopt(None)
-            self.expansion.start_from(None, {})
-        self.expansion.keep_only(numbers)
-        new = self._renew_answers(settings, monitor, may_crop=refit)
-        self._cut(new, self._is_adopted or bool(self.outdated) or had > len(numbers), settings, monitor)
-        self.settings, self.outdated, self._edited, self._is_adopted = settings, set(), None, False
-        return bool(new) or had != len(numbers)
-
-    def _renew_answers(self, settings: SegmentSettings, monitor: Monitor, may_crop: bool) -> list[int]:
-        """Returns the objects that got a new coarse answer."""
-        numbers = set(self.prompts.numbers)
-        for number, one in [*self._objects.items()]:
-            if number not in numbers or number in self.outdated or not one.covers_prompts:
-                del self._objects[number]
-        new = sorted(numbers - self._objects.keys())
+    def find_answers(
+        self, numbers: Collection[int], settings: SegmentSettings, monitor: Monitor, may_crop: bool = True
+    ) -> bool:
+        """Give just these objects answers, keeping those that still suit. Returns whether any changed."""
+        stale = [k for k, one in self._objects.items() if k not in numbers or not one.covers_prompts]
+        for number in stale:
+            del self._objects[number]
+        new = sorted(set(numbers) - self._objects.keys())
         if new:
             monitor.report("fitting", 0, len(new))
         for done, (number, answer) in enumerate(self.sources.answers(new, settings, monitor, may_crop), 1):
-            one = self._objects[number] = ObjectEnergy(self._scene, number, answer, settings.color_weight)
+            one = self._objects[number] = ObjectEnergy(self.scene, number, answer, settings.color_weight)
             one.refresh()
             if not self._is_live:
                 one.freeze()
             if done < len(new):
                 monitor.report("fitting", done, len(new))
-        return new
+        return bool(stale or new)
 
-    def _cut(self, new: list[int], is_thorough: bool, settings: SegmentSettings, monitor: Monitor) -> None:
-        """To keep up with the brush, a cut that is not thorough moves only the objects that need it, once."""
-        everything = is_thorough or len(self._objects) == 1
-        due = sorted(self._objects if everything else {*new, *self._touched()})
-        for number in due:
+    def cut(self, settings: SegmentSettings, monitor: Monitor, held: Array = None) -> None:
+        """Cut the objects into `labels`, which must have none of their pixels. See `Expansion` for `held`."""
+        self._expansion = expansion = Expansion(self.scene, self._objects, self.labels, held)
+        numbers, pairwise = sorted(self._objects), self._pairwise(settings)
+        self._sweep(expansion, numbers, pairwise, monitor)
+        if with_islands := [number for number in numbers if expansion.veto_islands(number)]:
+            expansion.sweep(with_islands, pairwise, monitor)
+        expansion.settle(pairwise, monitor)
+
+    def follow_strokes(self, highest: int, settings: SegmentSettings, monitor: Monitor) -> Region | None:
+        """To keep up with the brush, move only the objects that need it, once. Returns where labels changed.
+
+        No stroke or label is above `highest`.
+        """
+        if self._expansion is None or self._edited is None:
+            return None
+        numbers = set(self._objects)
+        if len(numbers) > 1:
+            marked = self._image.planes.find_bounds(self.prompts.strokes, self._edited, highest)
+            numbers &= {*marked, *self._expansion.objects_near(self._edited, highest)}
+        self._expansion.changed = None
+        self._sweep(self._expansion, sorted(numbers), self._pairwise(settings), monitor)
+        return self._expansion.changed
+
+    def _sweep(
+        self, expansion: Expansion, numbers: list[int], pairwise: PairwiseTerm, monitor: Monitor
+    ) -> None:
+        for number in numbers:
             if changed := self._objects[number].refresh():
-                self.expansion.note_edit(changed, number)
-        # All objects share the pairwise term, which must suit the faintest.
-        contrast = min((one.scale.most_contrast for one in self._objects.values()), default=UNCAPPED)
-        pairwise = PairwiseTerm.choose(self._image.grid, settings.smoothness, settings.connectivity, contrast)
-        self.expansion.sweep(due, pairwise, monitor)
-        if with_islands := [number for number in new if self.expansion.veto_islands(number)]:
-            self.expansion.sweep(with_islands, pairwise, monitor)
-        if is_thorough:
-            self.expansion.settle(pairwise, monitor)
+                expansion.note_edit(changed, number)
+        expansion.sweep(numbers, pairwise, monitor)
+        self._edited = None
 
-    def _touched(self) -> set[int]:
-        """The objects that the latest strokes mark, or lie on or beside."""
-        if self._edited is None or not self._objects:
-            return set()
-        marked = self._image.planes.find_bounds(self.prompts.strokes, self._edited, max(self._objects))
-        return self._objects.keys() & {*marked, *self.expansion.objects_near(self._edited)}
+    def _pairwise(self, settings: SegmentSettings) -> PairwiseTerm:
+        """All objects share the pairwise term, which must suit the faintest."""
+        contrast = min((one.scale.most_contrast for one in self._objects.values()), default=UNCAPPED)
+        return PairwiseTerm.choose(self._image.grid, settings.smoothness, settings.connectivity, contrast)

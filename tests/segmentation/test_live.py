@@ -111,7 +111,7 @@ def test_a_model_survives_being_stored():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": np.array(2)}, "newer"),
+        ({"version": np.array(3)}, "newer"),
         ({"mixtures": np.zeros(3)}, "damaged"),
         ({"leanings": np.zeros(3, np.int16)}, "damaged"),
         ({"objects": np.zeros((1, 11), int)}, "damaged"),

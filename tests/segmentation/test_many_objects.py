@@ -1,5 +1,6 @@
 import itertools
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -134,14 +135,15 @@ def test_a_move_finds_the_least_energy_of_all_ways_to_redraw_its_object(backend,
         return total
 
     planes = Labeling(*(chosen.xp.zeros(grid.frame.shape, dtype) for dtype in 3 * [np.int32]), grid.frame)
-    cut = ExpansionMove(scene, _expansion.Expansion(scene, {})._operations, planes, 1)
+    cut, operations = ExpansionMove(scene, planes, 1), _expansion.Expansion(scene, {}, None)._operations
     for _ in range(3):  # Each move starts from the flow of the last, which suited other labels.
         start = rng.choice([0, 2, 3], grid.frame.shape)
         start[window.slices] = rng.integers(0, 4, window.shape)
         planes.labels[...], planes.held[...] = chosen.array(start), chosen.array(np.choose(start, unary))
         cut.note_others()
         cut.update_unary(None, window)
-        cut.run(pairwise, Monitor())
+        mask = cut.run(pairwise, partial(operations.terminals, planes, 1), Monitor())
+        operations.apply_cut(planes, 1, cut.unary, mask)
         choices = np.array([*itertools.product((False, True), repeat=window.cells)]).reshape(
             -1, *window.shape
         )

@@ -3,7 +3,6 @@
 import math
 
 from gpucore.pixels import Region
-from gpucore.runtime import Array
 from gpucore.segmentation.energy import _weights as weights
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._scene import Scene
@@ -48,24 +47,33 @@ class ObjectEnergy:
         self.answer = answer._replace(nearness=nearness)
         # Reading the bounds makes the host wait, so it is done only if they are needed.
         changed, favoured = read_bounds() if self._has_only_strokes or not is_first else (None, None)
-        region = self._box or grid.window
-        if answer.mixtures is None and self._scene.image.grid.is_volume and 1 in region.shape:
-            region = grid.window  # A model has followed the box on one slice through the others.
+        region = confining_box(self._scene, self._number, answer) or grid.window
         if self._has_only_strokes:
             region = grid.pixels_under(favoured or grid.cells, _SPARE_CELLS)
         if region != self._region:
-            self._region, self.unary = region, self._make_unary(region, self._influence.spatial_prior)
+            with_strokes = answer._replace(log_odds=self._influence.spatial_prior)
+            self.unary = unary_term(self._scene, with_strokes, region, self._color_weight)
+            self._region = region
         return changed and grid.pixels_under(changed, 1)
 
     def freeze(self) -> None:
         """Free all that only a later stroke would need."""
         self._influence = None
 
-    def _make_unary(self, region: Region, spatial_prior: Array) -> UnaryTerm:
-        data_term, grid = None, self.answer.grid
-        if self.answer.mixtures is not None:
-            cost = most_cost(self.scale) + weights.MOST_DATA - weights.MOST_COARSE_DATA
-            data_term = DataTerm(self.answer.mixtures, (cost, cost), weights.MOST_DATA, self._color_weight)
-        # All objects share one pairwise term, so the size of this one's cells scales its unary term instead.
-        units = UNITS_PER_NAT / math.sqrt(min(grid.cell_sides(self._scene.image.grid)))
-        return UnaryTerm(region, grid, spatial_prior, data_term, units)
+
+def confining_box(scene: Scene, number: int, answer: CoarseAnswer | None) -> Region | None:
+    """The object's box, unless that is on one slice and a model has followed it through the others."""
+    box, has_colors = scene.prompts.boxes.get(number), answer is not None and answer.mixtures is not None
+    return None if box and scene.image.grid.is_volume and 1 in box.shape and not has_colors else box
+
+
+def unary_term(scene: Scene, answer: CoarseAnswer, region: Region, color_weight: float) -> UnaryTerm:
+    """With the answer's own log-odds as the spatial prior."""
+    data_term, grid = None, answer.grid
+    if answer.mixtures is not None:
+        scale = scene.image.scale._replace(contrast_gain=answer.contrast_gain)
+        cost = most_cost(scale) + weights.MOST_DATA - weights.MOST_COARSE_DATA
+        data_term = DataTerm(answer.mixtures, (cost, cost), weights.MOST_DATA, color_weight)
+    # All objects share one pairwise term, so the size of this one's cells scales its unary term instead.
+    units = UNITS_PER_NAT / math.sqrt(min(grid.cell_sides(scene.image.grid)))
+    return UnaryTerm(region, grid, answer.log_odds, data_term, units)

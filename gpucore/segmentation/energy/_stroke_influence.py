@@ -3,8 +3,6 @@
 This is the only part of the energy that is computed again while a stroke is drawn.
 """
 
-import math
-
 import numpy as np
 
 from gpucore.pixels import Region
@@ -28,7 +26,7 @@ class StrokeInfluence:
     @property
     def most_step(self) -> float:
         """A cap on the mean colour step, for a faint object beside bright edges."""
-        return math.sqrt(self.scale.most_contrast) / 2
+        return self.scale.most_step
 
     def along_colors(self, seeds: int) -> Geodesic:
         """The distance in which every change of colour counts."""

@@ -26,7 +26,10 @@ class CpuMoves:
     def apply_cut(
         self, labeling: Labeling, number: int, unary: Patch, mask: Array
     ) -> tuple[Region | None, bool]:
-        """Make `mask` the object's pixels. Those that it loses become background. See `ExpansionMove.run`."""
+        """Make `mask` the object's pixels. Those that it loses become background.
+
+        Returns the bounds of the relabelled pixels, and whether any was taken from another object.
+        """
         labels = labeling.labels[unary.region.slices]
         changed = mask != (labels == number)
         taken = changed & mask

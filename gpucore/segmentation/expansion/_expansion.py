@@ -1,10 +1,11 @@
 """All objects' expansion moves, on one plane of labels."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 import numpy as np
 
-from gpucore.pixels import Region, hull
+from gpucore.pixels import Region
 from gpucore.runtime import Array, Monitor
 from gpucore.segmentation.energy import _weights as weights
 from gpucore.segmentation.energy._object_energy import ObjectEnergy
@@ -12,7 +13,7 @@ from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.expansion._cuda import CudaMoves
 from gpucore.segmentation.expansion._move import ExpansionMove
-from gpucore.segmentation.features._planes import NO_PATCH, Labeling, Patch
+from gpucore.segmentation.features._planes import Labeling
 from gpucore.segmentation.features._region_index import RegionIndex
 
 _KEPT_BYTES = {"cpu": 2**30, "cuda": 2**32}  # of networks between moves; more lets more objects start warm
@@ -20,9 +21,14 @@ _SPARE_SHARE = 0.15  # round a window that a stroke has outgrown, so that the st
 
 
 class Expansion:
-    """`objects` belongs to the caller, who keeps their unary terms up to date."""
+    """`objects` belongs to the caller, who keeps their unary terms up to date. They have no pixel at first.
 
-    def __init__(self, scene: Scene, objects: Mapping[int, ObjectEnergy]) -> None:
+    Other objects in `labels` never move. `held` then says what a move must outbid to take their pixels.
+    """
+
+    def __init__(
+        self, scene: Scene, objects: Mapping[int, ObjectEnergy], labels: Array, held: Array = None
+    ) -> None:
         self._scene, self._objects, self._prompts = scene, objects, scene.prompts
         self._backend, self._grid, self._planes = scene.image.backend, scene.image.grid, scene.image.planes
         if self._backend.device is None:
@@ -31,47 +37,22 @@ class Expansion:
             self._operations: CpuMoves | CudaMoves = CpuMoves()
         else:
             self._operations = CudaMoves(self._backend.device)
-        self.labels: Array = self._backend.xp.zeros(self._grid.frame.shape, np.int32)
+        self.labels = labels
         self.changed: Region | None = None  # bounds all relabelling, until the caller resets it
-        self._labeling = Labeling(scene.prompts.strokes, self.labels, None, self._grid.frame)
+        self._labeling = Labeling(scene.prompts.strokes, labels, held, self._grid.frame)
         self._moves: dict[int, ExpansionMove] = {}
         self._bytes_held, self._last_moved = 0, 0
         self._windows = RegionIndex()  # what each object's network covers
         self._extents: dict[int, Region] = {}  # An object has no pixel outside its own.
         self._unsettled: set[int] = set()  # objects whose surroundings have changed since their last move
 
-    def start_from(self, labels: Array | None, extents: dict[int, Region]) -> None:
-        """Replace the labels, by background if there are none. `extents` bounds each object's pixels."""
-        has_several = len({*self._extents, *extents, *self._moves}) > 1
-        if area := hull([*self._extents.values(), *extents.values()]):
-            source = NO_PATCH if labels is None else Patch(labels, self._grid.frame)
-            self._planes.paste(source, self.labels, area)
-            self.changed = area.joined(self.changed)
-        self._extents, self._unsettled = dict(extents), set()
-        for move in self._moves.values() if has_several else ():
-            move.note_others()
-            move.note_edit(self._grid.frame)
-
-    def keep_only(self, numbers: Iterable[int]) -> None:
-        """Turn all other objects into background."""
-        for number in {*self._extents, *self._windows}.difference(numbers):
-            if area := self._extents.pop(number, None):
-                part = self.labels[area.slices]
-                part *= part != number
-                self._unsettle(area, number)
-                self.changed = area.joined(self.changed)
-            self._drop_network(number)
-            self._windows.discard(number)
-            self._unsettled.discard(number)
-
     def note_edit(self, area: Region, only: int | None = None) -> None:
         """The unary term has changed there, for one object or for all."""
         for number in self._moves if only is None else self._moves.keys() & {only}:
             self._moves[number].note_edit(area)
 
-    def objects_near(self, area: Region) -> Iterable[int]:
+    def objects_near(self, area: Region, highest: int) -> Iterable[int]:
         """The objects that have a pixel in `area` or beside it."""
-        highest = max(self._extents, default=0)
         return self._planes.find_bounds(self.labels, self._grid.around(area, 1), highest)
 
     def veto_islands(self, number: int) -> bool:
@@ -122,10 +103,9 @@ class Expansion:
     def _move(self, number: int, pairwise: PairwiseTerm, monitor: Monitor) -> None:
         move, self._last_moved = self._prepared(number), number
         self._bytes_held -= move.bytes_held
-        try:
-            changed, took_from_others = move.run(pairwise, monitor)
-        finally:
-            self._bytes_held += move.bytes_held
+        mask = move.run(pairwise, partial(self._operations.terminals, self._labeling, number), monitor)
+        self._bytes_held += move.bytes_held
+        changed, took_from_others = self._operations.apply_cut(self._labeling, number, move.unary, mask)
         self._unsettled.discard(number)
         if changed is not None:
             self._extents[number] = changed.joined(self._extents.get(number))
@@ -145,7 +125,7 @@ class Expansion:
             window = needed
         self._windows.put(number, window)
         if number not in self._moves:
-            self._moves[number] = ExpansionMove(self._scene, self._operations, self._labeling, number)
+            self._moves[number] = ExpansionMove(self._scene, self._labeling, number)
         self._moves[number].update_unary(term, window)
         return self._moves[number]
 

@@ -8,7 +8,7 @@ their border is paid for unless both become the object: that is an arc of half t
 half added to the unary term of each.
 """
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,11 +19,10 @@ from gpucore.runtime import Array, Monitor
 from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.energy._unary import UnaryTerm
-from gpucore.segmentation.expansion._cuda import CudaMoves
 from gpucore.segmentation.features._planes import NO_PATCH, Labeling, Patch
 
-if TYPE_CHECKING:
-    from gpucore.segmentation.expansion._cpu import CpuMoves
+Terminals = Callable[[Patch, Array, Region], Array]
+"""Source minus sink capacity over an area, from the unary term and the bias of the pairwise term."""
 
 _OWN_BYTES = 13  # a cell, beside the engine's: the unary term, the bias, new terminals and the mask
 _RESTING_BYTES = 24  # a cell, beside its arcs, between two moves
@@ -33,11 +32,11 @@ _LEAST_HELD = 2**20  # A smaller network counts as this: it is soon rebuilt, so 
 class ExpansionMove:
     """Every cut starts from the flow of the one before, whatever has changed. That alters only its speed."""
 
-    def __init__(self, scene: Scene, moves: "CpuMoves | CudaMoves", labeling: Labeling, number: int) -> None:
+    def __init__(self, scene: Scene, labeling: Labeling, number: int) -> None:
         self._backend, self._terms = scene.image.backend, scene.terms
-        self._moves, self._labeling, self._number = moves, labeling, number
+        self._labeling, self._number = labeling, number
         self._term: UnaryTerm | None = None
-        self._unary = self._residuals = NO_PATCH
+        self.unary = self._residuals = NO_PATCH
         self._engine: GridEngine | None = None
         self._pairwise: PairwiseTerm | None = None  # that the network was built with; None if it is stale
         self._bias: Array = None
@@ -46,7 +45,7 @@ class ExpansionMove:
 
     @property
     def window(self) -> Region:
-        return self._unary.region
+        return self.unary.region
 
     @property
     def bytes_held(self) -> int:
@@ -67,28 +66,27 @@ class ExpansionMove:
     def update_unary(self, term: UnaryTerm, window: Region) -> None:
         """`window` covers the object's pixels, and wherever it may go."""
         if window != self.window:
-            self._unary, self._pairwise = Patch(self._backend.xp.empty(window.shape, np.int32), window), None
+            self.unary, self._pairwise = Patch(self._backend.xp.empty(window.shape, np.int32), window), None
             self._stale_unary = self._stale_terminals = window
         elif term is not self._term:
             self._stale_unary = window
         self._term = term
         if self._stale_unary is not None:
-            self._terms.write_unary(self._labeling, self._number, term, self._stale_unary, self._unary)
+            self._terms.write_unary(self._labeling, self._number, term, self._stale_unary, self.unary)
             self._stale_terminals, self._stale_unary = self._stale_unary.joined(self._stale_terminals), None
 
-    def run(self, pairwise: PairwiseTerm, monitor: Monitor) -> tuple[Region | None, bool]:
-        """Returns the bounds of the relabelled pixels, and whether any was taken from another object."""
+    def run(self, pairwise: PairwiseTerm, terminals: Terminals, monitor: Monitor) -> Array:
+        """The object's new mask, over the window."""
         skipped = int(not pairwise.spans_slices)  # The network of a picture has no z.
         if self._engine is None or pairwise != self._pairwise:
             self._engine = self._build(pairwise, self.window.shape[skipped:])
         if (area := self._stale_terminals) is not None:
-            values = self._moves.terminals(self._labeling, self._number, self._unary, self._bias, area)
+            values = terminals(self.unary, self._bias, area)
             self._engine.set_terminals(
                 area.slices_in(self.window)[skipped:], values.reshape(area.shape[skipped:])
             )
             self._stale_terminals = None
-        mask = self._engine.solve(monitor).reshape(self.window.shape)
-        return self._moves.apply_cut(self._labeling, self._number, self._unary, mask)
+        return self._engine.solve(monitor).reshape(self.window.shape)
 
     def _build(self, pairwise: PairwiseTerm, shape: tuple[int, ...]) -> GridEngine:
         neighbours, earlier = len(pairwise.directions), self._residuals

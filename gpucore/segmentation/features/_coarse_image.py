@@ -9,6 +9,7 @@ from gpucore.segmentation.features._coarse_grid import CoarseGrid
 
 STEP_UNITS = 64  # Distances are integers, with this many units to the mean colour step between cells.
 FAR = 2**28  # the distance where there is no seed
+WALL = -1  # in place of the colour difference of a step that no path may take
 SWEEPS = 3  # along each axis; a path may turn about twice as often
 
 

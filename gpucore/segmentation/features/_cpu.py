@@ -15,6 +15,7 @@ from gpucore.segmentation.features._coarse_image import (
     FAR,
     STEP_UNITS,
     SWEEPS,
+    WALL,
     CoarseImage,
     Geodesic,
     Mark,
@@ -94,6 +95,7 @@ class CpuCoarseImage(CoarseImage):
             for axis in (2, 1, 0) * SWEEPS:
                 lines = math.prod(distances.shape[:axis]), -1, math.prod(distances.shape[axis + 1 :])
                 costs = np.maximum(colors[axis] + geodesic.lengths[2 - axis], geodesic.least_step)
+                costs[self.steps[axis] == WALL] = FAR
                 _sweep(distances.reshape(lines), costs.reshape(lines))
 
     def keep_supported(self, mask: Array, least_share: float) -> None:

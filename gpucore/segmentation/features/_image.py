@@ -1,5 +1,6 @@
 """A checked image, as features on one backend."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -34,6 +35,11 @@ class FeatureScale(NamedTuple):
         """A cap on the mean squared step, which edges far brighter than a faint object would else set."""
         usual = _USUAL_STEP * pixels.FULL_SCALE / self.contrast_gain
         return self.varying * usual**2 if self.contrast_gain > 1 else UNCAPPED
+
+    @property
+    def most_step(self) -> float:
+        """Likewise, a cap on the mean colour step between cells."""
+        return math.sqrt(self.most_contrast) / 2
 
 
 class FeatureImage:

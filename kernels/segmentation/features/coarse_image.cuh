@@ -18,7 +18,7 @@ enum Mark : u8 {
 
 enum To { TO_OWN, TO_OTHER, TO_BACKGROUND, TO_OBJECT, DISTANCE_PLANES };
 
-constexpr i32 FAR = 1 << 28;
+constexpr i32 FAR = 1 << 28, WALL = -1;
 constexpr float STEP_UNITS = 64, LOG_ODDS_UNITS = 256;  // in a mean colour step, and in a nat
 
 struct CoarseGrid {

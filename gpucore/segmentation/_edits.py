@@ -1,0 +1,200 @@
+"""The edits since the last commit, and the labels that follow from them."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from gpucore.pixels import Region, hull
+from gpucore.runtime import Array, Monitor, to_host
+from gpucore.segmentation._segmenter import Segmenter
+from gpucore.segmentation._settings import SegmentSettings
+from gpucore.segmentation.corrections._correction import Correction, choose_grid
+from gpucore.segmentation.corrections._history import Commit, History, ObjectPrompt, Origin
+from gpucore.segmentation.corrections._runs import ZEROS, CodedPlane, Runs
+from gpucore.segmentation.corrections._way import Way
+from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
+from gpucore.segmentation.energy._object_energy import confining_box, unary_term
+from gpucore.segmentation.energy._unary import HARD
+from gpucore.segmentation.features._planes import Labeling, Patch
+from gpucore.segmentation.prompts._numbers import BACKGROUND
+
+
+class Committed(NamedTuple):
+    """A history, and the coarse answers of its objects, on the host. An object may have none."""
+
+    history: History
+    answers: Mapping[int, CoarseAnswer]
+
+
+NOTHING = Committed(History(), {})
+
+
+class Edits:
+    """How the segmenter's prompts differ from the committed ones. Only their strokes may change meanwhile.
+
+    An object is `fresh`, and is solved afresh, if it is new, is `outdated`, or has another box or level.
+    Strokes on the others are corrections. Those are all cut from `base`, and the fresh objects go on top.
+    """
+
+    def __init__(
+        self,
+        segmenter: Segmenter,
+        base: CodedPlane,
+        committed: Committed,
+        strokes: Runs,
+        outdated: Collection[int] = (),
+    ) -> None:
+        self._segmenter, self._base, self._strokes = segmenter, base, strokes
+        self._scene, self._image, self._prompts = segmenter.scene, segmenter.scene.image, segmenter.prompts
+        self._frame, self.numbers = self._image.grid.frame, self._prompts.numbers
+        known, levels = committed.history.objects, segmenter.sources.levels
+        now = {k: ObjectPrompt(self._prompts.boxes.get(k), levels.get(k)) for k in self.numbers}
+        self.fresh = {k: one for k, one in now.items() if k in outdated or known.get(k) != one}
+        deleted = known.keys() - now.keys()
+        if clicked := {k for k in deleted if k not in outdated and known[k].box is None}:
+            # To paint over an object's only stroke is a correction like any other.
+            deleted -= clicked & committed.history.painted_over(strokes)
+        self.solved: dict[int, ObjectPrompt | None] = dict.fromkeys(sorted(deleted)) | self.fresh
+        if known.keys() <= self.solved.keys():
+            committed, self.solved = NOTHING, dict(self.fresh)
+        self._history, self._answers = committed
+        self.highest = max([*self.numbers, *(known.keys() - deleted)], default=0)
+        base.write(self._history.without(self.solved))
+
+        self._painted: dict[Way, Region] = {}  # bounds each correction's strokes
+        wishes = Runs.combine(_wish, strokes, base.runs)
+        for wish in wishes.distinct:
+            self._note_wish(wish, wishes.bounds(wish, self._frame))
+        self._corrections: dict[Way, Correction] = {}
+        self._extents: dict[int, Region | None] = {}
+        self.previewed: Region | None = self._frame  # Outside it, the segmenter's labels are those of `base`.
+        self._is_cut = False
+
+    def note_strokes(self, patch: Patch) -> None:
+        """The caller's own block tells which corrections there are, so the host need not ask the device."""
+        self._segmenter.note_strokes(patch.region)
+        for correction in self._corrections.values():
+            correction.note_strokes(patch.region)
+        if self._history.objects:
+            strokes = to_host(patch.values)
+            where = np.nonzero(strokes)
+            places = np.array(where) + np.array(patch.region[2::-1])[:, None]
+            wishes = _wish(
+                strokes[where], self._base.runs.at(np.ravel_multi_index(places, self._frame.shape))
+            )
+            for wish in set(np.unique(wishes).tolist()) - {0}:
+                own = places[:, wishes == wish]
+                ends = zip(own.min(1).tolist(), (own.max(1) + 1).tolist(), strict=True)
+                self._note_wish(wish, Region.spanning(ends))
+
+    def preview(self, settings: SegmentSettings, monitor: Monitor) -> Region | None:
+        """Bring the segmenter's labels up to date, quickly. Returns where they may have changed."""
+        segmenter = self._segmenter
+        is_new = segmenter.find_answers(self.fresh, settings, monitor, may_crop=False) or not self._is_cut
+        for way, painted in self._painted.items():
+            is_new |= self._correction(way, settings).follow(painted, monitor)
+        if not is_new:
+            return segmenter.follow_strokes(self.highest, settings, monitor) if self.fresh else None
+        before = self._apply_corrections()
+        if self.fresh:
+            segmenter.cut(settings, monitor, self._held(settings))
+            self.previewed = self._frame
+        self._is_cut = True
+        return hull([before, self.previewed])
+
+    def commit(
+        self, settings: SegmentSettings, monitor: Monitor, stored: Mapping[int, CoarseAnswer] | None = None
+    ) -> Committed:
+        """No stroke may have been noted. Fresh objects in `stored` are not asked of their source."""
+        segmenter, backend = self._segmenter, self._image.backend
+        segmenter.forget()
+        segmenter.adopt(stored or {}, settings)
+        segmenter.find_answers(self.fresh, settings, monitor)
+        for way, painted in self._painted.items():
+            self._correction(way, settings).finish(painted, monitor)
+        self._apply_corrections()
+        labels = Runs.of(segmenter.labels, backend) if self._painted else self._base.runs
+        if self.fresh:
+            segmenter.cut(settings, monitor, self._held(settings))
+            # What a move took from an older object and then gave up goes back to it.
+            cut = Runs.of(segmenter.labels, backend)
+            labels = Runs.combine(lambda new, old: np.where(new, new, old), cut, labels)
+            CodedPlane(backend, segmenter.labels, cut).write(labels)
+        self._base.copy(segmenter.labels, labels)
+        origin = Origin.MODEL if settings.model or stored else Origin.COLORS
+        answers = {k: one for k, one in self._answers.items() if k not in self.solved} | segmenter.answers()
+        segmenter.forget()
+        return Committed(self._history_with(labels, self.solved, origin), answers)
+
+    def repeat(self, commit: Commit, stored: Mapping[int, CoarseAnswer]) -> Committed:
+        """Change the pixels that an earlier run of these edits changed."""
+        labels = self._history.without(commit.solved).changed_by(commit.labels)
+        labels = Runs.combine(
+            lambda stroke, label: np.where(stroke, stroke.clip(0), label), self._strokes, labels
+        )
+        answers = {k: one for k, one in self._answers.items() if k not in commit.solved}
+        return Committed(self._history_with(labels, commit.solved, commit.origin), {**answers, **stored})
+
+    def _history_with(
+        self, labels: Runs, solved: Mapping[int, ObjectPrompt | None], origin: Origin
+    ) -> History:
+        if not solved and (self._strokes == self._history.strokes or not self._history.objects):
+            return self._history
+        return self._history.reaching(self._strokes, labels, solved, origin, self._prompts.prior is not None)
+
+    def _note_wish(self, wish: int, area: Region | None) -> None:
+        if area and abs(wish) not in self.fresh:
+            way = Way(wish > 0, abs(wish))
+            self._painted[way] = area.joined(self._painted.get(way))
+
+    def _correction(self, way: Way, settings: SegmentSettings) -> Correction:
+        if way.number not in self._extents:
+            self._extents[way.number] = self._base.runs.bounds(way.number, self._frame)
+        scene, answer = self._scene, self._answers.get(way.number)
+        box = confining_box(scene, way.number, answer)
+        grid = choose_grid(scene, box, self._extents[way.number], self._painted[way])
+        if way not in self._corrections or self._corrections[way].grid != grid:
+            self._corrections[way] = Correction(scene, self._base.plane, way, grid, answer, settings)
+        return self._corrections[way]
+
+    def _apply_corrections(self) -> Region | None:
+        """Removals come first, so that an object may take what another loses. Returns what was reset."""
+        labels, before = self._segmenter.labels, self.previewed
+        if before:
+            self._image.planes.paste(Patch(self._base.plane, self._frame), labels, before)
+        cuts = [self._corrections[way].cut for way in sorted(self._corrections)]
+        for cut in cuts:
+            cut.apply(labels)
+        self.previewed = hull(cut.bounds for cut in cuts)
+        return before
+
+    def _held(self, settings: SegmentSettings) -> Array:
+        """What a fresh object must outbid to take a pixel from an older one: that one's unary term, or 0."""
+        if not self._history.objects or not (window := self._segmenter.window):
+            return None
+        backend, labels = self._image.backend, self._segmenter.labels
+        held, least = (backend.xp.zeros(self._frame.shape, np.int32) for _ in range(2))
+        labeling = Labeling(self._prompts.strokes, labels, held, self._frame)
+        # A click on an older object claims a part of it, unless colours might take all of it for alike.
+        parts = self._segmenter.without_colors()
+        clicked = Runs.combine(
+            lambda k, label: label * np.isin(k, parts), self._strokes, self._base.runs
+        ).distinct
+        for number, bounds in self._image.planes.find_bounds(labels, window, self.highest).items():
+            if number not in clicked and (answer := self._answers.get(number)):
+                term = unary_term(
+                    self._scene, answer.moved(backend.array), answer.grid.window, settings.color_weight
+                )
+                unused = Patch(backend.xp.empty(bounds.shape, np.int32), bounds)
+                self._scene.terms.write_unary(labeling, number, term, bounds, unused)
+        kept = self._history.kept_from(self.fresh, self._strokes)
+        CodedPlane(backend, least, ZEROS).write(Runs.combine(lambda flag: flag * HARD, kept))
+        rows = window.slices[:2]
+        backend.xp.maximum(held[rows], least[rows], out=held[rows])
+        return held
+
+
+def _wish(strokes: Array, labels: Array) -> Array:
+    """k where a stroke would add a pixel to object k, -k where it would remove one, and else 0."""
+    return np.where(strokes == BACKGROUND, -labels, strokes * (strokes != labels))

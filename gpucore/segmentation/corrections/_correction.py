@@ -1,0 +1,134 @@
+"""One correction from the image alone: it spreads from the stroke, as far as edges and colours allow.
+
+As in Paint Selection (Liu, Sun and Shum, 2009), the colours are those under the stroke and on either side of
+the present outline. So it does not matter which source the object came from.
+"""
+
+import numpy as np
+
+from gpucore.pixels import Region
+from gpucore.runtime import Array, Monitor, to_host
+from gpucore.segmentation._settings import SegmentSettings
+from gpucore.segmentation.corrections import _weights as weights
+from gpucore.segmentation.corrections._cut import OneWayCut
+from gpucore.segmentation.corrections._way import SETTLED, Falloff, Reach, Way
+from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
+from gpucore.segmentation.energy._object_energy import confining_box, unary_term
+from gpucore.segmentation.energy._pairwise import PairwiseTerm
+from gpucore.segmentation.energy._scene import Scene
+from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS, UnaryTerm
+from gpucore.segmentation.energy._weights import NOISE_LEVELS
+from gpucore.segmentation.features._coarse_grid import CoarseGrid
+from gpucore.segmentation.features._coarse_image import STEP_UNITS, Geodesic, Mark, Selection, To
+from gpucore.segmentation.features._planes import Patch
+from gpucore.segmentation.grabcut._cuda import CudaCells
+
+_SPARE_SHARE = 0.2  # round a network that a stroke has outgrown, so that its next part still fits
+
+
+def choose_grid(scene: Scene, box: Region | None, extent: Region | None, painted: Region) -> CoarseGrid:
+    """Round the object's box, or else round its pixels, with a margin that doubles until the stroke fits."""
+    grid = scene.image.grid
+    if box:
+        window = grid.around(box, weights.BOX_MARGIN * grid.mean_side(box))
+    else:
+        extent = extent or grid.frame
+        margin = weights.MARGIN * max(np.multiply(extent.shape, grid.spacing))
+        while not (window := grid.around(extent, margin)).holds(grid.around(painted, margin / 3)):
+            margin *= 2
+    return CoarseGrid.choose(grid, window, weights.VOLUME_CELLS if grid.is_volume else weights.CELLS)
+
+
+class Correction:
+    """The strokes that contradict the labels `committed` in one way. `cut` has the result."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        committed: Array,
+        way: Way,
+        grid: CoarseGrid,
+        answer: CoarseAnswer | None,
+        settings: SegmentSettings,
+    ) -> None:
+        image, box = scene.image, confining_box(scene, way.number, answer)
+        self._scene, self._way, self.grid, self._color_weight = scene, way, grid, settings.color_weight
+        self._scale = image.scale._replace(contrast_gain=answer.contrast_gain if answer else 1)
+        contrast = self._scale.most_contrast
+        pairwise = PairwiseTerm.choose(image.grid, settings.smoothness, settings.connectivity, contrast)
+        self.cut = OneWayCut(scene, committed, way, pairwise)
+        self._box = box if way.adds else None
+        self._coarse = image.reduced(grid, self._box or grid.window)
+        self.cut.operations.mark_settled(self._coarse)
+        self._spatial_prior = image.backend.xp.zeros(grid.cells.shape, np.int16)
+        self._reach = Reach(grid, image.backend.xp.zeros(grid.cells.shape, bool))
+        self._term = self._unary(None)
+        self._edited: Region | None = grid.window  # where strokes are still to be read
+
+    def note_strokes(self, area: Region) -> None:
+        self._edited = area.joined(self._edited)
+
+    def follow(self, painted: Region, monitor: Monitor) -> bool:
+        """Keep up with a stroke within `painted`, by distances and edges alone. Returns whether it had to."""
+        if self._edited is None:
+            return False
+        area = self._spread(painted, weights.DRAWING_INERTIA, weights.DRAWING_REACH)
+        self.cut.run(self._term, self._reach, area, monitor, _SPARE_SHARE)
+        return True
+
+    def finish(self, painted: Region, monitor: Monitor) -> None:
+        """Fit the colours and cut in turn."""
+        area = self._spread(painted, weights.INERTIA, weights.REACH)
+        marks, (own, other) = to_host(self._coarse.marks), to_host(self._coarse.distances[: To.OTHER + 1])
+        is_settled, is_painted = marks & SETTLED != 0, marks & Mark.OWN != 0
+        is_far = ~is_settled & (own > weights.OTHER_RANGE * STEP_UNITS) | (marks & Mark.OTHER != 0)
+        changes = (own < weights.SAMPLE_RANGE * STEP_UNITS) & (own < other)
+        for _ in range(weights.ROUNDS):
+            moving = changes | is_painted
+            mixtures = self._fit_mixtures(marks, is_settled | moving, is_far & ~moving)
+            self.cut.run(self._unary(mixtures), self._reach, area, monitor)
+            changes = self._at_middles(self.cut.keep_joined())
+
+    def _spread(self, painted: Region, inertia: float, reach: float) -> Region:
+        """Measure the distances from the strokes. Returns the bounds of the pixels that may change."""
+        assert self._edited is not None
+        coarse, grid, operations = self._coarse, self.grid, self.cut.operations
+        if self._edited.meets(grid.window):
+            operations.mark_strokes(coarse, grid.cells_over(self._edited))
+        side = grid.cells.cells ** (1 / len(self._scene.image.grid.shape))
+        least = max(round(weights.FLAT_LENGTH / side * STEP_UNITS), 1)
+        own = Geodesic(Mark.OWN, (least - round(weights.NOISE_STEP * STEP_UNITS),) * 3, least_step=least)
+        coarse.measure([own, own._replace(seeds=Mark.OTHER | Mark.OUTSIDE)], self._scale.most_step)
+        nats = (round(weight * LOG_ODDS_UNITS) for weight in (weights.NEAR_STROKE, inertia))
+        falloff = Falloff(*nats, round(weights.RANGE * STEP_UNITS), round(reach * STEP_UNITS))
+        changed, reached = operations.write_prior(coarse, falloff, self._spatial_prior, self._reach.cells)
+        self.cut.note_edit(self._edited.joined(changed and grid.pixels_under(changed, 1)))
+        self._edited = None
+        return painted.joined(reached and grid.pixels_under(reached))
+
+    def _fit_mixtures(self, marks: Array, stroke_side: Array, other_side: Array) -> Array:
+        backend = self._scene.image.backend
+        sides = stroke_side * np.uint8(Mark.LIKELY) | other_side * np.uint8(Mark.UNLIKELY)
+        self._coarse.marks[...] = backend.array(marks & ~np.uint8(Mark.LIKELY | Mark.UNLIKELY) | sides)
+        if backend.device is None:
+            from gpucore.segmentation.grabcut._cpu import CpuCells
+
+            cells: CpuCells | CudaCells = CpuCells(self._coarse)
+        else:
+            cells = CudaCells(backend.device, self._coarse)
+        background, own = (Selection(Mark.UNLIKELY), Selection(Mark.LIKELY))[:: self._way.sign]
+        return cells.fit_mixtures((background, own), (NOISE_LEVELS * self._scale.level) ** 2, True)
+
+    def _unary(self, mixtures: Array) -> UnaryTerm:
+        answer = CoarseAnswer(self.grid, self._spatial_prior, mixtures, self._scale.contrast_gain)
+        return unary_term(self._scene, answer, self._box or self.grid.window, self._color_weight)
+
+    def _at_middles(self, pixels: Patch) -> Array:
+        """Whether the middle pixel of each cell is set."""
+        found, is_inside = pixels.values, np.ones((1, 1, 1), bool)
+        axes = zip(self.grid.window.spans, self.grid.factors, pixels.region.spans, strict=True)
+        for axis, ((start, end), factor, (low, high)) in enumerate(axes):
+            middles = np.arange(start, end, factor) + factor // 2
+            found = found.take(middles - low, axis, mode="clip")
+            is_inside = is_inside & ((low <= middles) & (middles < high)).reshape(-1, *[1] * (2 - axis))
+        return is_inside & (found != 0)
