@@ -14,7 +14,8 @@ from tests.gui.user import RIGHT
 pytest.importorskip("transformers")
 
 # (x, y) in coffee.jpg
-COFFEE, CUP, SAUCER, TABLE, SPOON = (290, 140), (280, 250), (150, 300), (540, 60), (360, 290)
+COFFEE, SAUCER, TABLE, SPOON = (290, 140), (150, 300), (540, 60), (360, 290)
+SUIT, FLAG, ROCKET = (150, 300), (40, 60), (420, 120)  # in astronaut.jpg
 
 
 def holds(labels, *points):
@@ -99,14 +100,14 @@ def test_hover_click_correct_save_and_open_with_no_model(start_kerf, photo, tmp_
 
 
 def test_the_subject_waits_for_the_model_and_the_next_image_is_ready_at_once(start_kerf, photo, monkeypatch):
-    shutil.copyfile(FOLDER / "cell.png", photo.with_name("b.png"))
+    shutil.copyfile(FOLDER / "astronaut.jpg", photo.with_name("0.jpg"))
     user = start_kerf()
-    user.open(photo)
+    user.open(photo.with_name("0.jpg"))
     user.window.commands["model_auto"].trigger()
     user.press("Ctrl+A")
     assert not user.document.has_prompts
     user.wait_for_model()
-    assert holds(user.document.labels, COFFEE, CUP, TABLE) == [1, 1, 0]
+    assert holds(user.document.labels, SUIT, FLAG, ROCKET) == [1, 0, 0]
     assert user.document.metadata.made_by.name == "sam2.1-tiny"
 
     monkeypatch.setattr(gpucore, "ImageEncoding", None)

@@ -152,7 +152,8 @@ class Document:
     def set_level(self, level: int | None, number: int, step_name: str = "Whole or Part") -> None:
         """Under the name of the open step, it joins that step."""
         self._edit(step_name)
-        self.metadata = self.metadata.with_entries([replace(self.metadata.by_number[number], level=level)])
+        if (entry := self.metadata.by_number[number]).level != level:  # A new list repaints the whole canvas.
+            self.metadata = self.metadata.with_entries([replace(entry, level=level)])
 
     def solve_again(self) -> None:
         """From all the marks at once, whatever their order was."""

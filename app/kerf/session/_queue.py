@@ -167,8 +167,8 @@ class SolveQueue:
         """At the end of a stroke, or after a click, a new box or a new level."""
         self._needs_commit = False
         self._seal(_Effort.COMMIT)
-        if starts_object and (ready := self.find_model()) and ready.encoding:
-            # The whole picture's encoding answers at once. The commit may first have to encode a crop.
+        if starts_object and self.find_model():
+            # A first answer comes at once. The commit may have to encode a crop, or a volume's slices.
             self._request(_Effort.UPDATE, painted=painted)
             self._seal(_Effort.UPDATE)
             painted = None

@@ -78,7 +78,8 @@ class BoxDrag(Gesture):
     """Draws a new box, or moves the edges of the old one that are under the cursor.
 
     In a volume, a new box goes through the slices that were scrolled during the drag. If none were, it is
-    as deep as the one that it replaces on this slice, or as the volume.
+    as deep as the one that it replaces on this slice, or as the volume. With a model it is on this slice
+    alone, and the model follows the object through the others.
     """
 
     def __init__(
@@ -119,9 +120,9 @@ class BoxDrag(Gesture):
             return None
         if self._is_new and last.normal == first.normal and last.index != first.index:
             return min(first.index, last.index), max(first.index, last.index) + 1
-        return (
-            Region.of_box(old).spans[first.normal.number] if old and self._before else (0, first.normal.size)
-        )
+        if old and self._before:
+            return Region.of_box(old).spans[first.normal.number]
+        return (first.index, first.index + 1) if self._workspace.pretrained.ready else (0, first.normal.size)
 
 
 class ClickOrDrag(Gesture):

@@ -29,6 +29,7 @@ _PREVIEW_HINT = "Point at an object, and click to take it. P steps through whole
 _VOLUME_HINT = (
     "Paint on the object and on the background in a few slices, or drag a box. The wheel changes slice."
 )
+_FOLLOW_HINT = "Click on the object in one slice, or drag a box. The model follows it through the others."
 _NEW_OBJECT_HINT = "Click on this object, drag a box around it, or paint on it. F2 gives it a name."
 _CORRECT_HINT = "Paint over any mistakes: the left button adds to the object, and the right one removes."
 _CLICK_HINT = "Click on any mistakes: left adds, and right removes. N begins the next object."
@@ -197,7 +198,9 @@ class SegmentPanel(Panel):
         has_model = workspace.pretrained.ready is not None and metadata.settings.method == "mincut"
         if not document.has_prompts:
             start = _PREVIEW_HINT if has_model and is_clicking else _START_HINT
-            self.hint.setText(_VOLUME_HINT if document.image.is_stack else start)
+            self.hint.setText(
+                (_FOLLOW_HINT if has_model else _VOLUME_HINT) if document.image.is_stack else start
+            )
         elif workspace.solver.warming_up and not document.metadata.solved:
             self.hint.setText(_WAIT_HINT)
         elif document.metadata.solved:
