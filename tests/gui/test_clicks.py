@@ -53,7 +53,7 @@ def test_escape_drops_a_click(user, scene):
 
 def test_select_subject_needs_no_model(user, scene):
     user.open(scene.path)
-    user.press("Ctrl+A")
+    user.press("U")
     user.wait()
     assert user.document.labels[scene.disc].all()
     assert not user.document.labels[~scene.both].any()

@@ -104,7 +104,7 @@ def test_the_subject_waits_for_the_model_and_the_next_image_is_ready_at_once(sta
     user = start_kerf()
     user.open(photo.with_name("0.jpg"))
     user.window.commands["model_auto"].trigger()
-    user.press("Ctrl+A")
+    user.press("U")
     assert not user.document.has_prompts
     user.wait_for_model()
     assert holds(user.document.labels, SUIT, FLAG, ROCKET) == [1, 0, 0]

@@ -40,7 +40,8 @@ class Pretrained:
     Attributes:
         asked: "auto", "none" or a model's name.
         progress: Of the job under way.
-        problem: Why the model cannot be had. Nothing more is tried until `choose` is called.
+        problem: Why the model cannot be had. Nothing more is tried until `choose` is called or, if it was
+            an image that could not be encoded, until another is opened.
     """
 
     def __init__(self, session: Session, opener: Opener, asked: str) -> None:
@@ -58,7 +59,7 @@ class Pretrained:
         self._solver_was = session.solver.backend, session.solver.warming_up
         session.solver.queue.find_model = lambda: self.ready
         session.solver.changed.connect(self._follow_solver)
-        session.document_changed.connect(self._advance)
+        session.document_changed.connect(self._follow_document)
         self._advance()
 
     @property
@@ -108,6 +109,11 @@ class Pretrained:
         document = self._session.document
         is_stack = document is not None and document.source.image.is_stack
         return _Need(self.asked, self._session.solver.backend, is_stack)
+
+    def _follow_document(self) -> None:
+        if self._models.get(self._need):
+            self.problem = None
+        self._advance()
 
     def _follow_solver(self) -> None:
         now = self._session.solver.backend, self._session.solver.warming_up

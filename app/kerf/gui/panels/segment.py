@@ -96,7 +96,7 @@ class SegmentPanel(Panel):
         self.form.setRowVisible(self._prior_row, False)
         self.area = self.add(label(_NOTHING_YET, "note"))
         self.subject = button("Select Subject", workspace.clicks.select_subject)
-        self.subject.setToolTip("Find the picture's main object, with no click or box (Ctrl+A)")
+        self.subject.setToolTip("Find the picture's main object, with no click or box (U)")
         self.solve_again = button("Solve Again", workspace.solve_again)
         self.solve_again.setToolTip("From all marks at once. Any part of the mask may change. (Ctrl+R)")
         self.add(row(self.subject, self.solve_again), needs_image=True)

@@ -168,7 +168,7 @@ class Menus:
         menu.addSeparator()
         workspace, add = self._workspace, partial(commands.add, menu)
         add("step_level", "&Whole or Part", workspace.clicks.step_level, "P", when=_is_flat)
-        add("subject", "Select S&ubject", workspace.clicks.select_subject, "Ctrl+A", when=_is_flat)
+        add("subject", "Select S&ubject", workspace.clicks.select_subject, "U", when=_is_flat)
         add(
             "solve_again",
             "Solve &Again from All Marks",

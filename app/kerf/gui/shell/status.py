@@ -54,6 +54,7 @@ class StatusBar(QStatusBar):
         self.pixel, self.image, self.zoom, self.model, self.solver = labels = [QLabel() for _ in range(5)]
         for label in labels:
             label.setTextFormat(Qt.TextFormat.PlainText)
+        self.model.setMinimumWidth(1)  # A long text is clipped, and does not widen the window.
         self.download = QProgressBar(textVisible=False)
         self.download.setFixedWidth(_DOWNLOAD_WIDTH)
         self.cancel_download = QToolButton()
