@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from gpucore.pixels import Region
-from gpucore.runtime import Array
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS
@@ -17,11 +17,18 @@ from gpucore.segmentation.learned._questions import Choice, ask_again, ask_boxes
 from gpucore.segmentation.learned._views import Views, resampled
 
 _BOXES_AT_ONCE = 16  # more saves launches, and costs about 60 MB a box
-_CELLS = 30_000  # of an object's coarse grid, at most: about the model's own for half of its view
+_CELLS = 2**16  # of an object's coarse grid, at most: as many as the model gives for a whole view
 _MARGIN = 0.15  # of an object's size, round its mask, so that a later stroke beside it needs no new answer
-_NATS_PER_LOGIT = 8.0  # against the pairwise term; more follows the model, and less the image's edges
-_ELLIPSE = 15.0  # logits, for the middle of a box, times the model's doubt: an object tends to fill its box
-_MOST_NATS = 50.0
+
+# From logits to the unary term.
+_NATS_PER_LOGIT, _MOST_NATS = 4.0, 50.0  # More follows the model, and less the image's edges.
+_USUAL_SIZE, _SIZE_POWER = 100, 0.4  # A smaller object counts more: it keeps its shape, and wins overlaps.
+_LEAST_PEAK = 3.0  # The logits are raised until their highest is this, since a prompt means some object.
+
+# What a box adds, in logits.
+_SURE, _ELLIPSE, _ELLIPSE_RADIUS = 0.9, 25.0, 1.1  # for its inscribed ellipse, as the score falls below _SURE
+_LOOSE, _TIGHT = 0.9, 1.2  # for all of it, as the mask's own box fills more than _LOOSE of it
+_BLUR = 30.0  # against an object of one pixel's size: the model's coarse logits fatten small things
 
 
 def from_model(
@@ -61,15 +68,22 @@ def as_answer(scene: Scene, views: Views, number: int, choice: Choice) -> Coarse
     window = image.grid.around(bounds, 1 if box else _MARGIN * max(bounds.shape))
     grid = CoarseGrid.choose(image.grid, window.clipped(choice.view).joined(bounds), _CELLS)
     logits = resampled(choice.logits, choice.view, grid.window, grid.factors[1:], grid.cells.shape[1:])
+    size = image.grid.mean_side(bounds)
     if box:
-        logits += (1 - choice.score) * views.network.tensor(_ELLIPSE * _depth_in_ellipse(grid, box))
-    nats = (logits * _NATS_PER_LOGIT).clamp(-_MOST_NATS, _MOST_NATS)
+        logits += _box_prior(logits, choice.score, grid, box) - _BLUR / size
+    logits += (_LEAST_PEAK - logits.max()).clamp(min=0)
+    nats = (logits * _NATS_PER_LOGIT * (_USUAL_SIZE / size) ** _SIZE_POWER).clamp(-_MOST_NATS, _MOST_NATS)
     log_odds = (nats * LOG_ODDS_UNITS).to(torch.int16)[None]
     return CoarseAnswer(grid, views.network.to_backend(log_odds, image.backend))
 
 
-def _depth_in_ellipse(grid: CoarseGrid, box: Region) -> Array:
-    """For each cell: 1 in the middle of the box, 0 on its inscribed ellipse, and below 0 in its corners."""
+def _box_prior(logits: Tensor, score: Tensor, grid: CoarseGrid, box: Region) -> Tensor:
+    """In logits: an object tends to fill its box."""
     x0, y0, _, x1, y1, _ = grid.in_cells(box)
     rows, columns = (np.arange(size) + 0.5 for size in grid.cells.shape[1:])
-    return 1 - np.hypot((2 * rows[:, None] - y0 - y1) / (y1 - y0), (2 * columns - x0 - x1) / (x1 - x0))
+    radius = np.hypot((2 * rows[:, None] - y0 - y1) / (y1 - y0), (2 * columns - x0 - x1) / (x1 - x0))
+    ellipse = logits.new_tensor(_ELLIPSE * (_ELLIPSE_RADIUS - radius))
+    inside = logits[grid.cells_within(box).slices[1:]]
+    reach = (inside.amax(0) > 0).float().mean() * (inside.amax(1) > 0).float().mean()
+    tightness = ((reach - _LOOSE) / (1 - _LOOSE)).clamp(min=0)
+    return (_SURE - score).clamp(min=0) * ellipse + _TIGHT * tightness

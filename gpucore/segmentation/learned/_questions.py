@@ -21,6 +21,8 @@ from gpucore.segmentation.learned._views import Views, bounds_in_picture, in_vie
 
 _POINTS, _REPAIRS = 4, 2  # for each side's strokes; and for those that the first answer disobeyed
 _LEAST_GAP = 0.025  # of the view, between two points of one side
+_WHOLE_PICTURE, _BACKDROP_RIM = 0.97, 0.5  # shares of the picture that a box covers, and of its rim a mask
+_INSET = 0.6  # pixels. The model was trained on boxes through the outermost pixels, not round them.
 
 # What makes one mask better than another. Left to its own score, the model prefers a part to the whole.
 _SCORE, _STABILITY, _LOG_AREA = 0.3, 1.1, 0.6
@@ -40,7 +42,12 @@ class Choice(NamedTuple):
 def ask_boxes(views: Views, view: Region, boxes: Sequence[Region]) -> list[Choice]:
     """All in one pass of the decoder."""
     logits, scores = views.network.decode(views.embedding(view), [query(view, box) for box in boxes])
-    return [Choice(view, *pair) for pair in zip(logits[:, 0], scores[:, 0], strict=True)]
+    logits, scores = logits[:, 0], scores[:, 0]
+    for k, box in enumerate(boxes):
+        # A box round the whole picture also frames its backdrop, and the model may take that.
+        if box.cells > _WHOLE_PICTURE * views.frame.cells:
+            logits[k] *= 1 - 2 * (share_of_rim(logits[k : k + 1] > 0) > _BACKDROP_RIM)
+    return [Choice(view, *pair) for pair in zip(logits, scores, strict=True)]
 
 
 def ask_click(views: Views, view: Region, marks: Marks, level: int | None) -> tuple[Choice, Tensor]:
@@ -81,7 +88,7 @@ def ask_again(views: Views, view: Region, marks: Marks, first: Choice) -> Choice
 
 
 def query(view: Region, box: Region | None, own: Points = NO_POINTS, others: Points = NO_POINTS) -> Query:
-    corners = np.reshape(box.box(2), (2, 2)) if box else NO_POINTS
+    corners = np.reshape(box.box(2), (2, 2)) + np.array([[1], [-1]]) * min(_INSET, min(box.shape[1:]) / 8) if box else NO_POINTS
     kinds = [BOX_START, BOX_END][: len(corners)]
     kinds += [OBJECT_POINT] * len(own) + [BACKGROUND_POINT] * len(others)
     places = in_view(np.vstack([corners, own, others]), view)
