@@ -97,9 +97,12 @@ class Segmenter:
         self._expansion = expansion = Expansion(self.scene, self._objects, self.labels, held)
         numbers, pairwise = sorted(self._objects), self._pairwise(settings)
         self._sweep(expansion, numbers, pairwise, monitor)
+        if weak := expansion.strengthen_weak():
+            expansion.sweep(weak, pairwise, monitor)
         if with_islands := [number for number in numbers if expansion.veto_islands(number)]:
             expansion.sweep(with_islands, pairwise, monitor)
         expansion.settle(pairwise, monitor)
+        expansion.drop_specks()
 
     def follow_strokes(self, highest: int, settings: SegmentSettings, monitor: Monitor) -> Region | None:
         """To keep up with the brush, move only the objects that need it, once. Returns where labels changed.

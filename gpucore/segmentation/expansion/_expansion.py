@@ -13,10 +13,13 @@ from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.expansion._cuda import CudaMoves
 from gpucore.segmentation.expansion._move import ExpansionMove
+from gpucore.segmentation.expansion._specks import drop_specks
 from gpucore.segmentation.features._planes import Labeling
 from gpucore.segmentation.features._region_index import RegionIndex
 
 _KEPT_BYTES = {"cpu": 2**30, "cuda": 2**32}  # of networks between moves; more lets more objects start warm
+_THIN_BOX = 3  # pixels
+_WEAK_GAIN = 12  # pays for the border of one pixel, and keeps every unary term below HARD
 _SPARE_SHARE = 0.15  # round a window that a stroke has outgrown, so that the stroke's next part still fits
 
 
@@ -67,6 +70,23 @@ class Expansion:
         ):
             self.note_edit(one.unary.grid.pixels_under(cells, 1), number)
         return cells is not None
+
+    def strengthen_weak(self) -> list[int]:
+        """Multiply the unary term of each object whose box is very thin or has won no pixel. Returns those.
+
+        Such an object may be unable to pay for its border, however sure its coarse answer is.
+        """
+        boxes = self._prompts.boxes
+        boxed = sorted(self._objects.keys() & boxes.keys())
+        weak = [k for k in boxed if k not in self._extents or min(boxes[k].shape[1:]) <= _THIN_BOX]
+        for one in map(self._objects.__getitem__, weak):
+            one.unary = one.unary._replace(units_per_nat=one.unary.units_per_nat * _WEAK_GAIN)
+        return weak
+
+    def drop_specks(self) -> None:
+        prior = self._prompts.prior
+        for number, extent in self._extents.items():
+            drop_specks(self._backend, self._labeling, prior and prior.labels, number, extent)
 
     def sweep(self, numbers: list[int], pairwise: PairwiseTerm, monitor: Monitor) -> None:
         """Move each of these objects once, after its unary term has changed."""

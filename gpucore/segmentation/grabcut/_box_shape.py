@@ -3,18 +3,20 @@
 import math
 from typing import NamedTuple
 
+from gpucore.pixels import Region
 from gpucore.segmentation.energy._scene import Scene
 
 # The weights suit large objects. A thinner one has too few pixels to pay for its border, and would vanish.
 _FULL_SMOOTHNESS_FROM, _NO_GAIN_FROM = 30, 40  # thicknesses
 _NESTED_GAIN = 0.8  # added for a box that lies within a larger one, since its object is usually in front
-_MOST_GAIN = 4.0  # keeps the log-odds within the range of a `CoarseAnswer`
+_MOST_GAIN = 3.6  # keeps the log-odds within the range of a `CoarseAnswer`
 
 
 class BoxShape(NamedTuple):
     thickness: float  # the harmonic mean of its sides, in pixels, which goes with its area over its border
     shared: float  # the share of it that other boxes cover, with each counted anew, and 1 at most
     nested: float  # the most of it that one larger box covers
+    smaller: list[Region]  # the smaller boxes that overlap it
 
     @classmethod
     def of(cls, scene: Scene, number: int) -> "BoxShape":
@@ -24,7 +26,8 @@ class BoxShape(NamedTuple):
         shared = sum(box.clipped(other).cells for other in others)
         nested = max((box.clipped(other).cells for other in others if other.cells > box.cells), default=0)
         thickness = len(sides) / sum(1 / side for side in sides)
-        return cls(thickness, min(shared / box.cells, 1), nested / box.cells)
+        smaller = [other for other in others if other.cells < box.cells]
+        return cls(thickness, min(shared / box.cells, 1), nested / box.cells, smaller)
 
     @property
     def smoothness(self) -> float:

@@ -59,8 +59,8 @@ class CudaCells:
         counts = words.get().tolist()  # The host waits here.
         return CutCounts(from_bounds(counts[:BOUNDS_WORDS]), *counts[BOUNDS_WORDS:])
 
-    def add_mask(self, log_odds: Array, nats: float) -> None:
-        self._over_cells("add_mask", round(nats * LOG_ODDS_UNITS), log_odds)
+    def add_mask(self, log_odds: Array, nats: float, extra: float = 0) -> None:
+        self._over_cells("add_mask", round(nats * LOG_ODDS_UNITS), round(extra * LOG_ODDS_UNITS), log_odds)
 
     def add_centre_prior(self, log_odds: Array, nats: float) -> None:
         shares = map(np.float32, (weights.CENTRE_BIAS, weights.CENTRE_SLOPE))

@@ -8,13 +8,21 @@ import math
 import numpy as np
 
 from gpucore.flow.grid._backends import make_engine
+from gpucore.pixels import Region
 from gpucore.runtime import Array, Monitor, to_host
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.energy import _weights as energy
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
-from gpucore.segmentation.energy._unary import HARD, UNITS_PER_NAT, DataTerm, UnaryTerm, most_cost
+from gpucore.segmentation.energy._unary import (
+    HARD,
+    LOG_ODDS_UNITS,
+    UNITS_PER_NAT,
+    DataTerm,
+    UnaryTerm,
+    most_cost,
+)
 from gpucore.segmentation.features._coarse_image import STEP_UNITS, Mark, Selection
 from gpucore.segmentation.features._pixel_grid import PixelGrid
 from gpucore.segmentation.grabcut import _weights as weights
@@ -45,7 +53,7 @@ def from_colors(scene: Scene, number: int, settings: SegmentSettings, monitor: M
         wider = _GrabCut(scene, number, settings, monitor)
         if (whole := wider.cut_box(shape, sure_unary=0)).completes(outline):
             fit, outline = wider, whole
-    return fit.answer_for_box(shape.gain, outline.doubt)
+    return fit.answer_for_box(outline)
 
 
 class _GrabCut(CoarseFit):
@@ -81,12 +89,8 @@ class _GrabCut(CoarseFit):
         self._outside = outside = Mark.RIM if inside == self.grid.cells else Mark.OUTSIDE
         # Background strokes are no seeds: one that strays over the object's edge would be near all of it.
         self.influence.measure(self.influence.across_edges(outside)._replace(least_step=0))
-        near, far = np.reshape(self.grid.in_cells(box), (2, 3))
-        centre, radii = (near + far - 1) / 2, (far - near) / 2
-        core_radii = np.maximum(weights.CORE_SHARE * radii, _LEAST_CORE_RADIUS)
-        ellipse, core = [*centre, *1 / radii], [*centre, *1 / core_radii]
         at_centre = 0 if self._is_fine else weights.BOX_CENTRE
-        self._log_odds = self.cells.start_from_box(ellipse, core, outside | Mark.OTHER, at_centre)
+        self._log_odds = self.cells.start_from_box(*self._ellipses(box), outside | Mark.OTHER, at_centre)
         self.influence.add_to(self._log_odds)
         # With no cap on costs, a colour that only the box holds counts in full, however rare it is there.
         uncapped = self._unary(self.fit_mixtures(_UNLIKELY, _LIKELY), (math.inf, math.inf))
@@ -94,18 +98,35 @@ class _GrabCut(CoarseFit):
         share = _FINE_SMOOTHNESS if self._is_fine else shape.smoothness
         cut = self._iterate(self._refitted_unary(), self._settings.smoothness * share)
         can_be_finer = not self.scene.image.grid.is_volume and max(self.grid.factors) > 1
-        return Outline(self.cells.measure_cut(*cut), self.grid.cells, inside, shape, can_be_finer)
+        return Outline(self.cells.measure_cut(*cut), self.grid, inside, shape, can_be_finer)
 
-    def answer_for_box(self, gain: float, doubt: float) -> CoarseAnswer:
+    def answer_for_box(self, outline: Outline) -> CoarseAnswer:
         """After `cut_box`. The more its cut is in doubt, the more a centre prior takes that cut's place."""
+        if outline.is_blank:
+            self._log_odds.fill(-round((energy.MOST_DATA + weights.COARSE_MASK) * LOG_ODDS_UNITS))
+            return self.answer(self._log_odds)
+        shape, doubt = outline.shape, outline.doubt
         doubt *= _MOST_VOLUME_DOUBT if self.scene.image.grid.is_volume else 1
-        for_mask = weights.COARSE_MASK + doubt * (weights.DOUBTED_MASK - weights.COARSE_MASK)
-        self.cells.add_mask(self._log_odds, gain * for_mask)
+        trust = 1 - doubt
+        for_mask = trust * weights.COARSE_MASK + doubt * shape.gain * weights.DOUBTED_MASK
+        # A trusted cut must bid as high as a centre prior, or it would lose to the larger object around it.
+        # Its gain goes to the cut's own cells alone, since the blur would turn it against thin parts.
+        bid = shape.gain * (weights.COARSE_MASK + shape.nested * weights.CENTRE_PRIOR)
+        self.cells.add_mask(self._log_odds, for_mask, trust * (bid - weights.COARSE_MASK))
         if doubt:
             seeds = self._outside | Mark.OTHER, CORE | Mark.OWN
             self.influence.measure(*map(self.influence.along_colors, seeds))
-            self.cells.add_centre_prior(self._log_odds, gain * doubt * weights.CENTRE_PRIOR)
+            self.cells.add_centre_prior(self._log_odds, shape.gain * doubt * weights.CENTRE_PRIOR)
         return self.answer(self._log_odds)
+
+    def _ellipses(self, box: Region) -> tuple[list[float], list[float]]:
+        """The box's inscribed ellipse and its core, each as a centre and inverse radii in cells."""
+        pixels = self.scene.image.grid
+        near, far = np.reshape(self.grid.in_cells(box), (2, 3))
+        centre, radii, sides = (near + far - 1) / 2, (far - near) / 2, self.grid.cell_sides(pixels)[::-1]
+        excess = radii - (radii * sides)[: len(pixels.shape)].min() / sides  # over the shortest radius
+        core = np.maximum(weights.CORE_SHARE * radii + weights.CORE_STRETCH * excess, _LEAST_CORE_RADIUS)
+        return [*centre, *1 / radii], [*centre, *1 / core]
 
     def _sparseness(self) -> float:
         """From 1 for a dot, through 0 for strokes of the usual length, to -1. Their width hardly counts."""

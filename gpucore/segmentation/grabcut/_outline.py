@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpucore.pixels import Region
+from gpucore.segmentation.features._coarse_grid import CoarseGrid
 from gpucore.segmentation.features._coarse_image import Mark
 from gpucore.segmentation.grabcut._box_shape import BoxShape
 
@@ -22,6 +23,7 @@ _SHARED_RISK = 25.0  # times the share that other boxes cover: their objects pas
 _SMALL_RISK, _SMALL_BELOW = 5.0, 200  # for the thinnest box, and ending at this thickness
 _OVERRULED_WEAKNESS = 0.4  # beside the softness, for as many overruled cells as the object has
 _TOLERANCE = 1.5
+_SCRAP_SPAN = 0.4  # of the box, along its worse axis
 
 
 class CutCounts(NamedTuple):
@@ -40,17 +42,22 @@ class Outline(NamedTuple):
     """The last coarse cut in a box."""
 
     counts: CutCounts
-    cells: Region  # the whole grid
+    grid: CoarseGrid
     box: Region  # in cells
     shape: BoxShape
     can_be_finer: bool
+
+    @property
+    def is_blank(self) -> bool:
+        """Nothing was found, and the box holds no contrast at all."""
+        return not self.counts.found and not self.counts.edges
 
     @property
     def is_too_small(self) -> bool:
         """The box may hold thin, tiny or faint things, which these cells cannot show."""
         if not self.can_be_finer:
             return not self.counts.found
-        return self.counts.inner < _LEAST_COVER * self.cells.cells
+        return self.counts.inner < _LEAST_COVER * self.grid.cells.cells
 
     @property
     def may_be_a_part(self) -> bool:
@@ -65,11 +72,12 @@ class Outline(NamedTuple):
         """From 0 where colours have found the object, to 1 where the box's middle is the better guess.
 
         An outline is weak if it cuts across flat colour, or if the colours alone would have drawn another.
-        A strong one is trusted in any box. So is an empty one, but only in a box with no contrast at all.
         """
         counts, shape = self.counts, self.shape
-        if counts.bounds is None:
-            return float(counts.edges > 0)
+        if counts.bounds is None or self._is_noise:
+            return 1
+        if any(self.grid.cells_over(other).holds(counts.bounds) for other in shape.smaller):
+            return 1  # It has found only that box's object.
         overruled = min(counts.overruled / counts.found, 1)
         weakness = max(self._softness - _CRISP, 0) + _OVERRULED_WEAKNESS * overruled
         # Along x and y, on both sides, as shares of the box.
@@ -78,7 +86,15 @@ class Outline(NamedTuple):
         risk = _UNEVEN_RISK * np.ptp(gaps) + _SHARED_RISK * shape.shared + _SMALL_RISK * smallness
         # A gap on every side shows a loose box, which says less about its object.
         tightness = 1 - 2 * gaps.min()
-        return float(np.clip(weakness * risk * tightness - _TOLERANCE, 0, 1))
+        # Among other boxes, or at a side, a scrap is a poor answer however crisp it is.
+        as_scrap = 2 * max(shape.shared, gaps.min() == 0) * (1 - self._span / _SCRAP_SPAN)
+        return float(np.clip(max(weakness * risk * tightness - _TOLERANCE, as_scrap), 0, 1))
+
+    @property
+    def _is_noise(self) -> bool:
+        """It is a few cells that hardly touch, and too few for a thin line across the box."""
+        found = self.counts.found
+        return 1 < found < max(self.box.shape) / 2 and self.counts.borders >= 3 * found
 
     @property
     def _span(self) -> float:

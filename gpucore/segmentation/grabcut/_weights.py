@@ -21,7 +21,8 @@ CORRECTION_BIAS = 0.1  # for the stroke's side there: it settles a tie, but pays
 # The centre prior, for a box whose cut is in doubt. A cell's lead runs from -1 outside the box to 1 in its
 # core, by which of the two is geodesically nearer.
 CORE_SHARE = 0.3  # of the inscribed ellipse's radii. A larger core would reach the background in a loose box.
-CENTRE_BIAS = 0.53  # added to the lead. On flat colour, the object then covers about what the ellipse does.
+CORE_STRETCH = 0.35  # lengthens the core of a long box, whose ends would else be too far from it
+CENTRE_BIAS = 0.57  # added to the lead. On flat colour, the object then covers about what the ellipse does.
 CENTRE_SLOPE = 3.3  # times that sum is the share of CENTRE_PRIOR that a cell gets, up to all of it
 CENTRE_PRIOR = 9.0  # outweighs any colour, but not a new stroke's influence
 

@@ -119,13 +119,14 @@ extern "C" __global__ void spread_corrections(CoarseImage coarse, i32 reach, i32
   }
 }
 
-// Favours the LIKELY cells and opposes the rest, with a blur of one cell.
-extern "C" __global__ void add_mask(CoarseImage coarse, i32 units, i16* log_odds) {
+// Favours the LIKELY cells and opposes the rest, with a blur of one cell. They alone get `extra` too.
+extern "C" __global__ void add_mask(CoarseImage coarse, i32 units, i32 extra, i16* log_odds) {
   const Region cells = coarse.grid.cells;
   FOR_EACH_INDEX(cell, coarse.count()) {
     int likely = 0;
     for_each_near(cells.place(cell), cells, [&](int one) { likely += (coarse.marks[one] & LIKELY) != 0; });
     log_odds[cell] += 2 * units * likely / 27 - units;
+    if (coarse.marks[cell] & LIKELY) log_odds[cell] += extra * max(2 * likely - 27, 9) / 27;
   }
 }
 

@@ -3,13 +3,16 @@
 import argparse
 from functools import partial
 
-from tests.benchmarks.accuracy import tables
+from tests.benchmarks.accuracy import boxes, tables
 
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.benchmarks.accuracy", description=__doc__)
     parser.add_argument(
-        "names", nargs="*", metavar="box|scribbles|clicks|corrections|prior|hard", help="by default, all"
+        "names",
+        nargs="*",
+        metavar="box|scribbles|clicks|corrections|prior|hard|ellipse|volumes",
+        help="by default, all",
     )
     parser.add_argument("--backend", default="auto", choices=("auto", "cuda", "cpu"))
     parser.add_argument("--no-opencv", dest="opencv", action="store_false", help="it takes most of the time")
@@ -23,6 +26,8 @@ def main():
         "corrections": tables.corrections_in_a_box,
         "prior": tables.priors,
         "hard": partial(tables.harder_photos, opencv=arguments.opencv),
+        "ellipse": boxes.photos,
+        "volumes": boxes.volumes,
     }
     if unknown := set(arguments.names) - set(suites):
         parser.error(f"{', '.join(sorted(unknown))}: choose from {', '.join(suites)}")

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,7 +82,11 @@ def coco_photos():
                 x, y, across, down = one["bbox"]
                 far = min(math.ceil(x + across), width), min(math.ceil(y + down), height)
                 boxes.append((math.floor(x), math.floor(y), *far))
-                truths.append(rle.decode(rle.merge(rle.frPyObjects(one["segmentation"], *size))) > 0)
+                outline = rle.merge(rle.frPyObjects(one["segmentation"], *size))
+                with warnings.catch_warnings(
+                    action="ignore", category=DeprecationWarning
+                ):  # from its own code
+                    truths.append(rle.decode(outline) > 0)
         if boxes:
             photos.append(Photo(path.stem, np.array(Image.open(path).convert("RGB")), boxes, truths))
     return photos

@@ -30,6 +30,7 @@ PARTS = {
     "filling the box": without(BOX_CENTRE=0),
     "geodesic distance to the box's outside": without(NEAR_OUTSIDE_PENALTY=0),
     "a second try at half-found objects": mock.patch.object(_outline, "_USUAL_SPAN", 0),
+    "the centre prior": mock.patch.object(_outline.Outline, "doubt", 0),
     "dropping a box's islands": mock.patch.object(energy_weights, "LEAST_COMPONENT", 0),
 }
 

@@ -103,10 +103,15 @@ class CpuCells:
         bounds = bounds_of(found, coarse.grid.cells)
         return CutCounts(bounds, *counts, softness.size, int(softness.sum()), edges)
 
-    def add_mask(self, log_odds: Array, nats: float) -> None:
-        """Favour the LIKELY cells and oppose the rest, with a blur of one cell."""
-        units = round(nats * LOG_ODDS_UNITS)
-        log_odds += 2 * units * count_near(self._has(Mark.LIKELY)) // 27 - units
+    def add_mask(self, log_odds: Array, nats: float, extra: float = 0) -> None:
+        """Favour the LIKELY cells and oppose the rest, with a blur of one cell.
+
+        The LIKELY cells alone get `extra` too, or a third of it on their outline.
+        """
+        units, more = round(nats * LOG_ODDS_UNITS), round(extra * LOG_ODDS_UNITS)
+        likely = count_near(self._has(Mark.LIKELY))
+        log_odds += 2 * units * likely // 27 - units
+        log_odds += more * self._has(Mark.LIKELY) * (2 * likely - 27).clip(min=9) // 27
 
     def add_centre_prior(self, log_odds: Array, nats: float) -> None:
         """Favour the cells that are geodesically nearer to the box's core than to its outside.
