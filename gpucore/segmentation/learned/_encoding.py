@@ -59,17 +59,22 @@ class ImageEncoding:
     def preview(self, x: float, y: float, level: int | None = None) -> Preview | None:
         """What a click on that pixel would take, at that level or else at the likeliest."""
         from gpucore.segmentation.learned._questions import ask_click
-        from gpucore.segmentation.learned._views import resampled
+        from gpucore.segmentation.learned._views import resampled, smoothed
 
         frame = self._views.frame
         if not (0 <= x < frame.x1 and 0 <= y < frame.y1):
             return None
         with self._views.network.running():
-            choice, chosen = ask_click(self._views, frame, Marks(None, np.floor([[x, y]]) + 0.5), checked_level(level))
+            choice, chosen = ask_click(
+                self._views, frame, Marks(None, np.floor([[x, y]]) + 0.5), checked_level(level)
+            )
             if (bounds := choice.bounds) is None:
                 return None
             shape = [min(size, _PREVIEW_SIDE) for size in bounds.shape[1:]]
-            mask = resampled(choice.logits, frame, bounds, np.divide(bounds.shape[1:], shape), shape) > 0
+            mask = (
+                resampled(smoothed(choice.logits), frame, bounds, np.divide(bounds.shape[1:], shape), shape)
+                > 0
+            )
             return Preview(bounds.box(2), mask.cpu().numpy(), int(chosen))
 
     def subject(self) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
 from gpucore.pixels import Region
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
@@ -21,14 +21,12 @@ _CELLS = 2**16  # of an object's coarse grid, at most: as many as the model give
 _MARGIN = 0.15  # of an object's size, round its mask, so that a later stroke beside it needs no new answer
 
 # From logits to the unary term.
-_NATS_PER_LOGIT, _MOST_NATS = 4.0, 50.0  # More follows the model, and less the image's edges.
+_NATS_PER_LOGIT, _MOST_NATS = 5.5, 50.0  # More follows the model, and less the image's edges.
 _USUAL_SIZE, _SIZE_POWER = 100, 0.4  # A smaller object counts more: it keeps its shape, and wins overlaps.
 _LEAST_PEAK = 3.0  # The logits are raised until their highest is this, since a prompt means some object.
 
-# What a box adds, in logits.
-_SURE, _ELLIPSE, _ELLIPSE_RADIUS = 0.9, 25.0, 1.1  # for its inscribed ellipse, as the score falls below _SURE
-_LOOSE, _TIGHT = 0.9, 1.2  # for all of it, as the mask's own box fills more than _LOOSE of it
-_BLUR = 30.0  # against an object of one pixel's size: the model's coarse logits fatten small things
+# An object tends to fill its box. That counts, in logits, as far as the model's score falls below _SURE.
+_SURE, _ELLIPSE, _ELLIPSE_RADIUS = 0.95, 18.0, 1.2
 
 
 def from_model(
@@ -50,10 +48,12 @@ def from_model(
 
     for view, members in by_view.items():
         plain = [number for number in members if not strokes.marks(number).has_strokes]
+        zooms = {number: views.zoomed(prompts.boxes[number]) if may_crop else None for number in plain}
+        plain.sort(key=lambda number: zooms[number] or view)
         for start in range(0, len(plain), _BOXES_AT_ONCE):
             chunk = plain[start : start + _BOXES_AT_ONCE]
             with running():
-                choices = ask_boxes(views, view, [prompts.boxes[number] for number in chunk])
+                choices = ask_boxes(views, view, [(prompts.boxes[number], zooms[number]) for number in chunk])
                 answers = [as_answer(scene, views, *pair) for pair in zip(chunk, choices, strict=True)]
             yield from zip(chunk, answers, strict=True)
         for number in sorted({*members} - {*plain}):
@@ -70,20 +70,17 @@ def as_answer(scene: Scene, views: Views, number: int, choice: Choice) -> Coarse
     logits = resampled(choice.logits, choice.view, grid.window, grid.factors[1:], grid.cells.shape[1:])
     size = image.grid.mean_side(bounds)
     if box:
-        logits += _box_prior(logits, choice.score, grid, box) - _BLUR / size
+        doubt = (_SURE - choice.score).clamp(min=0)
+        logits += doubt * views.network.tensor(_ELLIPSE * _ellipse(grid, box))
     logits += (_LEAST_PEAK - logits.max()).clamp(min=0)
     nats = (logits * _NATS_PER_LOGIT * (_USUAL_SIZE / size) ** _SIZE_POWER).clamp(-_MOST_NATS, _MOST_NATS)
     log_odds = (nats * LOG_ODDS_UNITS).to(torch.int16)[None]
     return CoarseAnswer(grid, views.network.to_backend(log_odds, image.backend))
 
 
-def _box_prior(logits: Tensor, score: Tensor, grid: CoarseGrid, box: Region) -> Tensor:
-    """In logits: an object tends to fill its box."""
+def _ellipse(grid: CoarseGrid, box: Region) -> NDArray[np.float64]:
+    """For each cell: positive on the box's inscribed ellipse, most in its middle, and negative in its corners."""
     x0, y0, _, x1, y1, _ = grid.in_cells(box)
     rows, columns = (np.arange(size) + 0.5 for size in grid.cells.shape[1:])
     radius = np.hypot((2 * rows[:, None] - y0 - y1) / (y1 - y0), (2 * columns - x0 - x1) / (x1 - x0))
-    ellipse = logits.new_tensor(_ELLIPSE * (_ELLIPSE_RADIUS - radius))
-    inside = logits[grid.cells_within(box).slices[1:]]
-    reach = (inside.amax(0) > 0).float().mean() * (inside.amax(1) > 0).float().mean()
-    tightness = ((reach - _LOOSE) / (1 - _LOOSE)).clamp(min=0)
-    return (_SURE - score).clamp(min=0) * ellipse + _TIGHT * tightness
+    return np.asarray(_ELLIPSE_RADIUS - radius)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from gpucore.pixels import Region
+from gpucore.segmentation.learned._merit import click_merit, rim_shares, stroke_merit
 from gpucore.segmentation.learned._network import (
     BACKGROUND_POINT,
     BOX_END,
@@ -23,10 +24,7 @@ _POINTS, _REPAIRS = 4, 2  # for each side's strokes; and for those that the firs
 _LEAST_GAP = 0.025  # of the view, between two points of one side
 _WHOLE_PICTURE, _BACKDROP_RIM = 0.97, 0.5  # shares of the picture that a box covers, and of its rim a mask
 _INSET = 0.6  # pixels. The model was trained on boxes through the outermost pixels, not round them.
-
-# What makes one mask better than another. Left to its own score, the model prefers a part to the whole.
-_SCORE, _STABILITY, _LOG_AREA = 0.3, 1.1, 0.6
-_OWN_STROKES, _OTHER_STROKES, _RIM = 0.35, 1.1, 0.5
+_SHORT_STROKE = 0.08  # of the view. One that is shorter says as little of size as a click.
 
 
 class Choice(NamedTuple):
@@ -38,16 +36,47 @@ class Choice(NamedTuple):
     def bounds(self) -> Region | None:
         return bounds_in_picture(self.logits, self.view)
 
+    def seen_in(self, view: Region) -> Tensor:
+        """The logits over another view."""
+        steps = np.divide(view.shape[1:], LOGITS_SIDE)
+        return (
+            self.logits
+            if view == self.view
+            else resampled(self.logits, self.view, view, steps, self.logits.shape)
+        )
 
-def ask_boxes(views: Views, view: Region, boxes: Sequence[Region]) -> list[Choice]:
-    """All in one pass of the decoder."""
-    logits, scores = views.network.decode(views.embedding(view), [query(view, box) for box in boxes])
-    logits, scores = logits[:, 0], scores[:, 0]
-    for k, box in enumerate(boxes):
-        # A box round the whole picture also frames its backdrop, and the model may take that.
-        if box.cells > _WHOLE_PICTURE * views.frame.cells:
-            logits[k] *= 1 - 2 * (share_of_rim(logits[k : k + 1] > 0) > _BACKDROP_RIM)
-    return [Choice(view, *pair) for pair in zip(logits, scores, strict=True)]
+
+def ask_boxes(views: Views, view: Region, boxes: Sequence[tuple[Region, Region | None]]) -> list[Choice]:
+    """Each box is asked twice, and gets the mean: in its zoomed view if it has one, or else with its first mask."""
+    decode = views.network.decode
+    logits, scores = (
+        part[:, 0] for part in decode(views.embedding(view), [query(view, box) for box, _ in boxes])
+    )
+    choices = {}
+    for closer in dict.fromkeys(zoomed or view for _, zoomed in boxes):
+        members = [k for k, (_, zoomed) in enumerate(boxes) if (zoomed or view) == closer]
+        firsts = [Choice(view, logits[k], scores[k]).seen_in(closer) for k in members]
+        masks = firsts if closer == view else [None] * len(members)
+        queries = [
+            query(closer, boxes[k][0])._replace(mask=mask) for k, mask in zip(members, masks, strict=True)
+        ]
+        seconds = decode(views.embedding(closer), queries).logits[:, 0]
+        for k, first, second in zip(members, firsts, seconds, strict=True):
+            choices[k] = _without_backdrop(
+                Choice(closer, (first + second) / 2, scores[k]), boxes[k][0], views
+            )
+    return [choices[k] for k in range(len(boxes))]
+
+
+def _without_backdrop(choice: Choice, box: Region, views: Views) -> Choice:
+    """A box round the whole picture also frames its backdrop, and the model may take that."""
+    if box.cells <= _WHOLE_PICTURE * views.frame.cells:
+        return choice
+    is_backdrop = rim_shares(choice.logits[None] > 0).mean() > _BACKDROP_RIM
+    # Such a box says nothing of the object's shape, so there is nothing to fall back on either.
+    return Choice(
+        choice.view, torch.where(is_backdrop, -choice.logits, choice.logits), torch.ones_like(choice.score)
+    )
 
 
 def ask_click(views: Views, view: Region, marks: Marks, level: int | None) -> tuple[Choice, Tensor]:
@@ -74,10 +103,7 @@ def ask_strokes(views: Views, view: Region, marks: Marks, level: int | None) -> 
 
 def ask_again(views: Views, view: Region, marks: Marks, first: Choice) -> Choice:
     """Improve an answer, in any view. The model is shown its mask, its box, and the strokes that it missed."""
-    marks, mask = marks.within(view), first.logits
-    if view != first.view:
-        steps = np.divide(view.shape[1:], LOGITS_SIDE)
-        mask = resampled(mask, first.view, view, steps, mask.shape)
+    marks, mask = marks.within(view), first.seen_in(view)
     covered, wrong = (_at(mask, points, view).cpu().numpy() > 0 for points in (marks.own, marks.others))
     own = np.vstack([_spread(marks.own, _POINTS, view), _spread(marks.own[~covered], _REPAIRS, view)])
     others = _spread(marks.others[wrong], _REPAIRS, view)
@@ -88,7 +114,11 @@ def ask_again(views: Views, view: Region, marks: Marks, first: Choice) -> Choice
 
 
 def query(view: Region, box: Region | None, own: Points = NO_POINTS, others: Points = NO_POINTS) -> Query:
-    corners = np.reshape(box.box(2), (2, 2)) + np.array([[1], [-1]]) * min(_INSET, min(box.shape[1:]) / 8) if box else NO_POINTS
+    corners = (
+        np.reshape(box.box(2), (2, 2)) + np.array([[1], [-1]]) * min(_INSET, min(box.shape[1:]) / 8)
+        if box
+        else NO_POINTS
+    )
     kinds = [BOX_START, BOX_END][: len(corners)]
     kinds += [OBJECT_POINT] * len(own) + [BACKGROUND_POINT] * len(others)
     places = in_view(np.vstack([corners, own, others]), view)
@@ -101,18 +131,11 @@ def _spread(points: Points, count: int, view: Region) -> Points:
 
 def _best(logits: Tensor, scores: Tensor, marks: Marks, view: Region) -> Tensor:
     """Its index, as a tensor of one, so that the host need not wait."""
-    masks = logits > 0
-    stability = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp(min=1)
     own, others = (
         (_at(logits, points, view) > 0).sum(1) / max(len(points), 1) for points in (marks.own, marks.others)
     )
-    merit = _SCORE * scores + _STABILITY * stability + _LOG_AREA * (masks.sum((1, 2)) + 1).log()
-    merit += _OWN_STROKES * own - _OTHER_STROKES * others.sqrt() - _RIM * share_of_rim(masks)
-    return merit.argmax()[None]
-
-
-def share_of_rim(masks: Tensor) -> Tensor:
-    return torch.cat([masks[:, 1], masks[:, -2], masks[:, :, 1], masks[:, :, -2]], 1).float().mean(1)
+    is_short = marks.box is None and max(marks.bounds.shape) < _SHORT_STROKE * max(view.shape)
+    return (click_merit if is_short else stroke_merit)(logits, scores, own, others).argmax()[None]
 
 
 def _at(logits: Tensor, points: Points, view: Region) -> Tensor:

@@ -15,6 +15,7 @@ from gpucore.segmentation.learned._network import Embedding, Network
 
 _KEPT_VIEWS = 8  # 16 MB each
 _LEAST_SIDE = 512  # of a crop. A smaller one would only be enlarged, and each costs an encoding.
+_TINY, _ZOOM_SIDE = 64, 320  # In a picture too small for crops, an object this small gets a second view.
 _CONTEXT = 1.5  # A crop is at least this many times its object's size.
 _LEAST_ZOOM = 1.9  # below which a crop gains too little
 
@@ -38,13 +39,20 @@ class Views:
         return known
 
     def around(self, bounds: Region) -> Region:
-        """The view that shows an object best: a crop if it is small in a large picture.
-
-        Crops stand on a lattice of half their size, so that neighbouring objects share one.
-        """
+        """The view that shows an object best: a crop if it is small in a large picture."""
         side = _LEAST_SIDE
         while side < _CONTEXT * max(bounds.shape):
             side = round(side * 2**0.5 / 4) * 4
+        return self._crop(bounds, side)
+
+    def zoomed(self, bounds: Region) -> Region | None:
+        """An enlarged view of a tiny object, whose outline the whole picture's logits are too coarse for."""
+        if max(bounds.shape) > _TINY or self.around(bounds) != self.frame:
+            return None
+        return None if (view := self._crop(bounds, _ZOOM_SIDE)) == self.frame else view
+
+    def _crop(self, bounds: Region, side: int) -> Region:
+        """Crops stand on a lattice, so that neighbouring objects share one."""
         if side * _LEAST_ZOOM > max(self.frame.shape):
             return self.frame
         spans = []
@@ -74,6 +82,11 @@ def resampled(
     return functional.grid_sample(logits[None, None], places, padding_mode="border", align_corners=False)[
         0, 0
     ]
+
+
+def smoothed(logits: Tensor) -> Tensor:
+    """Without the specks that a cut would drop."""
+    return functional.avg_pool2d(logits[None], 3, 1, 1, count_include_pad=False)[0]
 
 
 def bounds_in_picture(logits: Tensor, view: Region) -> Region | None:
