@@ -79,7 +79,7 @@ def as_answer(scene: Scene, views: Views, number: int, choice: Choice) -> Coarse
 
 
 def _ellipse(grid: CoarseGrid, box: Region) -> NDArray[np.float64]:
-    """For each cell: positive on the box's inscribed ellipse, most in its middle, and negative in its corners."""
+    """For each cell: highest in the box's middle, and falling to 0 just outside its inscribed ellipse."""
     x0, y0, _, x1, y1, _ = grid.in_cells(box)
     rows, columns = (np.arange(size) + 0.5 for size in grid.cells.shape[1:])
     radius = np.hypot((2 * rows[:, None] - y0 - y1) / (y1 - y0), (2 * columns - x0 - x1) / (x1 - x0))

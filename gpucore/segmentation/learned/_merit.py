@@ -1,4 +1,4 @@
-"""Which of the model's masks a person most likely means. Left to its own score, it prefers a part to the whole.
+"""Which of the model's masks a person most likely means. By its own score, it often prefers a part.
 
 Each function takes (masks, rows, columns) logits and gives a number for each mask. `own` and `others` are the
 shares of the object's strokes, and of all other strokes, that a mask covers. The weights were fitted to
@@ -9,6 +9,13 @@ import torch
 from torch import Tensor
 
 _CENTRE_WIDTH = 0.6  # of half the picture, over which the weight of a subject's pixels falls to 1/e
+
+
+def box_merit(logits: Tensor, scores: Tensor) -> Tensor:
+    """For (boxes, 4) masks. The first is its usual answer to a box, and gives way only to a crisper one."""
+    merit = scores + _stability(logits)
+    merit[:, 0] += 0.08
+    return merit
 
 
 def click_merit(logits: Tensor, scores: Tensor, own: Tensor, others: Tensor) -> Tensor:
@@ -46,7 +53,7 @@ def _area(masks: Tensor) -> Tensor:
 
 def _stability(logits: Tensor) -> Tensor:
     """Near 1 if the mask hardly depends on the threshold (Kirillov and others, 2023)."""
-    return (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp(min=1)
+    return (logits > 1).sum((-2, -1)) / (logits > -1).sum((-2, -1)).clamp(min=1)
 
 
 def _raggedness(masks: Tensor) -> Tensor:

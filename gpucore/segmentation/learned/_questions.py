@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from gpucore.pixels import Region
-from gpucore.segmentation.learned._merit import click_merit, rim_shares, stroke_merit
+from gpucore.segmentation.learned._merit import box_merit, click_merit, rim_shares, stroke_merit
 from gpucore.segmentation.learned._network import (
     BACKGROUND_POINT,
     BOX_END,
@@ -47,25 +47,26 @@ class Choice(NamedTuple):
 
 
 def ask_boxes(views: Views, view: Region, boxes: Sequence[tuple[Region, Region | None]]) -> list[Choice]:
-    """Each box is asked twice, and gets the mean: in its zoomed view if it has one, or else with its first mask."""
-    decode = views.network.decode
-    logits, scores = (
-        part[:, 0] for part in decode(views.embedding(view), [query(view, box) for box, _ in boxes])
-    )
+    """Each box gets the mean of two answers. The second is in its zoomed view, or else sees the first."""
+    logits, scores = _boxed(views, view, [query(view, box) for box, _ in boxes])
     choices = {}
     for closer in dict.fromkeys(zoomed or view for _, zoomed in boxes):
         members = [k for k, (_, zoomed) in enumerate(boxes) if (zoomed or view) == closer]
-        firsts = [Choice(view, logits[k], scores[k]).seen_in(closer) for k in members]
-        masks = firsts if closer == view else [None] * len(members)
+        firsts = {k: Choice(view, logits[k], scores[k]).seen_in(closer) for k in members}
         queries = [
-            query(closer, boxes[k][0])._replace(mask=mask) for k, mask in zip(members, masks, strict=True)
+            query(closer, boxes[k][0])._replace(mask=firsts[k] if closer == view else None) for k in members
         ]
-        seconds = decode(views.embedding(closer), queries).logits[:, 0]
-        for k, first, second in zip(members, firsts, seconds, strict=True):
-            choices[k] = _without_backdrop(
-                Choice(closer, (first + second) / 2, scores[k]), boxes[k][0], views
-            )
+        for k, second in zip(members, _boxed(views, closer, queries)[0], strict=True):
+            mean = Choice(closer, (firsts[k] + second) / 2, scores[k])
+            choices[k] = _without_backdrop(mean, boxes[k][0], views)
     return [choices[k] for k in range(len(boxes))]
+
+
+def _boxed(views: Views, view: Region, queries: Sequence[Query]) -> tuple[Tensor, Tensor]:
+    """The best mask for each query, and its score."""
+    logits, scores = views.network.decode(views.embedding(view), queries)
+    best = torch.arange(len(queries), device=scores.device), box_merit(logits, scores).argmax(1)
+    return logits[best], scores[best]
 
 
 def _without_backdrop(choice: Choice, box: Region, views: Views) -> Choice:
@@ -90,7 +91,7 @@ def ask_click(views: Views, view: Region, marks: Marks, level: int | None) -> tu
 
 
 def ask_strokes(views: Views, view: Region, marks: Marks, level: int | None) -> Choice:
-    """A first answer. Points on distant background can mislead the model, so it is also asked without them."""
+    """A first answer. Distant background points can mislead the model, so it is also asked without them."""
     marks = marks.within(view)
     own, others = (_spread(points, _POINTS, view) for points in (marks.own, marks.others))
     if marks.box is None and len(own) == 1:
@@ -102,7 +103,7 @@ def ask_strokes(views: Views, view: Region, marks: Marks, level: int | None) -> 
 
 
 def ask_again(views: Views, view: Region, marks: Marks, first: Choice) -> Choice:
-    """Improve an answer, in any view. The model is shown its mask, its box, and the strokes that it missed."""
+    """Improve an answer, in any view. The model is shown its mask, its box, and the strokes it missed."""
     marks, mask = marks.within(view), first.seen_in(view)
     covered, wrong = (_at(mask, points, view).cpu().numpy() > 0 for points in (marks.own, marks.others))
     own = np.vstack([_spread(marks.own, _POINTS, view), _spread(marks.own[~covered], _REPAIRS, view)])

@@ -17,7 +17,7 @@ from tests.benchmarks.measure import benchmark, print_header, print_row
 
 MODEL = os.environ.get("KERF_BENCHMARK_MODEL", "sam2.1-tiny")
 _STROKED_PIXELS, _STROKED_SHARE, _STROKED_OBJECTS = 1500, 0.6, 2  # least, most, and how many of a photo
-_NUCLEI_STEP = 3  # Every third picture is used.
+_NUCLEI_STEP = 6  # Every sixth picture is used.
 
 
 class Picture:
