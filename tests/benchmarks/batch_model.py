@@ -1,6 +1,7 @@
 """`kerf batch` with a model on COCO's photos and boxes, against a plain transformers loop.
 
-KERF_BENCHMARK_MODEL names the model. KERF_BENCHMARK_IMAGES shortens the list, which a CPU needs.
+KERF_BENCHMARK_MODEL names the model. KERF_BENCHMARK_IMAGES shortens the list: without a GPU, set it to 4
+and run `python -m tests.benchmarks.batch_model`.
 KERF_BENCHMARK_SERVERS, as in 1,2,4, adds a row for each limit on the servers that share a GPU.
 """
 
@@ -133,6 +134,8 @@ def throughput():
         )
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and not sys.argv[1:]:
+    throughput()
+elif __name__ == "__main__":
     program, source, *arguments = sys.argv[1:]
     print(json.dumps({"kerf": kerf, "loop": loop}[program](Path(source), *arguments)))

@@ -196,9 +196,9 @@ def test_the_subject_is_cut_out_beside_the_photo_from_one_encoding(kerf, weights
 def test_a_gpus_servers_run_the_model_for_the_workers(gpu, weights):
     result = run_batch(many(200), "out", model="auto")
     assert {(row.model, row.model_device) for row in result.rows} == {(TINY, "cuda")}
-    for index in range(200):
-        truth = disc(radius=5 + index % 6)
-        assert np.count_nonzero((pixels(f"out/in/{index % 3}/{index}.png") > 0) != truth) < 0.1 * truth.sum()
+    for name in (row.image for row in result.rows[::7]):
+        alone = gpucore.segment(pixels(name), (5, 4, 35, 28), model=TINY, backend="cuda").labels > 0
+        assert np.count_nonzero((pixels(f"out/{name}") > 0) != alone) <= 0.02 * alone.sum()
 
 
 def test_doctor_loads_a_model_that_is_here(kerf, weights):

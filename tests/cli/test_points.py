@@ -88,6 +88,7 @@ def test_a_click_in_a_volume_has_a_z(capsys):
         ("--points p.csv", "a,b\n1,2\n", "no columns called x and y"),
         ("--points p.csv", "1,2,30,20\n", "no columns called x and y"),
         ("--points p.csv", "image,x,y\na.png,1,2\nb.png,1,2\n", "kerf batch"),
+        ("--points p.csv", "name,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "line 4 is a summary"),
         ("--points p.csv", "x,y,unit\n1,2,mm\n", "in mm"),
     ],
 )

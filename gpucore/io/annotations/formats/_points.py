@@ -12,6 +12,7 @@ from gpucore.runtime import InputError
 
 # x first. The last two are napari's, which counts the axes as an array does.
 _COORDINATES = (("x", "y", "z"), ("x", "y"), ("axis2", "axis1", "axis0"), ("axis1", "axis0"))
+_SUMMARIES = {"total", "totals", "sum", "mean", "average", "sd", "min", "max"}  # of spreadsheets and ImageJ
 
 
 def read_points(
@@ -42,6 +43,8 @@ def read_points(
             raise InputError(
                 f"{origin} has {len(row.cells)} cells, and the table has {len(headings)} columns."
             )
+        if words := _SUMMARIES.intersection(cell.casefold().rstrip(":") for cell in row.cells):
+            raise InputError(f"{origin} is a summary ({min(words)}), and no point. Remove the row.")
         point = [numbers.parse(row.cell(column), row.line, axis) for axis, column in columns.items()]
         clicks.append(click_prompt(origin, DEFAULT_LABEL, [point]))
     return clicks
