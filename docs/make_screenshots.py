@@ -21,32 +21,20 @@ from kerf.samples import SAMPLES
 from tests.gui.user import LEFT, RIGHT, User, pixels_of
 
 FOLDER = Path(__file__).parent / "images"
-SIZE = 1120, 740
+SIZE = 1120, 790
 FRAME_MS = 60
 PIXELS_A_FRAME = 16
 
-BOX = (0, 10), (370, 511)
+# The cursor rests on the shuttle, the helmet, the flag and the astronaut, who is then clicked.
+RESTS = (420, 130), (360, 430), (40, 120), (110, 300)
 STROKES = (
-    (RIGHT, [(30, 95), (58, 195), (22, 265), (10, 380), (9, 490)]),
-    (LEFT, [(168, 125), (170, 70), (225, 35), (275, 65), (282, 115)]),
-    (LEFT, [(140, 185), (165, 232), (215, 255), (270, 235), (284, 200), (235, 222)]),
-    (LEFT, [(300, 355), (258, 360), (262, 430), (250, 490), (185, 478), (110, 500)]),
-    (LEFT, [(155, 368), (185, 372), (160, 394)]),
+    [(138, 215), (150, 180), (180, 162)],
+    [(272, 170), (300, 215), (298, 250)],
+    [(252, 330), (256, 400), (258, 480)],
+    [(190, 470), (150, 490), (115, 502)],
 )
-# Each object's name, box and strokes.
-TABLEWARE = (
-    (
-        "cup",
-        [(165, 14), (415, 310)],
-        [
-            [(200, 190), (250, 228), (330, 222), (385, 165), (399, 105), (380, 60)],
-            [(225, 125), (255, 98), (300, 92), (345, 110)],
-            [(228, 245), (205, 262), (212, 290)],
-        ],
-    ),
-    ("saucer", [(72, 65), (484, 394)], [[(130, 170), (125, 270), (190, 340), (290, 350), (430, 290)]]),
-    ("spoon", [(320, 62), (428, 330)], [[(345, 305), (365, 265), (382, 215)], [(412, 75), (419, 78)]]),
-)
+# Each object's name, and its click or the corners of its box.
+TABLEWARE = (("cup", [(165, 14), (415, 310)]), ("saucer", [(150, 300)]), ("spoon", [(360, 280)]))
 # The centre (z, y, x) and the radius of each, in micrometres.
 NUCLEI = ((12, 14, 14, 8.5), (13, 31, 30, 9), (11, 13, 41, 7.5), (12, 34, 52, 7))
 STACK_SHAPE, STACK_SPACING = (32, 180, 260), (0.75, 0.25, 0.25)
@@ -66,12 +54,12 @@ class Recorder:
         self.durations.append(milliseconds)
         return self.frames[-1]
 
-    def drag(self, button, corners, pace=PIXELS_A_FRAME):
+    def drag(self, button, corners):
         """Along a smooth curve through `corners`."""
         distances = np.cumsum([0, *np.hypot(*np.diff(corners, axis=0).T)])
         curve = CubicSpline(distances, corners)
         self.user.hold(corners[0], button)
-        for distance in np.linspace(0, distances[-1], round(distances[-1] / pace) + 1)[1:]:
+        for distance in np.linspace(0, distances[-1], round(distances[-1] / PIXELS_A_FRAME) + 1)[1:]:
             self.user.move_to(curve(distance))
             self.shoot()
         self.user.release(corners[-1], button)
@@ -89,11 +77,16 @@ def name_object(user, name):
 
 def record_cut(user):
     user.open(sample("astronaut"))
+    user.wait_for_model()
     film = Recorder(user)
-    film.shoot(600)
-    film.drag(LEFT, BOX, pace=4 * PIXELS_A_FRAME)
-    for button, corners in STROKES:
-        film.drag(button, corners)
+    for point in RESTS:
+        user.move_to(point)
+        film.shoot(700)
+    user.click(RESTS[-1])
+    film.shoot(900)
+    user.press("F")
+    for corners in STROKES:
+        film.drag(LEFT, corners)
     user.press("3")
     film.shoot(2000)
     # The last stroke leads, for viewers that show only one frame.
@@ -115,13 +108,12 @@ def record_cut(user):
 
 def shoot_objects(user):
     user.open(sample("coffee"))
-    for number, (name, box, strokes) in enumerate(TABLEWARE):
+    user.wait_for_model()
+    for number, (name, points) in enumerate(TABLEWARE):
         if number:
             user.press("N")
-        user.drag(*box)
+        (user.click if len(points) == 1 else user.drag)(*points)
         name_object(user, name)
-        for stroke in strokes:
-            user.drag(*stroke)
     user.canvas.setFocus()
     Recorder(user).shoot().save(FOLDER / "objects.webp", quality=88)
 
@@ -149,7 +141,8 @@ def write_nuclei(path):
 def shoot_volume(user, path):
     write_nuclei(path)
     user.window.preferences.theme.set("dark")
-    user.window.resize(SIZE[0], SIZE[1] + 50)
+    user.window.resize(SIZE[0], SIZE[1] + 30)
+    user.workspace.pretrained.choose("none")
     user.open(path)
     user.press("F")
     name_object(user, "nucleus")
@@ -168,7 +161,7 @@ def main():
     _application = QApplication([])
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
-        window = MainWindow("auto", Path(home, "window.ini"), Path(home))
+        window = MainWindow("auto", Path(home, "window.ini"), Path(home), "sam2.1-tiny")
         window.preferences.theme.set("dark")
         window.preferences.brush_size.set(12)
         window.preferences.tint_percent.set(25)

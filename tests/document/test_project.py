@@ -11,7 +11,15 @@ import PIL.Image
 import pytest
 
 import gpucore
-from kerf.document import Document, ObjectEntry, final_labels, load_project, object_names, save_project
+from kerf.document import (
+    Document,
+    ObjectEntry,
+    final_labels,
+    live_segmentation,
+    load_project,
+    object_names,
+    save_project,
+)
 from tests.document.scene import Volume
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version1.kerf"
@@ -82,6 +90,27 @@ def test_a_first_version_project_of_an_array_whose_axes_are_now_asked_for_still_
     loaded = load_project(VERSION_1.with_name("version1-bare-array.kerf"))
     assert (loaded.image.axes, loaded.labels.shape) == ("ZYX", (8, 8, 31))
     assert loaded.metadata.boxes == [(1, 1, 1, 20, 7, 7)]
+
+
+def test_the_second_version_opens_with_its_corrections_in_order_and_needs_no_model(scene):
+    loaded = load_project(VERSION_1.with_name("version2.kerf"))
+    assert [(entry.box, entry.level) for entry in loaded.metadata.objects] == [
+        (None, 2),
+        ((157, 47, 184, 74), None),
+    ]
+    assert (loaded.metadata.made_by.name, loaded.metadata.made_by.device) == ("sam2.1-tiny", "cpu")
+    assert [loaded.labels[y, x] for x, y in (scene.disc_centre, scene.square_centre, (20, 130))] == [1, 2, 1]
+    live = live_segmentation(loaded.image, "cpu")
+    loaded.snapshot().load_into(live)
+    live.set_strokes(0, 115, np.zeros((35, 40), int))  # The last correction, on the grass.
+    live.commit()
+    assert not live.labels()[115:, :40].any()
+    assert np.mean(live.labels() != scene.disc + 2 * scene.square) < 0.005
+
+
+def test_a_project_cannot_choose_a_model(tmp_path):
+    loaded = load_project(altered(tmp_path / "a.kerf", settings={"model": "someone/weights"}))
+    assert loaded.metadata.settings.model is None
 
 
 def test_a_file_name_that_is_not_unicode_is_saved(document, tmp_path):

@@ -263,7 +263,7 @@ class Document:
 
     def _model_bytes(self) -> int:
         model = self.metadata.model
-        return sum(array.nbytes for array in model.to_arrays().values()) if model else 1
+        return max(model.nbytes, 1) if model else 1
 
     def _step(self, step_name: str, metadata: Metadata) -> None:
         self._begin(step_name)

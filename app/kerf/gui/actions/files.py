@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMimeData
@@ -9,7 +10,7 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QWidget
 
 import gpucore
-from kerf.document import BACKGROUND, OBJECT, PROJECT_SUFFIX, Footprint, ReadOptions, is_project
+from kerf.document import BACKGROUND, PROJECT_SUFFIX, ReadOptions, is_project
 from kerf.gui.actions.image_dialogs import ask_how_to_read, ask_which_axes
 from kerf.gui.dialogs import ask_for_folder, ask_to_open, ask_to_save, image_filter
 from kerf.gui.workspace import Workspace
@@ -110,13 +111,14 @@ class FileCommands:
         workspace, document = self._workspace, self._workspace.document
         if document is None or document.has_prompts:
             return
-        workspace.objects.set_box(sample.box)
-        for path, mark in ((sample.foreground, OBJECT), (sample.background, BACKGROUND)):
+        start = document.snapshot()
+        entry = replace(workspace.objects.selected, box=sample.box)
+        for path, mark in ((sample.foreground, entry.number), (sample.background, BACKGROUND)):
             if path is not None:
-                workspace.begin_stroke()
-                covered = gpucore.io.read_mask(path, background=mark == BACKGROUND)
-                workspace.stamp(Footprint(document.bounds, covered), mark)
-                workspace.end_stroke()
+                start.strokes[gpucore.io.read_mask(path, background=mark == BACKGROUND)] = mark
+        # All at once, as `kerf segment --sample` solves them.
+        metadata = replace(start.metadata.with_entries([entry]), solved=False, needs_refit=True)
+        workspace.change(lambda document: document.restore(replace(start, metadata=metadata), "Sample Marks"))
 
     def _store(self, picture: QImage) -> Path:
         encoded = QBuffer()
