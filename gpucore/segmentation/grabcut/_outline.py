@@ -62,7 +62,9 @@ class Outline(NamedTuple):
     @property
     def may_be_a_part(self) -> bool:
         """It falls short of the box and cuts across flat colour, as the lit half of a shaded object does."""
-        return self._span < _USUAL_SPAN and self._softness > _CRISP
+        # Where the cut mostly overrules the colours, a second try would do no better.
+        follows_colors = self.counts.overruled <= self.counts.found
+        return follows_colors and self._span < _USUAL_SPAN and self._softness > _CRISP
 
     def completes(self, part: "Outline") -> bool:
         return self._span > part._span + _SPAN_GAIN and self._softness < _SOFTNESS_SHARE * part._softness

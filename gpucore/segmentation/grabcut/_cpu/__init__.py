@@ -99,9 +99,15 @@ class CpuCells:
         inverse_mean = _f32(coarse.grid.cells.edges) / _f32(coarse.total_step)
         ratios = np.concatenate(crossed).astype(_f32) * inverse_mean
         softness = (2 * SOFTNESS_UNITS / (2 + ratios * ratios)).astype(np.int32)
-        counts = (int(np.count_nonzero(cells)) for cells in (found, inner, found != (unary > 0)))
-        bounds = bounds_of(found, coarse.grid.cells)
-        return CutCounts(bounds, *counts, softness.size, int(softness.sum()), edges)
+        return CutCounts(
+            bounds=bounds_of(found, coarse.grid.cells),
+            found=int(np.count_nonzero(found)),
+            inner=int(np.count_nonzero(inner)),
+            overruled=int(np.count_nonzero(found != (unary > 0))),
+            borders=softness.size,
+            softness=int(softness.sum()),
+            edges=edges,
+        )
 
     def add_mask(self, log_odds: Array, nats: float, extra: float = 0) -> None:
         """Favour the LIKELY cells and oppose the rest, with a blur of one cell.
