@@ -174,8 +174,8 @@ def test_a_warning_advises_only_a_flag_that_the_command_has(trial, capsys, optio
 
 
 def test_without_a_command_the_window_opens(launches, tmp_path):
-    assert main([]) == main(["--axes", "ZYX", str(tmp_path), "--backend", "cpu"]) == 0
-    assert launches == [(None, "auto", None), (tmp_path, "cpu", "ZYX")]
+    assert main([]) == main(["--axes", "ZYX", "--model", "none", str(tmp_path), "--backend", "cpu"]) == 0
+    assert launches == [(None, "auto", None, None), (tmp_path, "cpu", "ZYX", "none")]
 
 
 @pytest.mark.parametrize(
