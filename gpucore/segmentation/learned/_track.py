@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
 
-from gpucore.pixels import Region
+from gpucore.pixels import Region, hull
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
 from gpucore.segmentation.learned._network import BACKGROUND_POINT, BOX_END, BOX_START, OBJECT_POINT
 from gpucore.segmentation.learned._points import NO_POINTS, Marks, Points, spread
@@ -21,7 +21,9 @@ from gpucore.segmentation.learned._views import in_view, resampled
 MOST_LOGIT = 4.0  # so that one sure track cannot outvote two others
 _REMEMBERED = 2  # slices before the present one, and as many with prompts. Each costs as much as the last.
 _POINTS, _LEAST_GAP = 4, 0.025  # for each side's strokes; of the crop, between two of them
-_LEAST_TRUST = 0.4  # the chance that the object is there, times the mask's estimated IoU
+_LEAST_TRUST = 0.1  # More ends a faint object early, and less follows what lies beyond its end.
+_SURE = 0.75  # A mask with that much trust is taken, however its size has changed.
+_MOST_CLICKED = 0.5  # of the crop. A larger reading of a click is the body or the background.
 _WANED, _REGROWN = 0.5, 1.6  # An object that shrinks to that share, and then grows so much, is another one.
 _HIDDEN_FRAMES = 8  # for which an object in a film is still looked for
 _RIM = 0.08  # of the crop. It moves when the object comes that near to its edge.
@@ -34,7 +36,7 @@ class Found(NamedTuple):
     logits: Tensor  # over the crop
     bounds: Region | None  # of its larger pieces
     area: float  # in pixels
-    trust: float
+    trust: float  # the chance that the object is there, times the mask's estimated IoU
 
 
 class Track:
@@ -60,6 +62,13 @@ class Track:
     def bounds(self) -> list[Region]:
         return [in_volume(one.bounds, self.axis, index) for index, one in self.found.items() if one.bounds]
 
+    @property
+    def trust(self) -> float:
+        return sum(one.trust for one in self.found.values()) / len(self.found)
+
+    def has_reached(self, index: int) -> bool:
+        return index in self.found and self.found[index].trust > 0
+
     def start(self, index: int, box: Region | None, level: int | None = None) -> Found:
         """Find the object in one slice, from a box and that slice's strokes."""
         self._report()
@@ -71,8 +80,9 @@ class Track:
         if box and not marks.has_strokes:
             best = 0
         elif len(queries[-1]) == 1:  # A lone click has three readings.
-            by_size = (readings.logits[1:] > 0).sum((1, 2)).argsort(descending=True, stable=True)
-            best = 1 + int(readings.scores[1:].argmax() if level is None else by_size[level])
+            shares = (readings.logits[1:] > 0).float().mean((1, 2))
+            merits = readings.scores[1:] - (shares > _MOST_CLICKED).float()
+            best = 1 + int(merits.argmax() if level is None else shares.argsort(descending=True)[level])
         else:
             best = _best(readings, marks, view.crop)
         self.found[index] = found = _found(readings, best, view.crop)
@@ -104,12 +114,14 @@ class Track:
         last, recent, hidden = self.found[start], list[Memory](), 0
         view, largest, least = self._view._replace(crop=last.crop), last.area, last.area
         for index in indices:
-            if index in self.found:
+            if self.has_reached(index):
                 return
             self._report()
-            view = view if self._is_boxed else self._moved(view, last.bounds)
-            found, memory, is_marked = self._step(view, index, recent)
-            is_another = least < _WANED * largest and found.area > _REGROWN * least and found.trust < 0.75
+            marks = self._marks_in(index)
+            if not self._is_boxed:
+                view = self._moved(view, hull([last.bounds, bounds_of_points(marks.own)]))
+            found, memory, is_marked = self._step(view, index, marks.within(view.crop), recent)
+            is_another = least < _WANED * largest and found.area > _REGROWN * least and found.trust < _SURE
             is_lost = found.trust < _LEAST_TRUST or (is_another and not self._slices.is_film)
             if not is_marked and (not found.bounds or (is_lost and not self._is_boxed)):
                 self.found[index] = Found(view.crop, torch.full_like(found.logits, -MOST_LOGIT), None, 0, 0)
@@ -121,9 +133,9 @@ class Track:
                 self._prompted[index] = memory
             largest, least = (found.area,) * 2 if found.area > largest else (largest, min(least, found.area))
 
-    def _step(self, view: View, index: int, recent: list[Memory]) -> tuple[Found, Memory, bool]:
+    def _step(self, view: View, index: int, marks: Marks, recent: list[Memory]) -> tuple[Found, Memory, bool]:
         """Also returns whether the slice has strokes of the object's own."""
-        embedding, marks = self._slices.embedding(view, index), self._marks_in(index).within(view.crop)
+        embedding = self._slices.embedding(view, index)
         nearest = sorted(self._prompted, key=lambda other: abs(other - index))[:_REMEMBERED]
         recalled = self._video.recall(embedding, [self._prompted[other] for other in nearest], recent)
         readings = self._video.decode(recalled)

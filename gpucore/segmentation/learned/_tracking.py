@@ -31,7 +31,7 @@ _MARGIN = 0.15  # of an object's size, round its mask
 _SEEN_SLICES = (12, 32)  # along an axis whose slices are only sampled: a quarter of them, within these limits
 _LEAST_SLICES = 5  # across another axis, a thinner object shows the model too little
 _LEAST_AGREEMENT = 0.5  # Dice with the first answer. A track below it has followed something else.
-_NATS_PER_LOGIT = 2.0  # against the pairwise term
+_NATS_PER_LOGIT = 4.0  # against the pairwise term. Below 2, the cut shrinks small and faint objects.
 
 
 class Tracker:
@@ -117,9 +117,13 @@ class _Object:
         """The box may fit its middle slices badly, so the first answer gives better boxes for a second."""
         self._range, grid = self._slices.range_in(box), self._coarse_grid(self._grid.around(box, 1))
         axes = [0] if self._slices.is_film else self._axes_across(box)
-        indices = {axis: _sample(box, axis) if len(axes) > 1 else range(*box.spans[axis]) for axis in axes}
+        indices = {
+            axis: self._sample(box, axis) if len(axes) > 1 else range(*box.spans[axis]) for axis in axes
+        }
         tracks = [self._along(axis, box, indices[axis], box.centre) for axis in axes]
         logits = first = self._mean(tracks, grid, box)
+        if not (first > 0).any():  # The axes disagree, so the surest one decides.
+            logits = first = self._mean([max(tracks, key=lambda track: track.trust)], grid, box)
         if len(axes) > 1 and (again := self._again(first, grid, box, axes)):
             logits = (first + 2 * self._mean(again, grid, box)) / 3
         return grid, logits
@@ -136,8 +140,10 @@ class _Object:
         self._range = self._slices.range_in(bounds)
         track = self._track(axis, self._slices.crop_around(in_slice(bounds, axis), axis))
         for index in marked:
-            if not (index in track.found and track.found[index].trust):  # The track has not come this far.
-                track.start(index, in_slice(box, axis) if box and index == marked[0] else None, level)
+            if not track.has_reached(index):
+                # A level was chosen in the whole slice. In a crop, the same level may be another thing.
+                is_outlined = index == marked[0] and (box or level is not None)
+                track.start(index, in_slice(bounds, axis) if is_outlined else None)
                 track.follow(index, range(frame.shape[axis]))
         bounds = bounds.joined(hull(track.bounds))
         window = bounds.grown(*(math.ceil(_MARGIN * size) for size in bounds.shape)).clipped(frame)
@@ -167,7 +173,7 @@ class _Object:
         """Along each axis through `area`, from a box round the largest section of what was found."""
         mask, tracks = (logits > 0).cpu().numpy(), []
         for axis in axes:
-            indices, sections = _sample(area, axis), np.moveaxis(mask, axis, 0)
+            indices, sections = self._sample(area, axis), np.moveaxis(mask, axis, 0)
             cells = (np.array(indices) - grid.window.spans[axis][0]) // grid.factors[axis]
             largest = int(np.convolve(sections[cells].sum((1, 2)), [1, 2, 1])[1:-1].argmax())
             if section := main_bounds(sections[cells[largest]]):
@@ -199,6 +205,15 @@ class _Object:
         axes = [axis for axis in range(3) if min(in_slice(bounds, axis).shape[1:]) >= _LEAST_SLICES]
         return axes or [int(np.argmin(bounds.shape))]
 
+    def _sample(self, area: Region, axis: int) -> list[int]:
+        """Slices at even steps from the middle, the two at the ends, and those that were drawn on."""
+        (low, high), size = area.spans[axis], area.shape[axis]
+        step = max(round(size / np.clip(size / 4, *_SEEN_SLICES)), 1)
+        indices = {low, *range(low + size // 2 % step, high, step), high - 1}
+        if self._number in self._strokes.bounds and axis == self._strokes.axis_of(self._number):
+            indices.update(k for k in self._strokes.slices_of(self._number, axis) if low <= k < high)
+        return sorted(indices)
+
     def _coarse_grid(self, window: Region) -> CoarseGrid:
         if not self._slices.is_film:
             return CoarseGrid.choose(self._grid, window, _CELLS)
@@ -217,10 +232,3 @@ class _Object:
         inside, cells = torch.full_like(logits, -MOST_LOGIT), grid.cells_over(box).slices
         inside[cells] = logits[cells]
         return inside
-
-
-def _sample(area: Region, axis: int) -> list[int]:
-    """Slices at even steps from the middle, and the two at the ends."""
-    (low, high), size = area.spans[axis], area.shape[axis]
-    step = max(round(size / np.clip(size / 4, *_SEEN_SLICES)), 1)
-    return sorted({low, *range(low + size // 2 % step, high, step), high - 1})
