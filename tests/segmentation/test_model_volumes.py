@@ -1,4 +1,4 @@
-"""Volumes and films with the real weights. They are tiny, since each slice costs a CPU a third of a second."""
+"""Volumes and films with the real weights. They are tiny, since the model is slow on a CPU."""
 
 import threading
 
