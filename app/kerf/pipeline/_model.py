@@ -20,6 +20,9 @@ AUTO_USES: tuple[Use, ...] = (
     ("picture", "box"),
     ("picture", "click"),
     ("picture", "strokes"),
+    ("volume", "box"),
+    ("volume", "click"),
+    ("volume", "strokes"),
 )
 
 
