@@ -49,6 +49,12 @@ def test_a_clear_object_in_a_loose_box_is_not_filled_out(box):
     np.testing.assert_array_equal(segment(noisy(50 + 100 * square), box, backend="cpu").labels, square)
 
 
+def test_a_noisy_object_in_the_corner_of_a_very_loose_box_is_not_filled_out():
+    y, x = np.indices((100, 140))
+    disc = np.hypot(y - 30, x - 30) < 12
+    assert iou(segment(noisy(80 + 80 * disc, 25), (14, 14, 100, 80), backend="cpu").labels > 0, disc) > 0.9
+
+
 @pytest.mark.parametrize("side", [1, 2, 3, 5])
 @pytest.mark.parametrize("margin", [0, 2])
 def test_a_tiny_object_is_found(side, margin):

@@ -23,6 +23,7 @@ _SHARED_RISK = 25.0  # times the share that other boxes cover: their objects pas
 _SMALL_RISK, _SMALL_BELOW = 5.0, 200  # for the thinnest box, and ending at this thickness
 _OVERRULED_WEAKNESS = 0.4  # beside the softness, for as many overruled cells as the object has
 _TOLERANCE = 1.5
+_COMPACT = 0.7  # the share of inner cells in an object that is no ragged patch of clutter
 _SCRAP_SPAN = 0.4  # of the box, along its worse axis
 
 
@@ -84,6 +85,10 @@ class Outline(NamedTuple):
         weakness = max(self._softness - _CRISP, 0) + _OVERRULED_WEAKNESS * overruled
         # Along x and y, on both sides, as shares of the box.
         gaps = abs(np.subtract(counts.bounds, self.box)).reshape(2, 3)[:, :2] / self.box.shape[:0:-1]
+        spans = np.divide(counts.bounds.shape, self.box.shape)[np.greater(self.box.shape, 1)]
+        is_compact = counts.inner > _COMPACT * counts.found
+        if is_compact and not shape.shared and gaps.min() > 0 and spans.max() < _USUAL_SPAN:
+            return 0  # It stands alone in a very loose box, where noise may make any outline look weak.
         smallness = max(1 - shape.thickness / _SMALL_BELOW, 0)
         risk = _UNEVEN_RISK * np.ptp(gaps) + _SHARED_RISK * shape.shared + _SMALL_RISK * smallness
         # A gap on every side shows a loose box, which says less about its object.
