@@ -46,7 +46,7 @@ class Subgrid:
         terms = [_read(inputs.source, cells), -_read(inputs.sink, cells)]
         for plane, direction in zip(inputs.planes, grid.directions, strict=True):
             (heads, exists), (tails, _) = neighbours(direction), neighbours(direction ^ 1)
-            leaving, arriving = _read(plane, cells), _read(plane, tails)
+            leaving, arriving = _read(plane, np.stack([cells, tails]))
             arcs[direction] = np.where(exists & is_free[heads], leaving, 0)
             terms.append(np.where(is_free[heads] | source_side[heads], 0, -leaving))
             terms.append(np.where(is_free[tails] | ~source_side[tails], 0, arriving))
@@ -55,48 +55,75 @@ class Subgrid:
 
 
 def exact_cut(backend: Backend, subgrid: Subgrid, monitor: Monitor, verify: bool) -> NDArray[np.bool_]:
-    """Which cells are on the largest source side of a minimum cut. It uses up the subgrid's capacities."""
-    arcs, terms, neighbours = subgrid.arcs, subgrid.terms, len(subgrid.arcs)
-    # Rows and columns without a cell are left out. No arc joins the cells that this brings together.
-    places = tuple(np.unique(part, return_inverse=True)[1] for part in subgrid.places)
-    shape = tuple(int(part.max()) + 1 for part in places)
-    check_size(backend, shape, neighbours, np.int64, 8 * (1 + verify) * (neighbours + 2))
-    at = tuple(map(backend.array, places))
+    """Which cells are on the largest source side of a minimum cut. It uses up the subgrid's capacities.
+
+    Each round solves for the next binary digits, and passes on only the cells that later digits could move.
+    """
+    places, arcs, terms = subgrid.places, subgrid.arcs, subgrid.terms
+    steps = NEIGHBOURHOODS[len(arcs)]
     residuals, excess = np.zeros(arcs.shape, np.int64), np.zeros(arcs.shape[1], np.int64)
-    exponent = None
+    result, cells, exponent = np.empty(len(excess), bool), np.arange(len(excess)), None
     while True:
         count = int(np.count_nonzero(arcs) + np.count_nonzero(terms))
         finer = unit_exponent(max(map(_largest_finite, (arcs, terms))), count, _TOTAL_BITS)
         bits, exponent = 0 if exponent is None else exponent - finer, finer
         residuals = in_finer_units(np, residuals, bits, _CAP) + take_digits(np, arcs, exponent, _CAP)
         excess = in_finer_units(np, excess, bits, _CAP) + take_digits(np, terms, exponent, _CAP).sum(axis=0)
+        # Rows and columns without a cell are left out. No arc joins the cells that this brings together.
+        places = tuple((np.cumsum(np.bincount(part) > 0) - 1)[part] for part in places)
+        side, is_open = _solve_round(backend, places, residuals, excess, count, monitor, verify)
+        result[cells] = side
+        if not (is_open.any() and (arcs.any() or terms.any())):
+            return result
 
-        engine = make_engine(backend, shape, neighbours, np.int64)
-        terminals = backend.xp.zeros(shape, np.int64)
-        engine.residuals[(slice(None), *at)], terminals[at] = backend.array(residuals), backend.array(excess)
-        engine.set_terminals(tuple(slice(0, size) for size in shape), terminals)
-        capacities = engine.residuals.copy() if verify else None
-        side, (flow,) = engine.solve_for_flows(monitor, 1)
-        if flow >= 2**_TOTAL_BITS:
-            raise InputError(f"{INFINITE_CUT}.")
-        if verify:
-            check_certificate(backend.xp, engine, capacities, side, flow)
-
-        # Digits that touch only decided cells can change nothing, and would cost further rounds.
-        undecided = np.pad(to_host(engine.undecided(side, count)), 1)
-        is_decided = ~undecided[tuple(part + 1 for part in places)]
-        terms[:, is_decided] = 0
-        for plane, step in zip(arcs, NEIGHBOURHOODS[neighbours], strict=True):
-            heads = tuple(part + 1 + along for part, along in zip(places, step, strict=True))
-            plane[is_decided & ~undecided[heads]] = 0
+        # A decided cell joins the terminal of its side, so its arcs with an open cell become terms of that.
+        index = np.full([int(part.max()) + 3 for part in places], -1)
+        index[tuple(part + 1 for part in places)] = np.arange(len(cells))
+        (kept,) = is_open.nonzero()
+        cells, places, excess = cells[kept], tuple(part[kept] for part in places), excess[kept]
+        rows, stays = [*terms[:, kept]], np.empty((len(steps), len(kept)), bool)
+        for k, step in enumerate(steps):
+            heads = index[tuple(part + 1 + along for part, along in zip(places, step, strict=True))]
+            stays[k] = (heads >= 0) & is_open[heads]
+            joins = (heads >= 0) & ~is_open[heads]
+            excess += joins * np.where(side[heads], residuals[k ^ 1, heads], -residuals[k, kept])
+            rows.append(joins * np.where(side[heads], arcs[k ^ 1, heads], -arcs[k, kept]))
+        terms = np.stack(rows[:1] + [row for row in rows[1:] if row.any()])
+        arcs, residuals = arcs[:, kept] * stays, residuals[:, kept] * stays
         if not (arcs.any() or terms.any()):
-            return to_host(side[at])
-        residuals, excess = to_host(engine.residuals[(slice(None), *at)]), to_host(engine.excess[at])
+            return result
+
+
+def _solve_round(
+    backend: Backend,
+    places: tuple[NDArray[np.intp], ...],
+    residuals: NDArray[np.int64],
+    excess: NDArray[np.int64],
+    margin: int,
+    monitor: Monitor,
+    verify: bool,
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Add a maximum flow to `residuals` and `excess`. Returns each cell's side, and whether it is open."""
+    shape, neighbours = tuple(int(part.max()) + 1 for part in places), len(residuals)
+    check_size(backend, shape, neighbours, np.int64, 8 * (1 + verify) * (neighbours + 2))
+    engine, at = make_engine(backend, shape, neighbours, np.int64), tuple(map(backend.array, places))
+    terminals = backend.xp.zeros(shape, np.int64)
+    engine.residuals[(slice(None), *at)], terminals[at] = backend.array(residuals), backend.array(excess)
+    engine.set_terminals(tuple(slice(0, size) for size in shape), terminals)
+    capacities = engine.residuals.copy() if verify else None
+    side, (flow,) = engine.solve_for_flows(monitor, 1)
+    if flow >= 2**_TOTAL_BITS:
+        raise InputError(f"{INFINITE_CUT}.")
+    if verify:
+        check_certificate(backend.xp, engine, capacities, side, flow)
+    residuals[...], excess[...] = to_host(engine.residuals[(slice(None), *at)]), to_host(engine.excess[at])
+    return to_host(side[at]), to_host(engine.undecided(side, margin)[at])
 
 
 def _read(array: Array, cells: NDArray[np.intp]) -> NDArray[np.float64]:
     # Converted on the host, since a GPU flushes the smallest float32 values to zero.
-    return to_host(array[np.unravel_index(cells, array.shape)]).astype(np.float64)
+    values = array.ravel()[cells] if array.flags.c_contiguous else array[np.unravel_index(cells, array.shape)]
+    return to_host(values).astype(np.float64)
 
 
 def _largest_finite(values: NDArray[Any]) -> float:

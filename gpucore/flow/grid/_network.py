@@ -134,6 +134,8 @@ class GridNetwork:
         cells = to_host(self.backend.xp.flatnonzero(undecided))  # The host waits here.
         if not len(cells):
             return side
+        if not self._editable:
+            del self._engine  # The subgrid may need as much memory again.
         refined = to_host(side).ravel().copy()
         subgrid = Subgrid.of(self._inputs, cells, refined)
         refined[cells] = exact_cut(self.backend, subgrid, monitor, self._verify)
