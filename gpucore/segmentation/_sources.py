@@ -60,4 +60,5 @@ class Sources:
 
             if self.views is None or self.views.network is not network:
                 self.views = Views(network, self._scene.image.pixels)
-            yield from from_model(self._scene, self.views, for_model, self.levels, may_crop)
+            for number, answer in from_model(self._scene, self.views, for_model, self.levels, may_crop):
+                yield number, answer or from_colors(self._scene, number, settings, monitor.silent())

@@ -58,16 +58,16 @@ class ImageEncoding:
 
     def preview(self, x: float, y: float, level: int | None = None) -> Preview | None:
         """What a click on that pixel would take, at that level or else at the likeliest."""
-        from gpucore.segmentation.learned._questions import ask_click
+        from gpucore.segmentation.learned._questions import ask_again, ask_click
         from gpucore.segmentation.learned._views import resampled, smoothed
 
         frame = self._views.frame
         if not (0 <= x < frame.x1 and 0 <= y < frame.y1):
             return None
         with self._views.network.running():
-            choice, chosen = ask_click(
-                self._views, frame, Marks(None, np.floor([[x, y]]) + 0.5), checked_level(level)
-            )
+            marks = Marks(None, np.floor([[x, y]]) + 0.5)
+            first, chosen = ask_click(self._views, frame, marks, checked_level(level))
+            choice = ask_again(self._views, frame, marks, first)
             if (bounds := choice.bounds) is None:
                 return None
             shape = [min(size, _PREVIEW_SIDE) for size in bounds.shape[1:]]

@@ -12,6 +12,7 @@ from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
+from gpucore.segmentation.learned._backdrop import is_backdrop
 from gpucore.segmentation.learned._points import StrokePoints
 from gpucore.segmentation.learned._questions import Choice, ask_again, ask_boxes, ask_strokes
 from gpucore.segmentation.learned._views import Views, resampled
@@ -31,8 +32,8 @@ _SURE, _ELLIPSE, _ELLIPSE_RADIUS = 0.95, 18.0, 1.2
 
 def from_model(
     scene: Scene, views: Views, numbers: Sequence[int], levels: Mapping[int, int], may_crop: bool
-) -> Iterator[tuple[int, CoarseAnswer]]:
-    """Objects that share a view come together, so that each view is encoded once."""
+) -> Iterator[tuple[int, CoarseAnswer | None]]:
+    """None where the model found no object. Objects that share a view come together, to encode it once."""
     prompts, strokes, running = scene.prompts, StrokePoints(scene), views.network.running
     view_of = views.around if may_crop else lambda _: views.frame
     by_view: defaultdict[Region, list[int]] = defaultdict(list)
@@ -46,6 +47,12 @@ def from_model(
         closer = view if marks.box else view_of(marks.bounds.joined(first.bounds))
         return ask_again(views, closer if closer.cells < view.cells else view, marks, first)
 
+    def checked(number: int, choice: Choice) -> CoarseAnswer | None:
+        box = prompts.boxes.get(number)
+        if box and number not in prompts.stroke_bounds and is_backdrop(scene.image.pixels, choice, box):
+            return None
+        return as_answer(scene, views, number, choice)
+
     for view, members in by_view.items():
         plain = [number for number in members if not strokes.marks(number).has_strokes]
         zooms = {number: views.zoomed(prompts.boxes[number]) if may_crop else None for number in plain}
@@ -54,11 +61,11 @@ def from_model(
             chunk = plain[start : start + _BOXES_AT_ONCE]
             with running():
                 choices = ask_boxes(views, view, [(prompts.boxes[number], zooms[number]) for number in chunk])
-                answers = [as_answer(scene, views, *pair) for pair in zip(chunk, choices, strict=True)]
+                answers = [*map(checked, chunk, choices)]
             yield from zip(chunk, answers, strict=True)
         for number in sorted({*members} - {*plain}):
             with running():
-                answer = as_answer(scene, views, number, from_strokes(view, number))
+                answer = checked(number, from_strokes(view, number))
             yield number, answer
 
 

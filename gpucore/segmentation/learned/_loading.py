@@ -82,13 +82,15 @@ def load_network(name: str, backend: Backend, monitor: Monitor) -> "Network":
         monitor.report(f"loading {name}", 0)
         with _loading:
             try:
-                from gpucore.segmentation.learned._network import Network
+                from gpucore.segmentation.learned._network import Network, has_cuda
             except Exception as error:  # A broken PyTorch raises errors of many types.
                 raise ModelError(
                     f"The model {name} needs PyTorch and transformers, which fail: {error}"
                 ) from error
             if key not in _loaded:
-                _loaded[key] = Network(folder, key[1])
+                # Where PyTorch cannot use the GPU, both backends share the CPU's copy.
+                usable = (name, key[1] if key[1] is not None and has_cuda() else None)
+                _loaded[key] = _loaded[usable] = _loaded.get(usable) or Network(folder, usable[1])
     return _loaded[key]
 
 

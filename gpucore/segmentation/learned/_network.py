@@ -39,10 +39,10 @@ class Answers(NamedTuple):
 
 
 class Network:
-    """On the GPU with that index if PyTorch can use it, and otherwise on the CPU. Threads may share it."""
+    """On the GPU with that index, or else on the CPU. Threads may share it."""
 
     def __init__(self, folder: Path, gpu: int | None) -> None:
-        self.folder, self.is_on_gpu = folder, gpu is not None and torch.cuda.is_available()
+        self.folder, self.is_on_gpu = folder, gpu is not None
         self.device = torch.device(f"cuda:{gpu}" if self.is_on_gpu else "cpu")
         # Only the encoder is rounded. Points would lose whole pixels.
         is_fast = self.is_on_gpu and torch.cuda.get_device_capability(self.device) >= (8, 0)
@@ -116,6 +116,10 @@ class Network:
             given.copy_(pixels)
             graph.replay()
         return list(parts)
+
+
+def has_cuda() -> bool:
+    return bool(torch.cuda.is_available())
 
 
 def load_weights(kind: Any, folder: Path) -> Any:

@@ -58,7 +58,7 @@ def ask_boxes(views: Views, view: Region, boxes: Sequence[tuple[Region, Region |
         ]
         for k, second in zip(members, _boxed(views, closer, queries)[0], strict=True):
             mean = Choice(closer, (firsts[k] + second) / 2, scores[k])
-            choices[k] = _without_backdrop(mean, boxes[k][0], views)
+            choices[k] = _without_surroundings(mean, boxes[k][0], views)
     return [choices[k] for k in range(len(boxes))]
 
 
@@ -69,7 +69,7 @@ def _boxed(views: Views, view: Region, queries: Sequence[Query]) -> tuple[Tensor
     return logits[best], scores[best]
 
 
-def _without_backdrop(choice: Choice, box: Region, views: Views) -> Choice:
+def _without_surroundings(choice: Choice, box: Region, views: Views) -> Choice:
     """A box round the whole picture also frames its backdrop, and the model may take that."""
     if box.cells <= _WHOLE_PICTURE * views.frame.cells:
         return choice
@@ -105,7 +105,7 @@ def ask_strokes(views: Views, view: Region, marks: Marks, level: int | None) -> 
 def ask_again(views: Views, view: Region, marks: Marks, first: Choice) -> Choice:
     """Improve an answer, in any view. The model is shown its mask, its box, and the strokes it missed."""
     marks, mask = marks.within(view), first.seen_in(view)
-    covered, wrong = (_at(mask, points, view).cpu().numpy() > 0 for points in (marks.own, marks.others))
+    covered, wrong = (logits_at(mask, points, view).cpu().numpy() > 0 for points in (marks.own, marks.others))
     own = np.vstack([_spread(marks.own, _POINTS, view), _spread(marks.own[~covered], _REPAIRS, view)])
     others = _spread(marks.others[wrong], _REPAIRS, view)
     box = marks.box or marks.bounds.joined(first.bounds).clipped(view)
@@ -133,12 +133,13 @@ def _spread(points: Points, count: int, view: Region) -> Points:
 def _best(logits: Tensor, scores: Tensor, marks: Marks, view: Region) -> Tensor:
     """Its index, as a tensor of one, so that the host need not wait."""
     own, others = (
-        (_at(logits, points, view) > 0).sum(1) / max(len(points), 1) for points in (marks.own, marks.others)
+        (logits_at(logits, points, view) > 0).sum(1) / max(len(points), 1)
+        for points in (marks.own, marks.others)
     )
     is_short = marks.box is None and max(marks.bounds.shape) < _SHORT_STROKE * max(view.shape)
     return (click_merit if is_short else stroke_merit)(logits, scores, own, others).argmax()[None]
 
 
-def _at(logits: Tensor, points: Points, view: Region) -> Tensor:
+def logits_at(logits: Tensor, points: Points, view: Region) -> Tensor:
     cells = torch.from_numpy((in_view(points, view) * LOGITS_SIDE).astype(np.int64)).to(logits.device)
     return logits[..., cells[:, 1], cells[:, 0]]
