@@ -25,11 +25,11 @@ SIZE = 1120, 790
 FRAME_MS = 60
 PIXELS_A_FRAME = 16
 
-# The cursor rests on the shuttle, the helmet, the flag and the astronaut, who is then clicked.
-RESTS = (420, 130), (360, 430), (40, 120), (110, 300)
+# The cursor rests on the shuttle, the helmet, the flag and the suit. The suit is clicked, and then the face.
+RESTS = (405, 230), (360, 430), (40, 120), (110, 300)
+FACE = 225, 120
 STROKES = (
-    [(138, 215), (150, 180), (180, 162)],
-    [(272, 170), (300, 215), (298, 250)],
+    [(165, 190), (175, 225), (215, 252), (262, 238), (280, 205), (235, 215)],
     [(252, 330), (256, 400), (258, 480)],
     [(190, 470), (150, 490), (115, 502)],
 )
@@ -82,8 +82,9 @@ def record_cut(user):
     for point in RESTS:
         user.move_to(point)
         film.shoot(700)
-    user.click(RESTS[-1])
-    film.shoot(900)
+    for point in (RESTS[-1], FACE):
+        user.click(point)
+        film.shoot(900)
     user.press("F")
     for corners in STROKES:
         film.drag(LEFT, corners)

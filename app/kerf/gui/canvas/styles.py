@@ -9,7 +9,7 @@ from kerf.gui.preferences import View
 from kerf.gui.style.theme import BACKGROUND_COLOR
 
 STROKE_OPACITY = 0.9
-PREVIEW_OPACITY = 0.2
+PREVIEW_OPACITY = 0.3
 
 _DARK_LINE = "#a0000000"
 
@@ -34,8 +34,9 @@ def mask_style(metadata: Metadata, labels: Labels, selected: int, view: View, ti
 
 
 def preview_style(color: str) -> LabelStyle:
-    """Fainter than a mask, and with a thin line for its bold one."""
-    return LabelStyle(np.array([0, argb(color, PREVIEW_OPACITY)], np.uint32), border=argb(color))
+    """Unlike the selected object's mask, it has no white line."""
+    line = np.array([0, argb(color)], np.uint32)
+    return LabelStyle(np.array([0, argb(color, PREVIEW_OPACITY)], np.uint32), outlines=(line, line))
 
 
 def stroke_style(metadata: Metadata) -> LabelStyle:
