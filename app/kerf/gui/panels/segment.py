@@ -30,6 +30,7 @@ _VOLUME_HINT = (
     "Paint on the object and on the background in a few slices, or drag a box. The wheel changes slice."
 )
 _FOLLOW_HINT = "Click on the object in one slice, or drag a box. The model follows it through the others."
+_FOLLOWING_HINT = "The model is going through the slices. On a CPU that takes a while, and Undo stops it."
 _NEW_OBJECT_HINT = "Click on this object, drag a box around it, or paint on it. F2 gives it a name."
 _CORRECT_HINT = "Paint over any mistakes: the left button adds to the object, and the right one removes."
 _CLICK_HINT = "Click on any mistakes: left adds, and right removes. N begins the next object."
@@ -203,6 +204,8 @@ class SegmentPanel(Panel):
             )
         elif workspace.solver.warming_up and not document.metadata.solved:
             self.hint.setText(_WAIT_HINT)
+        elif has_model and document.image.is_stack and not metadata.solved:
+            self.hint.setText(_FOLLOWING_HINT)
         elif document.metadata.solved:
             if_empty = _EMPTY_HINT if workspace.objects.selected.box else _NEW_OBJECT_HINT
             advice = _CLICK_HINT if is_clicking else _CORRECT_HINT
