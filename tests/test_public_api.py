@@ -58,7 +58,7 @@ def describe(name, thing):
         yield f"{name}{made}" + (f" is a {', '.join(bases)}" if bases else "")
         for member in members(thing):
             value = getattr(thing, member, None)
-            yield f"{name}.{member}{arguments(value) if inspect.isroutine(value) else ''}"
+            yield f"{name}.{member}{arguments(value) if callable(value) and inspect.isroutine(value) else ''}"
     elif inspect.isroutine(thing) and is_ours(thing):
         yield name + arguments(thing)
     else:
