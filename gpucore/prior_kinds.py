@@ -18,6 +18,8 @@ PRIOR_KINDS: tuple[PriorKind, ...] = get_args(PriorKind)
 LEAST_PAINT = 0.51  # of a soft brush's brightest value; just over half, which leaves out a trimap's 128
 
 _SCALES = (1, 100, 255, 65_535)  # what probabilities may be out of
+# Whole numbers may be out of these too, if they peak this near. A weak map of 8 or 16 bits looks the same.
+_LESSER_SCALES = {100: 51, 1000: 900, 4095: 3686, 10_000: 9000}
 _OVERSHOOT = 0.25  # of the scale: what sharp resampling may add at either end
 _LEAST_PEAK = 0.6  # a map that stays below it may be an image with its background erased
 _LABEL_ERROR = 0.2  # how far scaling into an integer type and back may move a label
@@ -35,7 +37,10 @@ def as_prior(values: Array, name: object, xp: Any = np, kind: PriorKind | None =
     if kind == "logits":
         return xp.nan_to_num(0.5 + 0.5 * xp.tanh(values.astype(np.float32) / 2))  # cannot overflow
     values = cleaned(values, name, xp)
-    kind = kind or guess_kind(values, xp)
+    if kind is None:
+        kind = guess_kind(values, xp)
+        if kind == "probabilities" and (doubt := unclear_scale(values, name)):
+            raise InputError(f"{doubt} If it is the first, say so (prior_kind='probabilities').")
     if kind is None:
         raise InputError(f"{unclear_kind(values, name)} Say which (prior_kind=...), or pass logits' sigmoid.")
     if kind == "mask":
@@ -95,6 +100,18 @@ def unclear_kind(values: Array, name: object) -> str:
     """What to tell the user when `guess_kind` gives None."""
     kinds = "labels or probabilities" if values.min() >= 0 else "logits, or a mask or labels that go below 0"
     return f"{_range_text(values, name)}, which could be {kinds}."
+
+
+def unclear_scale(values: Array, name: object) -> str | None:
+    """What to tell the user about probabilities that mark an object on one scale, and nothing on another."""
+    most = float(values.max())
+    scale = _scale(values.dtype, most)
+    if values.dtype.kind == "f" or scale not in _LESSER_SCALES or most == 100:
+        return None
+    return (
+        f"{name} peaks at {most:g}. It could hold probabilities out of {scale:,}, or be a weak map of "
+        f"{8 if scale == 100 else 16} bits that marks nothing."
+    )
 
 
 def are_blended(values: Array) -> bool:
@@ -170,7 +187,8 @@ def _are_whole(values: Array, xp: Any) -> bool:
 def _scale(dtype: np.dtype[Any], most: float) -> int:
     if dtype.kind == "f" or most <= 1:
         return next((scale for scale in _SCALES if most <= scale * (1 + _OVERSHOOT)), _SCALES[-1])
-    return 100 if most == 100 else 255 if most <= 255 else min(np.iinfo(dtype).max, _SCALES[-1])
+    full = 255 if most <= 255 else min(np.iinfo(dtype).max, _SCALES[-1])
+    return next((scale for scale, least in _LESSER_SCALES.items() if least <= most <= scale), full)
 
 
 def _fit_a_scale(values: Array, least: float, most: float) -> bool:

@@ -37,7 +37,17 @@ class Marks:
 
     @cached_property
     def kind(self) -> PriorKind | None:
-        return self.known_kind or guess_kind(self.values)
+        kind = self.known_kind or guess_kind(self.values)
+        return None if kind == "probabilities" and self.may_be_nested_classes else kind
+
+    @cached_property
+    def may_be_nested_classes(self) -> bool:
+        """Whether it has a trimap's values, with more grey than white, as a cell round its nucleus has."""
+        if self.known_kind or self.values.max() != 255:
+            return False
+        black, white, *greys = (np.count_nonzero(self.values == level) for level in (0, 255, 127, 128))
+        is_trimap = max(greys) > white and black + white + max(greys) == self.values.size
+        return is_trimap and guess_kind(self.values) == "probabilities"
 
     def painted(self) -> NDArray[np.bool_]:
         least = self.least_paint * float(self.values.max()) if self.kind == "probabilities" else 0
@@ -145,6 +155,8 @@ def _from_colors(colors: NDArray[Any], path: FilePath, lossy: bool) -> Marks:
         )
     if paper is not None:
         is_plain = not paper.any() or paper.min() == 255
+        if not (lossy or paper.any()) and np.count_nonzero(peaks := colors.reshape(-1, 3).max(axis=0)) == 1:
+            return Marks(colors[..., peaks.argmax()] / np.float32(peaks.max()), "probabilities")
         if is_plain and not lossy:
             return Marks(codes != 0, "mask")
         ink = np.maximum.reduce([abs(colors[..., at] - np.int16(paper[at])) for at in range(3)])

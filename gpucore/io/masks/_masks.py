@@ -50,6 +50,11 @@ def _read_marks(path: FilePath, like: Like, background: bool) -> Marks:
     decoded = decode_layer(path, like)
     check_same_size(path, decoded.image.shape, like)
     marks = find_marks(decoded, path, background=background)
+    if marks.kind is None and marks.may_be_nested_classes:
+        raise InputError(
+            f"{path} has more grey than white, and could be a trimap or two classes. "
+            "Save a mask in black and white, or number the classes 1 and 2."
+        )
     if marks.kind is None:
         values = np.maximum(marks.values, 0)  # Tools mark what to ignore with -1.
         if values.dtype.kind == "f" and (values % 1).any():

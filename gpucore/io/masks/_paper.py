@@ -10,6 +10,7 @@ from gpucore.io.images._image import full_scale
 SURROUNDS = 0.9  # of the border: what the paper holds even where strokes run off the picture
 
 _NEAR = 1 / 8  # of full scale: how far compression or a scanner may move a flat colour
+_DARKEST_PAPER = 0.75  # of full scale, in a grey picture
 _WIDEST_STROKE = 0.2  # of the picture's shorter side
 _VIRIDIS_ZERO = (68, 1, 84)  # how matplotlib saves 0
 _MOST_PAINT_SHADES = 64  # more colours than this, over most of the picture, make a photo
@@ -28,7 +29,7 @@ def is_on_white(levels: NDArray[Any], background: bool) -> bool:
     """
     if levels.dtype.name not in ("bool", "uint8", "uint16"):
         return False
-    least_white = (1 - _NEAR) * full_scale(levels.dtype)
+    least_white = _DARKEST_PAPER * full_scale(levels.dtype)
     if not background and (border_of(levels) >= least_white).mean() < SURROUNDS:
         return False
     is_white = levels >= least_white

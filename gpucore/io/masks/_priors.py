@@ -11,12 +11,12 @@ from gpucore.io.images._image import Image, size_text
 from gpucore.io.masks._align import Like, covers_the_same, decode_layer, has_affine, shape_of, softmax_axis
 from gpucore.io.masks._marks import Marks, find_marks
 from gpucore.io.masks._paper import SURROUNDS, border_of
-from gpucore.prior_kinds import PRIOR_KINDS, PriorKind, as_prior, guess_kind, unclear_kind
+from gpucore.prior_kinds import PRIOR_KINDS, PriorKind, as_prior, guess_kind, unclear_kind, unclear_scale
 from gpucore.runtime import InputError
 
 __all__ = ["PRIOR_KINDS", "AmbiguousPriorError", "PriorKind", "read_prior"]
 
-_LEAST_BORDER = 2 / 3  # that the first of two classes must hold, to be plainly the background
+_MOST_BORDER = 0.5  # One of many classes that holds more of the border may be the background.
 
 
 class AmbiguousPriorError(InputError):
@@ -60,6 +60,9 @@ def read_prior(
 
 
 def _typed(marks: Marks, path: FilePath, kind: PriorKind | None) -> NDArray[Any]:
+    if kind is None and marks.kind == "probabilities" and (doubt := unclear_scale(marks.values, path)):
+        advice = "If it is the first, say so ({})."
+        raise AmbiguousPriorError(Message(doubt, advice, prior_kind="probabilities"), PRIOR_KINDS)
     kind = kind or marks.kind
     if kind is None:
         raise _kind_error(marks.values, path)
@@ -108,9 +111,9 @@ def _from_classes(
     if wanted is None and (softmax_axis(scores) == 0 or kind == "labels"):
         likeliest = scores.argmax(axis=0)
         shares = np.bincount(border_of(likeliest).ravel(), minlength=count) / border_of(likeliest).size
-        if kind == "labels" or (count > 2 and shares[1:].max() < SURROUNDS):
+        if kind == "labels" or (count > 2 and shares[1:].max() < _MOST_BORDER):
             return _typed(Marks(likeliest, "labels"), path, None)
-        wanted = 1 if shares[0] >= _LEAST_BORDER else None
+        wanted = 1 if shares[0] >= SURROUNDS else None
     if wanted is None or not 0 <= wanted < count:
         fact = f"{path} has scores for {count} classes, from 0 to {count - 1}."
         doubt = Message(fact, "Say which is the object ({}).", prior_class=...)

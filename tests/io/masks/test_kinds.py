@@ -10,7 +10,7 @@ from skimage.segmentation import expand_labels
 
 from gpucore.io import read_prior, read_strokes
 from gpucore.prior_kinds import as_prior, as_strokes
-from gpucore.runtime import choose_backend, to_host
+from gpucore.runtime import InputError, choose_backend, to_host
 
 RANDOM = np.random.default_rng(0)
 Y, X = np.indices((300, 400))
@@ -111,5 +111,16 @@ def test_values_on_a_device_are_read_alike(backend):
 
 
 def test_a_map_that_never_nears_white_is_warned_of(caplog):
-    assert as_prior(np.uint8(80 * CLOUDS), "prior").max() < 0.5
-    assert "reaches only 79 of 255" in caplog.text
+    assert as_prior(np.uint8(40 * CLOUDS), "prior").max() < 0.5
+    assert "reaches only 39 of 255" in caplog.text
+
+
+@pytest.mark.parametrize(("peak", "scale"), [(60, 100), (97, 100), (999, 1000), (4095, 4095), (9900, 10_000)])
+def test_a_map_on_a_lesser_scale_is_asked_about_and_then_read_on_it(tmp_path, peak, scale):
+    values = np.uint16(peak * SOFT)
+    np.save(tmp_path / "a.npy", values)
+    for read in (lambda: as_prior(values, "prior"), lambda: read_prior(tmp_path / "a.npy")):
+        with pytest.raises(InputError, match=f"out of {scale:,}.*prior_kind='probabilities'"):
+            read()
+    found = read_prior(tmp_path / "a.npy", prior_kind="probabilities")
+    np.testing.assert_allclose(found, values / scale, atol=1e-6)

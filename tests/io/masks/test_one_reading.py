@@ -10,7 +10,7 @@ import tifffile
 from scipy import ndimage
 from scipy.special import expit
 
-from gpucore import segment
+from gpucore import InputError, segment
 from gpucore.io import (
     AmbiguousPriorError,
     cutout,
@@ -243,3 +243,33 @@ def test_a_class_is_picked_from_logits_channels_and_labels(tmp_path):
     np.testing.assert_allclose(read_prior(tmp_path / "a.tif", DISC.shape, prior_class=0), SOFT, atol=0.002)
     labels = saved(tmp_path / "a.png", np.uint8(DISC + 2 * SQUARE))
     np.testing.assert_array_equal(read_prior(labels, prior_class=2), SQUARE)
+
+
+def test_a_softmax_is_asked_about_unless_its_border_bears_the_first_class_out(tmp_path):
+    close_up, ground = RADIUS < 116, Y > 140
+    for classes in ([close_up, ~close_up], [DISC, ground, ~(DISC | ground)]):
+        with pytest.raises(AmbiguousPriorError, match="prior_class="):
+            read_prior(saved(tmp_path / "a.npy", np.float32(classes)), DISC.shape)
+
+
+def test_grey_round_a_small_white_core_is_not_taken_for_a_trimap(tmp_path):
+    classes = np.uint8([0, 128, 255])[1 * DISC + (RADIUS < 15)]
+    path = saved(tmp_path / "a.png", classes)
+    with pytest.raises(AmbiguousPriorError, match="prior_kind="):
+        read_prior(path)
+    with pytest.raises(InputError, match="a trimap or two classes"):
+        read_strokes(path)
+    np.testing.assert_array_equal(
+        [read_prior(path, prior_kind="labels"), read_labels(path).pixels], [classes] * 2
+    )
+
+
+@pytest.mark.parametrize("ink", [0, 30])
+def test_dark_strokes_on_light_grey_paper_are_marked(tmp_path, ink):
+    assert_marks(saved(tmp_path / "a.png", np.uint8([205, ink])[1 * LINE]), LINE)
+
+
+def test_a_map_in_one_channel_of_a_colour_file_is_read_as_in_grey(tmp_path):
+    red = np.uint8(np.rint(255 * SOFT))
+    found = read_prior(saved(tmp_path / "a.png", np.dstack([red, 0 * red, 0 * red])))
+    np.testing.assert_allclose(found, SOFT, atol=0.002)

@@ -23,7 +23,7 @@ MAPS = {
     "sharp": np.clip(40.5 - RADIUS, 0, 1),
     "blurred box": ndimage.uniform_filter(((abs(Y - 60) < 30) & (abs(X - 70) < 40)) * 1.0, 3),
     "noisy": np.clip(SOFT + RANDOM.normal(0, 0.1, SOFT.shape), 0, 1),
-    "unsure": 0.05 + 0.3 * SOFT,
+    "unsure": 0.03 + 0.15 * SOFT,
     "ramp": np.tile(np.linspace(0, 1, 1600), (20, 1)),
     "enlarged": np.kron(SOFT[::4, ::4], np.ones((8, 8))),
 }
