@@ -34,6 +34,7 @@ _EXACT_IN_FLOAT = 2**53
 _LARGEST_INTEGER = 2**63 - 1
 _ORDINALS = ("first", "second")
 _RARE_BLANKS = "\v\f\u00a0\u2009\u202f\u3000"
+_ROUNDED_ID = r"^\d[.,]\d{1,5}E\+1\d$"  # as a spreadsheet saves a long number
 _NOT_AN_ERROR = rf'(?!{SPREADSHEET_ERROR}(?![^\s,;|"]))'  # #N/A begins no comment.
 COMMENT = re.compile(rf'\s*"?{_NOT_AN_ERROR}[#%]')
 
@@ -125,6 +126,9 @@ class Cells:
     def _numbers(self, column: int, what: str, are_ids: bool) -> list[NDArray[Any]]:
         """An array for each block."""
         chunks = self.table[column].chunks
+        if are_ids and any(pc.ascii_is_decimal(chunk).false_count for chunk in chunks):
+            is_rounded = np.asarray(pc.match_substring_regex(self.table[column], _ROUNDED_ID))
+            self.refuse_any(is_rounded, column, "the vertex {} has lost digits. Save the ids as text.")
         parts = [self._cast(chunk) for chunk in chunks]
         if any(part is None for part in parts) and self.numbers.decimal is None:
             # The decimal mark may differ from the one assumed, so it is learned before any cast is kept.

@@ -112,6 +112,8 @@ def _read_top(lines: Lines, sample: list[str], preamble: _Preamble, options: Opt
         raise InputError(f"{lines.name} lists no edges. An edge list has two vertices on each line.")
     if separator is None or (separator == "\t" and looks_numeric(rows[0].cells[0])):
         rows = [without_remark(row, 2) for row in rows]
+    if _has_unheaded_row_names(rows, sample[rows[-1].line - lines.number]):
+        rows[0] = Row(rows[0].line, ["", *rows[0].cells])
     header, start = find_header(rows, are_known, key_columns=2)
     if start > rows[0].line and header is None:
         lines.note(rows[0].line, f"{_quoted(rows[0])} is not an edge, and is taken for a title.")
@@ -127,6 +129,11 @@ def _read_top(lines: Lines, sample: list[str], preamble: _Preamble, options: Opt
     if len(first.cells) < 2:
         raise lines.error(first.line, f"an edge needs two vertices, and {first.cells[0][:40]!r} is one.")
     if separator == "," and options.header is None and numbers_the_columns(first.cells):
+        if _stands_apart(first, rows[1:]):
+            doubt = f"{_quoted(first)} could be an edge, or the numbers that pandas gives to columns."
+            raise lines.error(
+                first.line, Message(doubt, "Say whether it names the columns ({}).", header=...)
+            )
         advice = "If it numbers the columns, as pandas does, say so ({})."
         lines.note(first.line, Message(f"{_quoted(first)} is read as an edge.", advice, header=True))
     # SNAP names the columns in its last comment.
@@ -135,6 +142,22 @@ def _read_top(lines: Lines, sample: list[str], preamble: _Preamble, options: Opt
     if separator == "\t" and all(looks_numeric(cell) and " " not in cell for cell in first.cells):
         separator = None  # Lists of numbers mix tabs and spaces.
     return _Top(separator, Row(first.line, headings), rows, False)
+
+
+def _has_unheaded_row_names(rows: list[Row], last_line: str) -> bool:
+    """R's write.table puts a quoted name before each row, and no heading over those."""
+    first, *others = rows
+    is_one_short = {len(row.cells) for row in others} == {len(first.cells) + 1}
+    is_header = len(first.cells) > 1 and not any(map(looks_numeric, first.cells))
+    return is_one_short and is_header and re.match(r'"\d+"', last_line) is not None
+
+
+def _stands_apart(first: Row, others: list[Row]) -> bool:
+    """Whether 0,1 is unlike a first edge: it is repeated, or the other ids or weights are of another kind."""
+    ids = [int(cell) for row in others for cell in row.cells[:2] if cell.isdecimal() and len(cell) < 20]
+    is_repeated = any(row.cells[:2] == first.cells[:2] for row in others)
+    has_fractions = len(others) > 1 and all("." in row.cell(2) for row in others)
+    return is_repeated or has_fractions or min(ids, default=0) > 2
 
 
 def _plain_weights(text: str) -> str:

@@ -61,7 +61,8 @@ def choose_weight(cells: Cells, header: Row, ends: tuple[int, int], options: Opt
     if not headings:
         third = next((column for column in others if not cells.is_empty(column)), None)
         return third if third is not None and cells.is_numeric(third) else None
-    words = {column: set(heading_words(header.cell(column))) for column in others if header.cell(column)}
+    headed = [column for column in others if header.cell(column) and not _numbers_the_rows(headings[column])]
+    words = {column: set(heading_words(headings[column])) for column in headed}
     preferred = (_CAPACITY_WORDS, _WEIGHT_WORDS) if options.capacities else (_WEIGHT_WORDS, _CAPACITY_WORDS)
     first_choice, second_choice = (
         [column for column in words if words[column] & wanted] for wanted in preferred
@@ -126,7 +127,12 @@ def _is_bare_matrix(rows: list[Row]) -> bool:
 def _describes_the_edge(heading: str) -> bool:
     words = heading_words(heading)
     is_measure = not (_CAPACITY_WORDS | _WEIGHT_WORDS).isdisjoint(words) and words != ["w"]  # as in "v,w"
-    return is_measure or words in (["id"], ["index"], ["edge"], ["edge", "id"])
+    return is_measure or _numbers_the_rows(heading) or words in (["id"], ["edge"], ["edge", "id"])
+
+
+def _numbers_the_rows(heading: str) -> bool:
+    """As pandas heads an index that was reset, or that was saved and read again."""
+    return heading.casefold() == "index" or heading.startswith("Unnamed: 0")
 
 
 def _named_ends(headings: list[str]) -> tuple[int, int] | None:

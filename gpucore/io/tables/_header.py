@@ -108,6 +108,15 @@ def numbers_the_columns(cells: list[str]) -> bool:
     return len(headings) > 1 and headings == [str(number) for number in range(len(headings))]
 
 
+def check_first_point(row: Row, name: str) -> None:
+    """In a table of points without a header, a first row 0,1 has two readings."""
+    if numbers_the_columns(row.cells):
+        raise InputError(
+            f"{name}, line {row.line} could be a point, or the numbers that pandas gives to columns. "
+            "Put a header such as x,y above it, or in its place."
+        )
+
+
 def heading_words(heading: str) -> list[str]:
     """`FromNodeId`, `from_node_id` and `FROM NODE ID` give the same words."""
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_A-Za-z]+", heading)]

@@ -1,13 +1,12 @@
 """A table with a row for each point."""
 
-import logging
 import re
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.io.tables._header import heading_words, numbers_the_columns, numeric_columns
+from gpucore.io.tables._header import check_first_point, heading_words, numbers_the_columns, numeric_columns
 from gpucore.io.tables._spreadsheet import Numbers, Row, line_error, looks_numeric
 from gpucore.io.tours._cities import Cities, straight_distances
 from gpucore.runtime import InputError
@@ -74,9 +73,8 @@ def _unnamed_axes(headings: list[str], body: list[Row], name: str) -> list[int]:
             f"{name}: the first column of numbers could be x, or could number the points. "
             "To say which, head the columns x and y, with a first line such as x,y,z or id,x,y."
         )
-    if not headings and numbers_the_columns(body[0].cells):
-        doubt = f"{name}, line {body[0].line} is read as a point. If pandas wrote it, replace it with x,y."
-        logging.getLogger("gpucore").warning(doubt)
+    if not headings:
+        check_first_point(body[0], name)
     if len(columns) == 2 or (len(columns) == 3 and not is_headed):
         return columns
     raise InputError(

@@ -6,7 +6,7 @@ from itertools import permutations
 import pytest
 
 from gpucore import InputError
-from gpucore.io.annotations import find_prompts, read_prompts
+from gpucore.io.annotations import find_prompts, read_points, read_prompts
 
 CLEAN = (
     "image,x0,y0,x1,y1,label\nsub/my cat.jpg,1.5,2,30,40,Käse\ndog.jpg,5,6,7,8,\nsub/my cat.jpg,3,4,50,60,b\n"
@@ -179,3 +179,9 @@ def test_a_damaged_file_gives_a_message_or_sound_boxes(tmp_path, name, content):
             x0, y0, x1, y1 = prompt.pixel_box(100, 50)
             assert x0 <= x1
             assert y0 <= y1
+
+
+def test_the_column_numbers_of_pandas_are_no_click(tmp_path):
+    (tmp_path / "a.csv").write_text("0,1\n20,30\n40,50\n")
+    with pytest.raises(InputError, match="line 1 could be a point, or the numbers that pandas gives"):
+        read_points(tmp_path / "a.csv")

@@ -376,3 +376,28 @@ def test_reading_can_be_cancelled(read):
     cancel = Event()
     with pytest.raises(gpucore.Cancelled):
         read("1 2\n" * 400_000, progress=lambda report: report.done == 2 and cancel.set(), cancel=cancel)
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("index,a,b\n0,5,6\n1,6,7\n", [(5, 6), (6, 7)]),
+        ("Unnamed: 0,a,b\n0,5,6\n1,6,7\n", [(5, 6), (6, 7)]),
+        ('"V1" "V2" "V3"\n"1" 5 6 3\n"2" 6 7 4\n', [(5, 6, 3), (6, 7, 4)]),
+        ('"from" "to"\n"1" "a" "b"\n"2" "b" "c"\n', [("a", "b"), ("b", "c")]),
+    ],
+)
+def test_a_data_frames_row_numbers_are_neither_vertices_nor_weights(read, text, edges):
+    assert listed(read(text)) == edges
+
+
+@pytest.mark.parametrize("text", ["0,1\n5,6\n6,7\n", "0,1,2\n0,1,7\n1,3,9\n", "0,1,2\n1,2,7.5\n2,3,9.0\n"])
+def test_column_numbers_that_are_unlike_the_edges_are_asked_about(read, text):
+    with pytest.raises(gpucore.InputError, match=r"line 1.*pandas.*header="):
+        read(text)
+    assert [len(read(text, header=header).tails) for header in (True, False)] == [2, 3]
+
+
+def test_an_id_that_a_spreadsheet_rounded_is_refused(read):
+    with pytest.raises(gpucore.InputError, match=r"line 3.*1\.23457E\+11.*lost digits"):
+        read("source,target\n1,2\n1.23457E+11,3\n")

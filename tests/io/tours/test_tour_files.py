@@ -100,7 +100,7 @@ def test_a_gzipped_file_from_windows(read):
         (",0,1,2\n0,0,0,1\n1,3,0,1\n2,0,4,1", TRIANGLE, ["0", "1", "2"]),
         ("0,1\n0.0,0.0\n3.0,0.0\n0.0,4.0", TRIANGLE, [1, 2, 3]),
         ("0,1,2\n0,3,4\n3,0,5\n4,5,0", TRIANGLE, ["0", "1", "2"]),
-        ("0,1\n3,1\n0,5", TRIANGLE, [1, 2, 3]),
+        ("x,y\n0,1\n3,1\n0,5", TRIANGLE, [1, 2, 3]),
         ("# x y\n0.0e+00 0.0e+00\n3.0e+00 0.0e+00\n0.0e+00 4.0e+00", TRIANGLE, [1, 2, 3]),  # NumPy
         ('"","V1","V2","V3"\n"1",0,3,4\n"2",3,0,5\n"3",4,5,0', TRIANGLE, ["1", "2", "3"]),  # R
         ("0 0\n3 0\n0 4", TRIANGLE, [1, 2, 3]),
@@ -141,6 +141,7 @@ def test_latitude_and_longitude_give_kilometres(read):
         ("x,y\n0,0\n1,oops", "line 3: the coordinate 'oops' is not a number"),
         ("x,y\n0,oops\n1,1\n2,2", "line 2: the coordinate 'oops' is not a number"),
         ("x,y\n0,0\n1,", "line 3: the coordinate is missing"),
+        ("0,1\n3,1\n0,5", "line 1 could be a point, or the numbers that pandas gives"),
         ("x,y\n0,0\n1,inf", "must be finite"),
         ("x;y\n1.234;0\n2;0", "decimal="),
         ("min x,max x,y\n0,1,2\n3,4,5", "name the same axis"),

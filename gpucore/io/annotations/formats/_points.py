@@ -6,7 +6,7 @@ from gpucore.io._open import FilePath, read_text
 from gpucore.io.annotations._parsing import click_prompt
 from gpucore.io.annotations._prompts import DEFAULT_LABEL, Prompt
 from gpucore.io.annotations.formats._table import IMAGE_HEADINGS, plain_headings
-from gpucore.io.tables._header import Table, read_table
+from gpucore.io.tables._header import Table, check_first_point, read_table
 from gpucore.io.tables._spreadsheet import DecimalMark, Numbers
 from gpucore.runtime import InputError
 
@@ -32,6 +32,8 @@ def read_points(
     table = read_table(read_text(Path(path), encoding), name, lambda cells: _axes(plain_headings(cells)))
     if not table.rows:
         raise InputError(f"{name} lists no points.")
+    if table.header is None:
+        check_first_point(table.rows[0], name)
     headings = _checked_headings(name, table)
     columns = {axis: headings.index(axis) for axis in _axes(headings)}
     numbers = Numbers(name, table.separator, decimal)
