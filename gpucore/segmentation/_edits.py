@@ -16,6 +16,7 @@ from gpucore.segmentation.corrections._way import Way
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._object_energy import confining_box, unary_term
 from gpucore.segmentation.energy._unary import HARD
+from gpucore.segmentation.features._coarse_grid import CoarseGrid
 from gpucore.segmentation.features._planes import Labeling, Patch
 from gpucore.segmentation.prompts._numbers import BACKGROUND
 
@@ -111,8 +112,8 @@ class Edits:
         segmenter.forget()
         segmenter.adopt(stored or {}, settings)
         segmenter.find_answers(self.fresh, settings, monitor)
-        for way, painted in self._painted.items():
-            self._correction(way, settings).finish(painted, monitor)
+        for way in self._painted:
+            self._finish(way, settings, monitor)
         self._apply_corrections()
         labels = Runs.of(segmenter.labels, backend) if self._painted else self._base.runs
         if self.fresh:
@@ -148,15 +149,29 @@ class Edits:
             way = Way(wish > 0, abs(wish))
             self._painted[way] = area.joined(self._painted.get(way))
 
-    def _correction(self, way: Way, settings: SegmentSettings) -> Correction:
-        if way.number not in self._extents:
-            self._extents[way.number] = self._base.runs.bounds(way.number, self._frame)
+    def _extent(self, number: int) -> Region | None:
+        if number not in self._extents:
+            self._extents[number] = self._base.runs.bounds(number, self._frame)
+        return self._extents[number]
+
+    def _correction(self, way: Way, settings: SegmentSettings, grid: CoarseGrid | None = None) -> Correction:
         scene, answer = self._scene, self._answers.get(way.number)
         box = confining_box(scene, way.number, answer)
-        grid = choose_grid(scene, box, self._extents[way.number], self._painted[way])
+        grid = grid or choose_grid(scene, box, self._extent(way.number), self._painted[way])
         if way not in self._corrections or self._corrections[way].grid != grid:
             self._corrections[way] = Correction(scene, self._base.plane, way, grid, answer, settings)
         return self._corrections[way]
+
+    def _finish(self, way: Way, settings: SegmentSettings, monitor: Monitor) -> None:
+        def has(columns: Array, rows: Array) -> Array:
+            return self._base.runs.at(rows * self._frame.x1 + columns) == way.number
+
+        painted = self._painted[way]
+        bounds = painted.joined(self._extent(way.number))
+        if answer := self._segmenter.sources.correction(way.number, way.adds, has, bounds, settings, monitor):
+            self._correction(way, settings, answer.grid).finish_by(answer.log_odds, painted, monitor)
+        else:
+            self._correction(way, settings).finish(painted, monitor)
 
     def _apply_corrections(self) -> Region | None:
         """Removals come first, so that an object may take what another loses. Returns what was reset."""

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from gpucore.runtime import Monitor
+from gpucore.pixels import Region
+from gpucore.runtime import Array, Monitor
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._scene import Scene
@@ -62,3 +63,23 @@ class Sources:
                 self.views = Views(network, self._scene.image.pixels)
             for number, answer in from_model(self._scene, self.views, for_model, self.levels, may_crop):
                 yield number, answer or from_colors(self._scene, number, settings, monitor.silent())
+
+    def correction(
+        self,
+        number: int,
+        adds: bool,
+        has: Callable[[Array, Array], Array],
+        bounds: Region,
+        settings: SegmentSettings,
+        monitor: Monitor,
+    ) -> CoarseAnswer | None:
+        """What a model makes of a correction in a picture, if there is one. See `ask_correction`."""
+        if not settings.model or self._scene.image.grid.is_volume:
+            return None
+        network = load_network(settings.model, self._scene.image.backend, monitor)
+        from gpucore.segmentation.learned._correcting import ask_correction
+        from gpucore.segmentation.learned._views import Views
+
+        if self.views is None or self.views.network is not network:
+            self.views = Views(network, self._scene.image.pixels)
+        return ask_correction(self._scene, self.views, number, adds, has, bounds)

@@ -6,7 +6,7 @@ the present outline. So it does not matter which source the object came from.
 
 import numpy as np
 
-from gpucore.pixels import Region
+from gpucore.pixels import Region, bounds_of
 from gpucore.runtime import Array, Monitor, to_host
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.corrections import _weights as weights
@@ -72,35 +72,73 @@ class Correction:
         """Keep up with a stroke within `painted`, by distances and edges alone. Returns whether it had to."""
         if self._edited is None:
             return False
-        area = self._spread(painted, weights.DRAWING_INERTIA, weights.DRAWING_REACH)
+        area = self._spread(painted, weights.WHILE_DRAWN)
         self.cut.run(self._term, self._reach, area, monitor, _SPARE_SHARE)
         return True
 
     def finish(self, painted: Region, monitor: Monitor) -> None:
         """Fit the colours and cut in turn."""
-        area = self._spread(painted, weights.INERTIA, weights.REACH)
+        area = self._spread(painted, weights.WITH_COLORS)
         marks, (own, other) = to_host(self._coarse.marks), to_host(self._coarse.distances[: To.OTHER + 1])
         is_settled, is_painted = marks & SETTLED != 0, marks & Mark.OWN != 0
-        is_far = ~is_settled & (own > weights.OTHER_RANGE * STEP_UNITS) | (marks & Mark.OTHER != 0)
-        changes = (own < weights.SAMPLE_RANGE * STEP_UNITS) & (own < other)
+        excess = self._excess(is_settled, is_painted)
+        opposed = (self._way.sign * weights.TOO_FAR * LOG_ODDS_UNITS * excess).astype(np.int16)
+        self._spatial_prior -= self._scene.image.backend.array(opposed)
+        is_far = (own > weights.OTHER_RANGE * STEP_UNITS) | (excess >= 1)
+        is_far = is_far & ~is_settled | (marks & Mark.OTHER != 0)
+        changes = (own < weights.SAMPLE_RANGE * STEP_UNITS) & (own < other) & (excess < 0.5)
         for _ in range(weights.ROUNDS):
             moving = changes | is_painted
             mixtures = self._fit_mixtures(marks, is_settled | moving, is_far & ~moving)
             self.cut.run(self._unary(mixtures), self._reach, area, monitor)
-            changes = self._at_middles(self.cut.keep_joined())
+            changes = self._at_middles(self.cut.keep_joined()) & (excess < 0.5)
 
-    def _spread(self, painted: Region, inertia: float, reach: float) -> Region:
+    def finish_by(self, log_odds: Array, painted: Region, monitor: Monitor) -> None:
+        """Follow a source that has seen the stroke, within the piece of its change that the stroke is on."""
+        from scipy import ndimage
+
+        self._spread(painted, weights.WITH_ANSWER, opposite=Mark.OTHER)
+        self._spatial_prior += log_odds
+        marks, favour = to_host(self._coarse.marks), self._way.sign * to_host(self._spatial_prior)
+        is_painted, touching = marks & Mark.OWN != 0, np.ones((3, 3, 3), bool)
+        pieces = ndimage.label((favour > 0) & (marks & SETTLED == 0) | is_painted, touching)[0]
+        reach = ndimage.maximum_filter(np.isin(pieces, pieces[is_painted]), 2 * weights.SPARE_CELLS + 1)
+        cells = bounds_of(reach, self.grid.cells)
+        area = painted.joined(cells and self.grid.pixels_under(cells))
+        self.cut.run(self._term, Reach(self.grid, self._scene.image.backend.array(reach)), area, monitor)
+        self.cut.keep_joined()
+
+    def _excess(self, is_settled: Array, is_painted: Array) -> Array:
+        """From 0 to 1, for the cells that are further off than the stroke is from the present outline.
+
+        People aim at the middle of a mistake, so a stroke that keeps near the outline means a small one.
+        """
+        from scipy import ndimage
+
+        if not is_settled.any() or not is_painted.any():
+            return np.zeros(is_settled.shape)
+        sides = np.array(self.grid.cell_sides(self._scene.image.grid))
+        depths = ndimage.distance_transform_edt(~is_settled, sides / sides.min())
+        depth = depths[is_painted].max() + weights.LEAST_DEPTH
+        lengths = ndimage.distance_transform_edt(~is_painted, sides / sides.min())
+        return (np.maximum(depths / weights.DEPTH_SHARE, lengths / weights.LENGTH_SHARE) / depth - 1).clip(
+            0, 1
+        )
+
+    def _spread(
+        self, painted: Region, spread: weights.Spread, opposite: int = Mark.OTHER | Mark.OUTSIDE
+    ) -> Region:
         """Measure the distances from the strokes. Returns the bounds of the pixels that may change."""
         assert self._edited is not None
         coarse, grid, operations = self._coarse, self.grid, self.cut.operations
         if self._edited.meets(grid.window):
             operations.mark_strokes(coarse, grid.cells_over(self._edited))
         side = grid.cells.cells ** (1 / len(self._scene.image.grid.shape))
-        least = max(round(weights.FLAT_LENGTH / side * STEP_UNITS), 1)
+        least = max(round(spread.flat_length / side * STEP_UNITS), 1)
         own = Geodesic(Mark.OWN, (least - round(weights.NOISE_STEP * STEP_UNITS),) * 3, least_step=least)
-        coarse.measure([own, own._replace(seeds=Mark.OTHER | Mark.OUTSIDE)], self._scale.most_step)
-        nats = (round(weight * LOG_ODDS_UNITS) for weight in (weights.NEAR_STROKE, inertia))
-        falloff = Falloff(*nats, round(weights.RANGE * STEP_UNITS), round(reach * STEP_UNITS))
+        coarse.measure([own, own._replace(seeds=opposite)], self._scale.most_step)
+        units = LOG_ODDS_UNITS, LOG_ODDS_UNITS, STEP_UNITS, STEP_UNITS
+        falloff = Falloff(*(round(value * unit) for value, unit in zip(spread[:4], units, strict=True)))
         changed, reached = operations.write_prior(coarse, falloff, self._spatial_prior, self._reach.cells)
         self.cut.note_edit(self._edited.joined(changed and grid.pixels_under(changed, 1)))
         self._edited = None
