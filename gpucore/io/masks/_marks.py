@@ -46,7 +46,7 @@ class Marks:
         if self.known_kind or self.values.max() != 255:
             return False
         black, white, *greys = (np.count_nonzero(self.values == level) for level in (0, 255, 127, 128))
-        is_trimap = max(greys) > white and black + white + max(greys) == self.values.size
+        is_trimap = bool(max(greys) > white and black + white + max(greys) == self.values.size)
         return is_trimap and guess_kind(self.values) == "probabilities"
 
     def painted(self) -> NDArray[np.bool_]:

@@ -185,3 +185,16 @@ def test_the_column_numbers_of_pandas_are_no_click(tmp_path):
     (tmp_path / "a.csv").write_text("0,1\n20,30\n40,50\n")
     with pytest.raises(InputError, match="line 1 could be a point, or the numbers that pandas gives"):
         read_points(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("heading", ["category_name", "Label Name", "class_id", "category_id"])
+def test_classes_are_found_under_the_headings_of_other_tools(tmp_path, heading):
+    (tmp_path / "a.csv").write_text(f"image,x0,y0,x1,y1,{heading}\na.png,1,2,30,40,7\n")
+    assert read_prompts(tmp_path / "a.csv").images[0].prompts[0].label == "7"
+
+
+def test_a_coco_box_in_fractions_is_not_cut_as_one_pixel(tmp_path):
+    box = {"id": 1, "image_id": 1, "bbox": [0.1, 0.2, 0.3, 0.4]}
+    content = {"images": [{"id": 1, "file_name": "a.png"}], "annotations": [box], "categories": []}
+    (tmp_path / "a.json").write_text(json.dumps(content))
+    assert "looks like fractions" in read_prompts(tmp_path / "a.json").images[0].problem

@@ -28,6 +28,7 @@ from gpucore.io.annotations._parsing import (
 )
 from gpucore.io.annotations._paths import locate_images
 from gpucore.io.annotations._prompts import DEFAULT_LABEL, Prompt, PromptedImage, PromptList, numbered_classes
+from gpucore.runtime import InputError
 
 Record: TypeAlias = Mapping[str, Any]
 
@@ -98,6 +99,8 @@ def _prompt(origin: str, annotation: Record, classes: dict[int, str]) -> Prompt:
     # CVAT leaves a rectangle's bbox unturned. An outline's, such as an ellipse's, already holds the turn.
     if degrees and outline and (isinstance(outline, dict) or len(set(np.hstack(outline))) > 4):
         degrees = 0
+    if max(x, y) <= 1 and 0 < width * height < 1 and max(width, height) <= 1:
+        raise InputError(f"{origin}: the box looks like fractions of the image. Give pixels.")
     return rectangle_prompt(origin, label, (x, y, x + width, y + height), degrees)
 
 

@@ -15,7 +15,16 @@ from gpucore.io.tables._spreadsheet import DecimalMark, Numbers, Row, looks_nume
 from gpucore.runtime import InputError
 
 IMAGE_HEADINGS = ("image", "imagepath", "imagefile", "path", "filepath", "file", "filename", "imagename")
-_LABEL_HEADINGS = ("label", "class", "category", "classname")
+_LABEL_HEADINGS = (
+    "label",
+    "class",
+    "category",
+    "classname",
+    "categoryname",
+    "labelname",
+    "classid",
+    "categoryid",
+)
 _FILE_HEADINGS = ("foreground", "background", "prior")
 _FOUR_CORNERS = tuple(tuple(f"{axis}{first + k}" for k in range(4) for axis in "xy") for first in (0, 1))
 _CORNERS = (
