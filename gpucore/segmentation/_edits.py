@@ -65,7 +65,7 @@ class Edits:
 
         self._painted: dict[Way, Region] = {}  # bounds each correction's strokes
         wishes = Runs.combine(_wish, strokes, base.runs)
-        for wish in wishes.distinct:
+        for wish in filter(self._is_correction, wishes.distinct):
             self._note_wish(wish, wishes.bounds(wish, self._frame))
         self._corrections: dict[Way, Correction] = {}
         self._extents: dict[int, Region | None] = {}
@@ -84,7 +84,7 @@ class Edits:
             wishes = _wish(
                 strokes[where], self._base.runs.at(np.ravel_multi_index(places, self._frame.shape))
             )
-            for wish in set(np.unique(wishes).tolist()) - {0}:
+            for wish in filter(self._is_correction, np.unique(wishes).tolist()):
                 own = places[:, wishes == wish]
                 ends = zip(own.min(1).tolist(), (own.max(1) + 1).tolist(), strict=True)
                 self._note_wish(wish, Region.spanning(ends))
@@ -96,10 +96,13 @@ class Edits:
         for way, painted in self._painted.items():
             is_new |= self._correction(way, settings).follow(painted, monitor)
         if not is_new:
-            return segmenter.follow_strokes(self.highest, settings, monitor) if self.fresh else None
+            changed = segmenter.follow_strokes(self.highest, settings, monitor) if self.fresh else None
+            self._hand_back(changed)
+            return changed
         before = self._apply_corrections()
         if self.fresh:
             segmenter.cut(settings, monitor, self._held(settings))
+            self._hand_back(segmenter.window)
             self.previewed = self._frame
         self._is_cut = True
         return hull([before, self.previewed])
@@ -144,10 +147,13 @@ class Edits:
             return self._history
         return self._history.reaching(self._strokes, labels, solved, origin, self._prompts.prior is not None)
 
+    def _is_correction(self, wish: int) -> bool:
+        return abs(wish) in self._history.objects and abs(wish) not in self.solved
+
     def _note_wish(self, wish: int, area: Region | None) -> None:
-        if area and abs(wish) not in self.fresh:
-            way = Way(wish > 0, abs(wish))
-            self._painted[way] = area.joined(self._painted.get(way))
+        way = Way(wish > 0, abs(wish))
+        if painted := hull([area, self._painted.get(way)]):
+            self._painted[way] = painted
 
     def _extent(self, number: int) -> Region | None:
         if number not in self._extents:
@@ -184,6 +190,12 @@ class Edits:
         self.previewed = hull(cut.bounds for cut in cuts)
         return before
 
+    def _hand_back(self, area: Region | None) -> None:
+        """In a preview too, an older object gets back what a move took from it and then gave up."""
+        if area and self._history.objects and not self._painted:
+            labels, base = (_rows(plane, area) for plane in (self._segmenter.labels, self._base.plane))
+            labels += base * (labels == 0)
+
     def _held(self, settings: SegmentSettings) -> Array:
         """What a fresh object must outbid to take a pixel from an older one: that one's unary term, or 0."""
         if not self._history.objects or not (window := self._segmenter.window):
@@ -205,9 +217,16 @@ class Edits:
                 self._scene.terms.write_unary(labeling, number, term, bounds, unused)
         kept = self._history.kept_from(self.fresh, self._strokes)
         CodedPlane(backend, least, ZEROS).write(Runs.combine(lambda flag: flag * HARD, kept))
-        rows = window.slices[:2]
-        backend.xp.maximum(held[rows], least[rows], out=held[rows])
+        backend.xp.maximum(_rows(held, window), _rows(least, window), out=_rows(held, window))
         return held
+
+
+def _rows(plane: Array, area: Region) -> Array:
+    """A flat view of the rows from the area's first to its last. CuPy compiles anew for each other layout."""
+    _, rows, columns = plane.shape
+    return plane.reshape(-1)[
+        (area.z0 * rows + area.y0) * columns : ((area.z1 - 1) * rows + area.y1) * columns
+    ]
 
 
 def _wish(strokes: Array, labels: Array) -> Array:

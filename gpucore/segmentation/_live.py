@@ -256,5 +256,6 @@ def warm_up(backend: BackendName = "auto") -> Literal["cuda", "cpu"]:
     live.update()
     live.commit()
     live.set_strokes(70, 40, np.full((2, 2), 2, np.int32))
+    live.update()
     live.commit()
     return live.backend

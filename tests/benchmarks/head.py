@@ -73,9 +73,8 @@ def strokes():
 def network():
     """(source, sink, capacities) for `grid_min_cut`: the 6-neighbour network of `segment`, with no flow."""
     marks, caught, make_engine = strokes(), [], _move.make_engine
-    live, fresh = gpucore.LiveSegmentation(volume()), gpucore.LiveSegmentation(volume())
+    live = gpucore.LiveSegmentation(volume())
     live.set_strokes(0, 0, marks)
-    live.refit()
 
     def catching(*arguments):
         engine = make_engine(*arguments)
@@ -84,11 +83,8 @@ def network():
             engine.solve = mock.Mock(side_effect=gpucore.Cancelled)
         return engine
 
-    fresh.restore(
-        boxes=[], strokes=marks, labels=live.labels(), model=live.model, settings=gpucore.SegmentSettings()
-    )
     with mock.patch.object(_move, "make_engine", catching), suppress(gpucore.Cancelled):
-        fresh.update()
+        live.refit()
     terminals, capacities = (
         np.ascontiguousarray(to_host(part)) for part in (caught[0].terminals, caught[0].residuals)
     )

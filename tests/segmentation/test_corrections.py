@@ -143,6 +143,16 @@ def test_any_stroke_goes_one_way_while_drawn_and_when_committed(seed):
     assert moved > 50
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_new_object_only_takes_pixels_while_it_is_drawn(seed):
+    session = Session(PHOTO, boxes=BOXES)
+    before = session.labels.copy()
+    for where, _ in random_strokes(seed, 6):
+        session.paint(where, 3)
+        assert_one_way(before, session.solve("update"), session.strokes, 3)
+    assert_one_way(before, session.solve("commit"), session.strokes, 3)
+
+
 @pytest.mark.parametrize("connectivity", [6, 26])
 def test_corrections_in_a_volume_go_through_its_slices(backend, connectivity):
     z, y, x = np.indices((10, 20, 32))

@@ -84,7 +84,7 @@ class Correction:
         excess = self._excess(is_settled, is_painted)
         opposed = (self._way.sign * weights.TOO_FAR * LOG_ODDS_UNITS * excess).astype(np.int16)
         self._spatial_prior -= self._scene.image.backend.array(opposed)
-        is_far = (own > weights.OTHER_RANGE * STEP_UNITS) | (excess >= 1)
+        is_far = (own > weights.OTHER_RANGE * STEP_UNITS) | (excess == 1)
         is_far = is_far & ~is_settled | (marks & Mark.OTHER != 0)
         changes = (own < weights.SAMPLE_RANGE * STEP_UNITS) & (own < other) & (excess < 0.5)
         for _ in range(weights.ROUNDS):

@@ -56,7 +56,7 @@ class Runs:
         """The values other than 0."""
         return set(np.unique(self.values).tolist()) - {0}
 
-    def at(self, pixels: Array) -> NDArray[np.int32]:
+    def at(self, pixels: Array) -> Array:
         return self.values[np.searchsorted(self.starts, pixels.astype(np.int32), "right") - 1]
 
     def changes_from(self, before: "Runs") -> "Runs":

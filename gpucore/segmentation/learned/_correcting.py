@@ -47,7 +47,8 @@ def ask_correction(
         logits = network.decode(views.embedding(view), [asked]).logits[0, 0]
         window = scene.image.grid.around(marks.box or bounds.joined(bounds_in_picture(logits, view)), 1)
         grid = CoarseGrid.choose(scene.image.grid, window, _CELLS)
-        nats = _NATS_PER_LOGIT * resampled(logits, view, window, grid.factors[1:], grid.cells.shape[1:])
+        _, high, wide = grid.factors
+        nats = _NATS_PER_LOGIT * resampled(logits, view, window, (high, wide), grid.cells.shape[1:])
         log_odds = (nats.clamp(-_MOST_NATS, _MOST_NATS) * LOG_ODDS_UNITS).to(torch.int16)[None]
         return CoarseAnswer(grid, network.to_backend(log_odds, scene.image.backend))
 
