@@ -85,8 +85,8 @@ def latency(user, box):
     for point in [points[0], *points]:  # The first round compiles kernels, and is left out.
         hovers.append(watch.time(lambda point=point: user.move_to(point), "preview"))
         clicks.append(click(point, LEFT))
-        rows, columns = np.nonzero(user.document.labels[::8, ::8])
-        corrections.append(click(8 * np.array([columns, rows])[:, len(rows) // 5], RIGHT))
+        rows, columns = np.nonzero(user.document.labels)
+        corrections.append(click((columns[len(rows) // 5], rows[len(rows) // 5]), RIGHT))
         user.workspace.change(Document.clear)
     yield figures("hover", hovers[1:])
     yield figures("click", clicks[1:])
