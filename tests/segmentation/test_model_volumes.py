@@ -138,3 +138,9 @@ def test_it_reports_each_slice_and_can_be_cancelled_between_them(encoded):
     with pytest.raises(gpucore.Cancelled):
         cut(scan(ball(6, 20, 19)), box=SLICE_BOX, progress=progress, cancel=cancel)
     assert len(encoded) == 2
+
+
+def test_a_flat_object_among_missing_values_is_found_on_the_slice_of_its_box():
+    truth = ball(1, 10, 10, 6, (3, 20, 20))
+    mask = cut(np.where(truth, 1.0, np.nan), box=(3, 3, 1, 17, 17, 2)) > 0
+    assert dice(mask[1], truth[1]) > 0.75

@@ -22,6 +22,7 @@ MOST_LOGIT = 4.0  # so that one sure track cannot outvote two others
 _REMEMBERED = 2  # slices before the present one, and as many with prompts. Each costs as much as the last.
 _POINTS, _LEAST_GAP = 4, 0.025  # for each side's strokes; of the crop, between two of them
 _LEAST_TRUST = 0.1  # More ends a faint object early, and less follows what lies beyond its end.
+_FEWEST_LOGITS, _FAINT = 64, 1.5  # With so few across, a box's first mask may peak below that, and is poor.
 _SURE = 0.75  # A mask with that much trust is taken, however its size has changed.
 _MOST_CLICKED = 0.5  # of the crop. A larger reading of a click is the body or the background.
 _WANED, _REGROWN = 0.5, 1.6  # An object that shrinks to that share, and then grows so much, is another one.
@@ -78,7 +79,8 @@ class Track:
         queries = _queries(marks, view.crop)
         readings = _together(self._video.ask(embedding, query) for query in queries)
         if box and not marks.has_strokes:
-            best = 0
+            is_faint = readings.logits.shape[-1] <= _FEWEST_LOGITS and readings.logits[0].max() < _FAINT
+            best = 1 + int(readings.scores[1:].argmax()) if is_faint and not self._is_boxed else 0
         elif len(queries[-1]) == 1:  # A lone click has three readings.
             shares = (readings.logits[1:] > 0).float().mean((1, 2))
             merits = readings.scores[1:] - (shares > _MOST_CLICKED).float()
