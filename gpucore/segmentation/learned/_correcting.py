@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from scipy import ndimage
 
 from gpucore.pixels import Region
 from gpucore.runtime import Array
@@ -12,13 +13,14 @@ from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
 from gpucore.segmentation.learned._network import LOGITS_SIDE
-from gpucore.segmentation.learned._points import StrokePoints, spread
+from gpucore.segmentation.learned._points import NO_POINTS, Points, StrokePoints, spread
 from gpucore.segmentation.learned._questions import query
-from gpucore.segmentation.learned._views import Views, bounds_in_picture, resampled
+from gpucore.segmentation.learned._views import Views, bounds_in_picture, in_view, resampled
 
 _NEW_POINTS, _OLD_POINTS = 3, 4  # for the correction, and for each side's earlier strokes
 _LEAST_GAP = 0.025  # of the view, between two points of one kind
 _MASK_LOGIT = 4.0  # of the mask so far. More makes the model keep to it, against the new points too.
+_SHALLOW = 0.4  # of the object's greatest depth: a stroke that stays within it only trims the object
 _CELLS = 30_000
 _NATS_PER_LOGIT, _MOST_NATS = 8.0, 50.0
 
@@ -40,10 +42,14 @@ def ask_correction(
     gap = _LEAST_GAP * max(view.shape)
     own, others = (spread(points, _OLD_POINTS, gap) for points in (old.own, old.others))
     new = spread(new, _NEW_POINTS, gap)
-    sides = (np.vstack([own, new]), others) if adds else (own, np.vstack([others, new]))
+    shares = _shares(has, view)
+    if adds:
+        own = np.vstack([own, new])
+    else:
+        own, others = np.vstack([own, _anchor(shares, new, view)]), np.vstack([others, new])
     with network.running():
-        mask = network.tensor(_MASK_LOGIT * (2 * _shares(has, view) - 1))
-        asked = query(view, marks.box, *sides)._replace(mask=mask)
+        mask = network.tensor(_MASK_LOGIT * (2 * shares - 1))
+        asked = query(view, marks.box, own, others)._replace(mask=mask)
         logits = network.decode(views.embedding(view), [asked]).logits[0, 0]
         window = scene.image.grid.around(marks.box or bounds.joined(bounds_in_picture(logits, view)), 1)
         grid = CoarseGrid.choose(scene.image.grid, window, _CELLS)
@@ -51,6 +57,17 @@ def ask_correction(
         nats = _NATS_PER_LOGIT * resampled(logits, view, window, (high, wide), grid.cells.shape[1:])
         log_odds = (nats.clamp(-_MOST_NATS, _MOST_NATS) * LOG_ODDS_UNITS).to(torch.int16)[None]
         return CoarseAnswer(grid, network.to_backend(log_odds, scene.image.backend))
+
+
+def _anchor(shares: Array, removing: Points, view: Region) -> Points:
+    """The object's deepest point, if the stroke only trims it. Without that, the model may drop all of it."""
+    depths = ndimage.distance_transform_edt(np.pad(shares > 0.5, 1), view.shape[1:])[1:-1, 1:-1]
+    columns, rows = (in_view(removing, view) * LOGITS_SIDE).astype(int).T
+    if depths[rows, columns].max() >= _SHALLOW * depths.max():
+        return NO_POINTS
+    row, column = np.unravel_index(depths.argmax(), depths.shape)
+    anchor: Points = (np.array([[column, row]]) + 0.5) / LOGITS_SIDE * view.shape[:0:-1] + view[:2]
+    return anchor
 
 
 def _shares(has: Callable[[Array, Array], Array], view: Region) -> Array:
