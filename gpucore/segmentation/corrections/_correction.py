@@ -63,6 +63,8 @@ class Correction:
         self._spatial_prior = image.backend.xp.zeros(grid.cells.shape, np.int16)
         self._reach = Reach(grid, image.backend.xp.zeros(grid.cells.shape, bool))
         self._term = self._unary(None)
+        gain = weights.DRAWN_GAIN * min(grid.cell_sides(image.grid)) ** weights.DRAWN_POWER
+        self._drawn_term = self._term._replace(units_per_nat=self._term.units_per_nat * gain)
         self._edited: Region | None = grid.window  # where strokes are still to be read
 
     def note_strokes(self, area: Region) -> None:
@@ -73,7 +75,7 @@ class Correction:
         if self._edited is None:
             return False
         area = self._spread(painted, weights.WHILE_DRAWN)
-        self.cut.run(self._term, self._reach, area, monitor, _SPARE_SHARE)
+        self.cut.run(self._drawn_term, self._reach, area, monitor, _SPARE_SHARE)
         return True
 
     def finish(self, painted: Region, monitor: Monitor) -> None:

@@ -1,6 +1,5 @@
 """SAM 2.1's image encoder and mask decoder, as transformers has them."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from transformers import Sam2Model
 from transformers.utils import logging
 
 from gpucore.runtime import Array, Backend, DeviceMemoryError, ModelError
+from gpucore.segmentation.learned._cuda_graphs import CudaGraphs, Forward
 
 INPUT_SIDE, LOGITS_SIDE = 1024, 256  # A view of any shape is stretched to these squares.
 BACKGROUND_POINT, OBJECT_POINT, BOX_START, BOX_END = range(4)
@@ -55,7 +55,8 @@ class Network:
             model.mask_decoder._dynamic_multimask_via_stability = lambda *masks_and_scores: masks_and_scores
             self._positions = model.get_image_wide_positional_embeddings()
             self._mean, self._deviation = (self.tensor(row)[:, None, None] for row in (_MEAN, _DEVIATION))
-        self._encoding, self._recorded = threading.Lock(), None
+        self._encoder: Forward = CudaGraphs(self._encode, self.device) if self.is_on_gpu else self._encode
+        self._decoder: Forward = CudaGraphs(self._decode, self.device) if self.is_on_gpu else self._decode
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -80,42 +81,32 @@ class Network:
         return ((square - self._mean) / self._deviation).to(self.encoder_dtype).contiguous()
 
     def encode(self, colors: Tensor) -> Embedding:
-        pixels = self.normalised(colors)
-        with self._encoding:
-            parts = self._replay(pixels) if self.is_on_gpu else self._model.get_image_embeddings(pixels)
-            return [
-                part.to(torch.float32, memory_format=torch.contiguous_format, copy=True) for part in parts
-            ]
+        return [*self._encoder(self.normalised(colors))]
 
     def decode(self, embedding: Embedding, queries: Sequence[Query]) -> Answers:
         """Either all the queries have a mask, or none has."""
-        count, longest = len(queries), max(len(query.points) for query in queries)
+        longest = max(len(query.points) for query in queries)
         padding = [(0, 0, _NO_POINT)] * longest
         points = self.tensor([[[*query.points, *padding][:longest]] for query in queries])
-        masks = None
-        if queries[0].mask is not None:
-            masks = torch.stack([query.mask for query in queries if query.mask is not None])
+        masks = [query.mask for query in queries if query.mask is not None]
+        return Answers(*self._decoder(*embedding, points, *([torch.stack(masks)] if masks else [])))
+
+    def _encode(self, pixels: Tensor) -> Embedding:
+        return [part.float().contiguous() for part in self._model.get_image_embeddings(pixels)]
+
+    def _decode(
+        self, fine: Tensor, medium: Tensor, coarse: Tensor, points: Tensor, masks: Tensor | None = None
+    ) -> Answers:
+        if masks is not None:
             masks = masks[:, None].clamp(-_MOST_MASK_LOGIT, _MOST_MASK_LOGIT)
         # The prompt encoder takes whole pixels, and adds the half itself.
         places, kinds = points[..., :2] * INPUT_SIDE - 0.5, points[..., 2].long()
         sparse, dense = self._model.prompt_encoder(places, kinds, None, masks)
-        *details, features = (part.expand(count, -1, -1, -1) for part in embedding)
-        positions = self._positions.expand(count, -1, -1, -1)
+        *details, features, positions = (
+            part.expand(len(points), -1, -1, -1) for part in (fine, medium, coarse, self._positions)
+        )
         logits, scores, *_ = self._model.mask_decoder(features, positions, sparse, dense, False, details)
         return Answers(logits[:, 0], scores[:, 0])
-
-    def _replay(self, pixels: Tensor) -> Embedding:
-        """The encoder as one CUDA graph: launching its kernels one by one takes longer than they run."""
-        with torch.cuda.device(self.device):
-            if self._recorded is None:
-                graph, given = torch.cuda.CUDAGraph(), pixels.clone()
-                self._model.get_image_embeddings(given)  # What it sets up once cannot be recorded.
-                with torch.cuda.graph(graph, capture_error_mode="thread_local"):
-                    self._recorded = graph, given, self._model.get_image_embeddings(given)
-            graph, given, parts = self._recorded
-            given.copy_(pixels)
-            graph.replay()
-        return list(parts)
 
 
 def has_cuda() -> bool:

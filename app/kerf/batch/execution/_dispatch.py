@@ -48,7 +48,7 @@ class Dispatcher:
         is_guess, has_model = bool(machine.gpus), any(job.model for job in jobs)
         while waiting:
             size = machine.pool_size(images, count, has_model)
-            with this_process() if size == PoolSize(1) else local_processes(size) as workers:
+            with this_process() if size == PoolSize(1) else local_processes(size, has_model) as workers:
                 if is_guess:
                     machine, is_guess = Machine.found(asked, _diagnose(workers, size.workers)), False
                     if machine.pool_size(images, count, has_model) != size:
@@ -61,7 +61,7 @@ class Dispatcher:
         """With all the memory to itself a large image may fit, and one that kills its worker is found out."""
         waiting, stopped_again = deque(job for job, _ in stopped), []
         while waiting:
-            with local_processes(PoolSize(1, size.gpus[:1])) as workers:
+            with local_processes(PoolSize(1, size.gpus[:1]), any(job.model for job in waiting)) as workers:
                 stopped_again += self._run(Workers(workers.submit, 1), waiting)
         return stopped_again
 

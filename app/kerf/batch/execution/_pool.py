@@ -57,7 +57,7 @@ def this_process() -> Iterator[Workers]:
 
 
 @contextmanager
-def local_processes(size: PoolSize) -> Iterator[Workers]:
+def local_processes(size: PoolSize, has_model: bool = False) -> Iterator[Workers]:
     """Starts the servers and the workers. Each ends at once when the block does or this process is killed."""
     threads = str(max(gpucore.allowed_threads() // size.workers, 1))
     blas = _unless_set(OPENBLAS_NUM_THREADS=threads, OMP_NUM_THREADS=threads)  # PyTorch takes the second.
@@ -81,7 +81,9 @@ def local_processes(size: PoolSize) -> Iterator[Workers]:
         for index, gpu in enumerate(size.gpus):
             clients = len(range(index, size.workers, len(size.gpus)))
             own = shared | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
-            to_gpus.append(start(_gpu_server.serve, clients, CUPY_CUDA_PER_THREAD_DEFAULT_STREAM="1", **own))
+            # A stream for each thread lets their kernels overlap, but PyTorch cannot hand arrays to one.
+            own["CUPY_CUDA_PER_THREAD_DEFAULT_STREAM"] = "0" if has_model else "1"
+            to_gpus.append(start(_gpu_server.serve, clients, **own))
         for index in range(size.cpu_servers):
             to_cpus += start(partial(_cpu_server.serve, index == 0, compiled), 1, KERF_THREADS="1")
         stack.callback(held.close)  # So the servers end together, and not each in its turn.
