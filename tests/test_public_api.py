@@ -1,4 +1,4 @@
-"""Code written for one release must run on the next: tests/released_api.txt lists all that it may rely on.
+"""Code written for one release must run on the next: tests/released_api.txt lists what it may rely on.
 
 After adding a name or a keyword argument, rewrite tests/public_api.txt with `python -m tests.test_public_api`.
 """

@@ -145,7 +145,7 @@ def _axes_of(image: gpucore.io.Image) -> tuple[Axis, ...]:
     from nibabel.orientations import io_orientation
 
     # For x, y and z: the nearest axis of the patient, and 1 if it runs towards the right, front or head.
-    orientation, placed = io_orientation(image.affine), {}  # type: ignore[no-untyped-call]
+    orientation, placed = io_orientation(image.affine), {}
     if np.isnan(orientation).any():
         return tuple(axes)
     for axis, (in_patient, direction) in zip(axes[::-1], orientation.astype(int), strict=True):

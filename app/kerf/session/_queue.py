@@ -167,7 +167,7 @@ class SolveQueue:
         """At the end of a stroke, or after a click, a new box or a new level."""
         self._needs_commit = False
         self._seal(_Effort.COMMIT)
-        if starts_object and self.find_model():
+        if (starts_object or painted) and self.find_model():
             # A first answer comes at once. The commit may have to encode a crop, or a volume's slices.
             self._request(_Effort.UPDATE, painted=painted)
             self._seal(_Effort.UPDATE)

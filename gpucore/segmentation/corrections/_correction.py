@@ -63,7 +63,8 @@ class Correction:
         self._spatial_prior = image.backend.xp.zeros(grid.cells.shape, np.int16)
         self._reach = Reach(grid, image.backend.xp.zeros(grid.cells.shape, bool))
         self._term = self._unary(None)
-        gain = weights.DRAWN_GAIN * min(grid.cell_sides(image.grid)) ** weights.DRAWN_POWER
+        # While a stroke is drawn, large cells count for more, so that flow has only short paths to take.
+        gain = min(grid.cell_sides(image.grid))
         self._drawn_term = self._term._replace(units_per_nat=self._term.units_per_nat * gain)
         self._edited: Region | None = grid.window  # where strokes are still to be read
 

@@ -20,7 +20,6 @@ class Spread(NamedTuple):
 
 
 WHILE_DRAWN = Spread(14, 4, 7, 7, 17)  # Without colours it is held back more.
-DRAWN_GAIN, DRAWN_POWER = 1.0, 0.0
 WITH_COLORS = Spread(7, 1, 12, 24, 9)
 WITH_ANSWER = Spread(25, 0, 5, 0, 17)  # Enough to matter where a model ignores the stroke.
 SPARE_CELLS = 3  # round the change that a model proposes, in which the cut may look for an edge

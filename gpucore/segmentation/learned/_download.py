@@ -29,7 +29,7 @@ def model_folder(name: str, monitor: Monitor, download: bool = True) -> Path:
         return folder
     from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.errors import HFValidationError
-    from huggingface_hub.utils import validate_repo_id
+    from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
     repository, _, revision = _PINNED.get(name, name).partition("@")
     try:

@@ -75,7 +75,7 @@ def model_device(backend: BackendName = "auto") -> Literal["cuda", "cpu"]:
 
 
 def load_network(name: str, backend: Backend, monitor: Monitor) -> "Network":
-    key = name, backend.device and backend.device.index
+    key = name, None if backend.device is None else backend.device.index
     if key not in _loaded:
         _check_packages(name)
         folder = model_folder(name, monitor)

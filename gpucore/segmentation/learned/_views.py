@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -69,7 +70,7 @@ def in_view(points: Array, view: Region) -> Array:
 
 
 def resampled(
-    logits: Tensor, view: Region, area: Region, steps: tuple[float, float], shape: tuple[int, ...]
+    logits: Tensor, view: Region, area: Region, steps: Iterable[float], shape: Sequence[int]
 ) -> Tensor:
     """A view's logits at the middles of cells that start at `area`, and are `steps` high and wide."""
     scales = [2 * step / size for step, size in zip(steps, view.shape[1:], strict=True)]

@@ -1,4 +1,5 @@
-// A cut that only adds pixels to an object, or only removes them: see gpucore/segmentation/corrections/_cpu.py.
+// A cut that only adds pixels to an object, or only removes them: see
+// gpucore/segmentation/corrections/_cpu.py.
 #include "segmentation/features/coarse_image.cuh"
 #include "segmentation/features/labeling.cuh"
 
@@ -57,15 +58,16 @@ extern "C" __global__ void write_prior(Way way, CoarseImage coarse, Falloff fall
                        other * other / falloff.range * falloff.near_stroke / falloff.range;
     const i16 value = (way.adds ? 1 : -1) * (favour - falloff.inertia);
     const bool is_near = coarse.distance(TO_OWN)[cell] < falloff.reach;
-    if (is_near != reach[cell] || value != spatial_prior[cell]) changed.include(coarse.grid.cells.place(cell));
+    if (is_near != reach[cell] || value != spatial_prior[cell])
+      changed.include(coarse.grid.cells.place(cell));
     if (is_near) reached.include(coarse.grid.cells.place(cell));
     spatial_prior[cell] = value, reach[cell] = is_near;
   }
   changed.offer_by_warp(&bounds[0]), reached.offer_by_warp(&bounds[1]);
 }
 
-extern "C" __global__ void write_terminals(Way way, CoarseGrid grid, const bool* reach, Patch<const i32> unary,
-                                           const i32* bias, Patch<i32> terminals) {
+extern "C" __global__ void write_terminals(Way way, CoarseGrid grid, const bool* reach,
+                                           Patch<const i32> unary, const i32* bias, Patch<i32> terminals) {
   FOR_EACH_INDEX(i, terminals.region.cells()) {
     const Place p = terminals.region.place(i);
     const int pixel = way.labeling.frame.index(p), own = unary.region.index(p);
@@ -90,6 +92,7 @@ extern "C" __global__ void find_changes(Way way, Patch<const bool> mask, u8* cha
 
 extern "C" __global__ void apply_changes(Way way, Patch<const u8> changes, i32* labels) {
   FOR_EACH_INDEX(i, changes.region.cells()) {
-    if (changes.values[i]) labels[way.labeling.frame.index(changes.region.place(i))] = way.adds ? way.number : 0;
+    if (changes.values[i])
+      labels[way.labeling.frame.index(changes.region.place(i))] = way.adds ? way.number : 0;
   }
 }

@@ -107,7 +107,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
       const int size = sizes[axis];
       const auto cost = [&](int cell) {
         const i32 step = __ldg(&steps[axis * count + cell]);
-        return step == WALL ? FAR : max(i32(float(step) * scale) + geodesic.lengths[axis], geodesic.least_step);
+        return step == WALL ? FAR
+                            : max(i32(float(step) * scale) + geodesic.lengths[axis], geodesic.least_step);
       };
       FOR_EACH_IN_BLOCK(line, size > 1 ? count / size : 0) {
         const int first = line / stride * stride * size + line % stride, last = first + (size - 1) * stride;
