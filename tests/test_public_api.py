@@ -1,6 +1,6 @@
 """Code written for one release must run on the next: tests/released_api.txt lists what it may rely on.
 
-After adding a name or a keyword argument, rewrite tests/public_api.txt with `python -m tests.test_public_api`.
+After adding a name or a keyword argument, run `python -m tests.test_public_api` to rewrite public_api.txt.
 """
 
 import dataclasses
