@@ -92,9 +92,11 @@ class PromptList:
 
 
 def numbered_classes(images: Iterable[PromptedImage], known: Mapping[int, str]) -> dict[int, str]:
-    """`known`, and after them the other labels in use."""
-    others = {prompt.label for image in images for prompt in image.prompts or ()} - set(known.values())
-    return {**known, **dict(enumerate(sorted(others), max(known, default=0) + 1))}
+    """`known`, and after them the other labels: image by image, as when exported one at a time."""
+    taken = set(known.values())
+    by_image = (sorted({prompt.label for prompt in image.prompts or ()} - taken) for image in images)
+    others = dict.fromkeys(label for labels in by_image for label in labels)
+    return {**known, **dict(enumerate(others, max(known, default=0) + 1))}
 
 
 def outside_rotated_boxes(prompts: Sequence[Prompt], width: int, height: int) -> NDArray[np.bool_] | None:

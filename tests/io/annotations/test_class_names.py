@@ -1,7 +1,7 @@
 import pytest
 
 from gpucore import InputError
-from gpucore.io import read_class_names
+from gpucore.io import read_class_names, read_prompts
 
 
 @pytest.mark.parametrize(
@@ -23,3 +23,10 @@ def test_a_description_without_classes_says_so(tmp_path, text):
     (tmp_path / "data.yaml").write_text(text)
     with pytest.raises(InputError, match="no list of classes called names"):
         read_class_names(tmp_path / "data.yaml")
+
+
+def test_a_lists_classes_are_numbered_image_by_image_as_single_exports_would_be(tmp_path):
+    (tmp_path / "list.csv").write_text(
+        "image,x0,y0,x1,y1,label\na.png,1,1,9,9,zebra\na.png,2,2,8,8,cat\nb.png,1,1,9,9,ant\n"
+    )
+    assert list(read_prompts(tmp_path / "list.csv").classes.values()) == ["cat", "zebra", "ant"]
