@@ -8,13 +8,14 @@ half of the pictures of docs/model.md.
 import torch
 from torch import Tensor
 
+_USUAL_MASK = 0.17  # the lead of the mask that the model was trained to give for a box
 _CENTRE_WIDTH = 0.6  # of half the picture, over which the weight of a subject's pixels falls to 1/e
 
 
 def box_merit(logits: Tensor, scores: Tensor) -> Tensor:
     """For (boxes, 4) masks. The first is its usual answer to a box, and gives way only to a crisper one."""
     merit = scores + _stability(logits)
-    merit[:, 0] += 0.08
+    merit[:, 0] += _USUAL_MASK
     return merit
 
 
