@@ -61,14 +61,14 @@ class Preferences:
         self.tool = Option(Tool.CLICK)
         self.whole_superpixels = Option(False)
         self.show_strokes = Option(True)
-        self.view = self._stored("view", View.OVERLAY, View)
-        self.theme = self._stored("theme", "system", str, THEME_NAMES)
-        self.model = self._stored("model", "auto", str)
-        self.brush_size = self._stored("brush_size", 16, int, BRUSH_SIZES)
-        self.tint_percent = self._stored("tint_percent", 35, int, range(101))
-        self.soft_edges = self._stored("soft_edges", True, lambda text: text != "False")
-        self.open_folder = self._stored("open_folder", Path.home(), Path)
-        self.export_folder = self._stored("export_folder", Path.home(), Path)
+        self.view = self.stored("view", View.OVERLAY, View)
+        self.theme = self.stored("theme", "system", str, THEME_NAMES)
+        self.model = self.stored("model", "auto", str)
+        self.brush_size = self.stored("brush_size", 16, int, BRUSH_SIZES)
+        self.tint_percent = self.stored("tint_percent", 35, int, range(101))
+        self.soft_edges = self.stored("soft_edges", True, lambda text: text != "False")
+        self.open_folder = self.stored("open_folder", Path.home(), Path)
+        self.export_folder = self.stored("export_folder", Path.home(), Path)
         self.appearance_changed = Event[[]]()  # How the canvas draws the mask and the prompts.
         for option in (self.tool, self.view, self.show_strokes, self.tint_percent):
             option.watch(lambda _: self.appearance_changed.emit())
@@ -88,9 +88,10 @@ class Preferences:
         unique = list(dict.fromkeys([path, *self.recent_files]))[:RECENT_FILES]
         self.settings.setValue("recent_files", "\n".join(map(str, unique)))
 
-    def _stored(
+    def stored(
         self, key: str, default: T, parse: Callable[[str], T], allowed: Container[T] | None = None
     ) -> Option[T]:
+        """An option that outlives the window. It is written by `str`, and read by `parse`."""
         try:
             value = parse(str(self.settings.value(key, str(default))))
         except ValueError:

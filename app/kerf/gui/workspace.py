@@ -39,6 +39,7 @@ class Workspace(Session):
         self.superpixels_changed = Event[[]]()
         self.noticed = Event[[str]]()  # A message that goes by itself.
         self.failed = Event[[str]]()  # One that stays until it is dismissed.
+        self.offered = Event[[str, tuple[str, Callable[[], object]]]]()  # That, with a button and its call.
         self.preferences = preferences
         self.contrast: Option[Contrast | None] = Option(None)
         self.superpixels: NDArray[np.integer[Any]] | None = None

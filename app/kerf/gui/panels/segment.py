@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QMenu
+from PySide6.QtWidgets import QCheckBox, QMenu, QVBoxLayout, QWidget
 
 import gpucore
 from kerf.document import Document, ObjectEntry
@@ -52,6 +52,8 @@ class SegmentPanel(Panel):
         self.hint.setMinimumHeight(3 * self.fontMetrics().lineSpacing() + 20)
         self._is_empty = True
         self._build_objects()
+        self._controls = QVBoxLayout()
+        self.form.addRow(self._controls)
         self._build_brush()
         self._build_cut()
         self._build_exports()
@@ -60,6 +62,10 @@ class SegmentPanel(Panel):
         self.workspace.solver.changed.connect(self._show_hint)
         self.workspace.pretrained.changed.connect(self._show_hint)
         self.workspace.preferences.tool.watch(lambda _: self._show_hint())
+
+    def add_controls(self, widget: QWidget) -> None:
+        """Under the objects, where it is in view in a small window too."""
+        self._controls.addWidget(widget)
 
     def image_changed(self) -> None:
         is_volume = self.image.is_stack

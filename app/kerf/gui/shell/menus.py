@@ -59,15 +59,32 @@ class Menus:
         self._canvas, self._dock, self._contrast = canvas, dock, contrast
         self._workspace, self._preferences = commands.workspace, commands.workspace.preferences
         add_menu = self._window.menuBar().addMenu
-        self._fill_file(add_menu("&File"))
-        self._fill_edit(add_menu("&Edit"))
-        self._fill_objects(add_menu("&Objects"))
-        self._fill_tools(add_menu("&Tools"))
-        self._fill_view(add_menu("&View"))
-        self._fill_slices(add_menu("&Slices"))
+        self.by_name: dict[str, QMenu] = {}
+        for name, fill in (
+            ("file", self._fill_file),
+            ("edit", self._fill_edit),
+            ("objects", self._fill_objects),
+            ("tools", self._fill_tools),
+            ("view", self._fill_view),
+            ("slices", self._fill_slices),
+        ):
+            self.by_name[name] = add_menu(f"&{name.title()}")
+            fill(self.by_name[name])
         add = partial(self._commands.add, add_menu("&Help"), when=None)
         add("controls", "&Mouse and Keys", lambda: show_controls(self._window), "F1")
         add("about", "&About Kerf", lambda: show_about(self._window))
+
+    def finish(self) -> None:
+        """Add what closes a menu, once the features have added their items."""
+        commands, file, tools, view = (
+            self._commands,
+            *map(self.by_name.__getitem__, ("file", "tools", "view")),
+        )
+        for menu in (file, tools, view):
+            menu.addSeparator()
+        commands.add(file, "quit", "&Quit", self._window.close, "Ctrl+Q", when=None)
+        fill_model_menu(tools.addMenu("&Model"), commands)
+        commands.add_choice(view.addMenu("&Theme"), self._preferences.theme, _THEMES, when=None)
 
     def _fill_file(self, menu: QMenu) -> None:
         commands, files, opener = self._commands, self._files, self._workspace.opener
@@ -93,11 +110,9 @@ class Menus:
         menu.addSeparator()
         take_in = partial(import_prior, self._window, self._workspace)
         add("import", "&Import Mask, Labels or Probabilities…", take_in, "Ctrl+I")
-        exports = menu.addMenu("&Export")
+        exports = self.by_name["export"] = menu.addMenu("&Export")
         exports.setObjectName("exports")
         self._fill_exports(exports, menu.addMenu("Export the &Whole Folder"))
-        menu.addSeparator()
-        add("quit", "&Quit", self._window.close, "Ctrl+Q", when=None)
 
     def _fill_exports(self, single: QMenu, folder: QMenu) -> None:
         commands, workspace = self._commands, self._workspace
@@ -176,7 +191,6 @@ class Menus:
             "Ctrl+R",
             when=lambda d: d.has_prompts,
         )
-        fill_model_menu(menu.addMenu("&Model"), commands)
 
     def _fill_view(self, menu: QMenu) -> None:
         commands, canvas, preferences = self._commands, self._canvas, self._preferences
@@ -194,7 +208,6 @@ class Menus:
             commands[name] = dock.toggleViewAction()
             commands[name].setShortcut(keys)
             menu.addAction(commands[name])
-        commands.add_choice(menu.addMenu("&Theme"), preferences.theme, _THEMES, when=None)
 
     def _fill_slices(self, menu: QMenu) -> None:
         slicer = self._workspace.slicer

@@ -16,6 +16,7 @@ class Notices:
         self._workspace, self._files, self._banner = workspace, files, banner
         workspace.noticed.connect(banner.show_notice)
         workspace.failed.connect(banner.show_error)
+        workspace.offered.connect(banner.show_error)
         workspace.error_raised.connect(workspace.report)
         workspace.solver.fell_to_cpu.connect(self._fell_to_cpu)
         workspace.pretrained.done_without.connect(self._done_without_model)

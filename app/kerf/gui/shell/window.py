@@ -1,6 +1,7 @@
 """The main window, which puts the parts together."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QPointF, QSettings, QSize, Qt, QTimer
@@ -11,8 +12,10 @@ import gpucore
 from kerf.document import Preview
 from kerf.gui.actions.commands import Commands
 from kerf.gui.actions.files import FileCommands, can_open
+from kerf.gui.actions.parts import Parts, install_features
 from kerf.gui.canvas.canvas import Canvas
 from kerf.gui.canvas.tool_chooser import ToolChooser
+from kerf.gui.panels.segment import SegmentPanel
 from kerf.gui.preferences import Preferences
 from kerf.gui.questions import confirm
 from kerf.gui.shell.banner import Banner
@@ -54,6 +57,7 @@ class MainWindow(QMainWindow):
         self.welcome = Welcome(self.files, self.workspace)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
+        self._image_page: QWidget = self.canvas
         self._pages.addWidget(self.canvas)
         self.banner = Banner(self._pages)
         self._notices = Notices(self.workspace, self.files, self.banner)
@@ -61,12 +65,19 @@ class MainWindow(QMainWindow):
         self.contrast = ContrastDock(self.workspace.contrast)
         self.status = StatusBar(self.workspace, self.canvas)
         self.commands = Commands(self, self.workspace)
-        Menus(self, self.commands, self.files, self.canvas, self.dock, self.contrast)
+        menus = Menus(self, self.commands, self.files, self.canvas, self.dock, self.contrast)
         self.slice_bar = SliceBar(self.workspace, self.commands)
         self.busy_line = BusyLine(self._pages, self.workspace)
         self._tool_chooser = ToolChooser(self.workspace)
         self._close_again = QTimer(self, singleShot=True, interval=CLOSE_RETRY_MS)
         self._autosave_timer = QTimer(self, interval=AUTOSAVE_MS)
+        controls = next(panel for panel in self.dock.panels if isinstance(panel, SegmentPanel)).add_controls
+        install_features(
+            Parts(
+                self, self.workspace, self.commands, self.canvas, menus.by_name, controls, self._wrap_canvas
+            )
+        )
+        menus.finish()
         self._lay_out()
         self._connect()
 
@@ -98,6 +109,13 @@ class MainWindow(QMainWindow):
             self._shut_down()
         else:
             event.ignore()
+
+    def _wrap_canvas(self, wrap: Callable[[QWidget], QWidget]) -> None:
+        inner = self._image_page
+        self._pages.removeWidget(inner)
+        self._image_page = wrap(inner)
+        self._pages.addWidget(self._image_page)
+        inner.show()
 
     def _lay_out(self) -> None:
         self.setWindowTitle("Kerf")
@@ -143,7 +161,7 @@ class MainWindow(QMainWindow):
     def _show_picture(self, picture: Preview) -> None:
         self.canvas.picture.photo.show_pyramid(picture.pyramid)
         self.contrast.show_image(picture)
-        self._pages.setCurrentWidget(self.canvas)
+        self._pages.setCurrentWidget(self._image_page)
         self._pages.removeWidget(self.welcome)  # Its size would keep the window from shrinking.
         self.canvas.setFocus()
 
