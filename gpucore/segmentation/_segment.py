@@ -1,7 +1,7 @@
 """From an image and prompts to labels, in one call."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from threading import Event
 from typing import Literal
 
@@ -21,11 +21,13 @@ from gpucore.segmentation.prompts._strokes import strokes_from_masks
 class Segmentation:
     """`labels` has the image's shape without its channels: 0 is background, and k is object k.
 
-    It is uint8, uint16 or uint32: the least that holds the highest number among the prompts.
+    It is uint8, uint16 or uint32: the least that holds the highest number among the prompts. `scores` has the
+    model's own estimate of IoU, from 0 to 1, for each object that a model found in a picture.
     """
 
     labels: Array
     backend: Literal["cuda", "cpu"]
+    scores: Mapping[int, float] = field(default_factory=dict)
 
 
 def segment(
@@ -121,4 +123,5 @@ def segment(
         segmenter.solve(settings, Monitor(progress, cancel))
         dtype = label_dtype(max(prompts.numbers, default=0))
         labels = features.planes.crop(segmenter.labels, grid.frame, dtype)
-        return Segmentation(chosen.deliver(labels.reshape(grid.shape)), chosen.name)
+        delivered = chosen.deliver(labels.reshape(grid.shape))
+        return Segmentation(delivered, chosen.name, segmenter.sources.scores())

@@ -1,7 +1,7 @@
 """Which source gives an object its coarse answer. A new one gets a folder beside grabcut, and a case here."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpucore.pixels import Region
 from gpucore.runtime import Array, Monitor
@@ -32,6 +32,15 @@ class Sources:
         self.views: Views | None = None  # what the model has encoded
         self._tracker: Tracker | None = None  # the same, of a volume
         self.levels: dict[int, int] = {}  # for clicked objects: the whole, or which part
+        self._scores: dict[int, Any] = {}  # tensors
+
+    def scores(self) -> dict[int, float]:
+        """The model's own estimate of IoU, for each object that it has found in a picture."""
+        if not self._scores:
+            return {}
+        from gpucore.segmentation.learned._from_model import fetch_scores
+
+        return fetch_scores(self._scores)
 
     def answers(
         self, numbers: list[int], settings: SegmentSettings, monitor: Monitor, may_crop: bool = True
@@ -61,7 +70,8 @@ class Sources:
 
             if self.views is None or self.views.network is not network:
                 self.views = Views(network, self._scene.image.pixels)
-            for number, answer in from_model(self._scene, self.views, for_model, self.levels, may_crop):
+            found = from_model(self._scene, self.views, for_model, self.levels, may_crop, self._scores)
+            for number, answer in found:
                 yield number, answer or from_colors(self._scene, number, settings, monitor.silent())
 
     def correction(

@@ -31,9 +31,17 @@ _SURE, _ELLIPSE, _ELLIPSE_RADIUS = 0.95, 18.0, 1.2
 
 
 def from_model(
-    scene: Scene, views: Views, numbers: Sequence[int], levels: Mapping[int, int], may_crop: bool
+    scene: Scene,
+    views: Views,
+    numbers: Sequence[int],
+    levels: Mapping[int, int],
+    may_crop: bool,
+    scores: dict[int, torch.Tensor],
 ) -> Iterator[tuple[int, CoarseAnswer | None]]:
-    """None where the model found no object. Objects that share a view come together, to encode it once."""
+    """None where the model found no object. Objects that share a view come together, to encode it once.
+
+    The model's score for each answer is put in `scores`, and stays on its device.
+    """
     prompts, strokes, running = scene.prompts, StrokePoints(scene), views.network.running
     view_of = views.around if may_crop else lambda _: views.frame
     by_view: defaultdict[Region, list[int]] = defaultdict(list)
@@ -51,6 +59,7 @@ def from_model(
         box = prompts.boxes.get(number)
         if box and number not in prompts.stroke_bounds and is_backdrop(scene.image.pixels, choice, box):
             return None
+        scores[number] = choice.score
         return as_answer(scene, views, number, choice)
 
     for view, members in by_view.items():
@@ -67,6 +76,12 @@ def from_model(
             with running():
                 answer = checked(number, from_strokes(view, number))
             yield number, answer
+
+
+def fetch_scores(scores: Mapping[int, torch.Tensor]) -> dict[int, float]:
+    """The host waits once, for all of them. A score of 1 is not the model's: see `ask_boxes`."""
+    values = torch.stack([*scores.values()]).tolist()
+    return {number: value for number, value in sorted(zip(scores, values, strict=True)) if value < 1}
 
 
 def as_answer(scene: Scene, views: Views, number: int, choice: Choice) -> CoarseAnswer:
