@@ -14,6 +14,8 @@ LENS_BLUR = 10  # pixels; lenses and resampling blur an edge this far even in a 
 _BLOCKS_PER_WIDTH = 8  # Distances are measured between blocks, at least this many across the band.
 _TILE = 128  # pixels: small tiles hug the band and stay in the cache
 _PURE_DEPTH = 0.9  # of the greatest depth nearby
+_HAIR_FEATHER = 6  # pixels beside painted hair, over which its effect fades, so that the brush leaves no line
+_UNDER_HAIR_WEIGHT = 1e-4  # Such samples count only where hair covers all of a side.
 
 
 def default_width(shape: tuple[int, ...]) -> int:
@@ -26,7 +28,7 @@ class Band:
 
     Depth is 0 on the cut, and 1 at the band's rim and beyond. A part too thin to reach the rim has a depth
     of 1 along its middle, so that it is judged by its own colours and cannot fade away. A part that slips
-    between the blocks' first pixels keeps its hard edge.
+    between the blocks' first pixels keeps its hard edge. Painted hair joins the band, with a depth of 0.
     """
 
     width: int
@@ -35,9 +37,10 @@ class Band:
     distances: Planes  # from the cut, in pixels
     depths: Planes
     widths: Planes  # (2, h, w): how far the band goes outwards and inwards here, at most `width`
+    from_hair: Planes | None  # distances, in pixels
 
     @classmethod
-    def around(cls, mask: Planes, width: int) -> "Band":
+    def around(cls, mask: Planes, width: int, hair: Planes | None = None) -> "Band":
         step = max(width // _BLOCKS_PER_WIDTH, 1)
         inside = mask[::step, ::step]
         distances = _distances_to_cut(inside) * step
@@ -45,20 +48,39 @@ class Band:
         for side in (inside, ~inside):
             deepest = ndimage.maximum_filter(np.where(side, distances, 0), 2 * math.ceil(width / step) + 1)
             depths[side] = np.minimum(distances[side] / np.minimum(deepest[side], width), 1)
-        return cls(width, step, inside, distances, depths, np.full((2, *inside.shape), width, np.float32))
+        widths, from_hair = np.full((2, *inside.shape), width, np.float32), None
+        if hair is not None and hair.any():
+            is_bare = ~reduce_blocks(hair, step, np.logical_or)
+            from_hair = (ndimage.distance_transform_edt(is_bare) * step).astype(np.float32)
+        return cls(width, step, inside, distances, depths, widths, from_hair)
 
     @cached_property
     def purity(self) -> Planes:
         """From 0 to 1: each block's weight as a sample of its side's colours."""
         widths = np.maximum(self._own_widths, self.step)
         shares = self.distances / widths
-        is_sample = (np.maximum(self.depths, shares) >= _PURE_DEPTH) & (shares < 2)
+        is_near = shares < 2
+        if self.from_hair is not None:
+            is_near |= self.from_hair < self._feather + np.maximum(widths, _HAIR_FEATHER)
+        is_sample = (np.maximum(self.depths, shares) >= _PURE_DEPTH) & is_near
         # A speck in the mask is often a mistake, so it weighs little beside anything wider.
         purity: Planes = is_sample * np.minimum(shares, 1) ** 2
+        if self.from_hair is not None:
+            purity[self.from_hair < self._feather] *= _UNDER_HAIR_WEIGHT
         return purity
 
     def depths_in(self, area: Area, mask: Planes) -> Planes:
         """Each pixel's depth. `mask` is that of the area, whose margin must be `LENS_BLUR` or more."""
+        depths = self._cut_depths_in(area, mask)
+        if self.from_hair is None:
+            return depths
+        return np.asarray(np.minimum(depths, enlarge(self.from_hair, self.step, area) / self._feather))
+
+    @property
+    def _feather(self) -> int:
+        return max(_HAIR_FEATHER, self.step)
+
+    def _cut_depths_in(self, area: Area, mask: Planes) -> Planes:
         if self.step == 1:
             return np.asarray(self.depths[area])
         depths, distances, outwards, inwards = enlarge(self._fields, self.step, area)
@@ -79,6 +101,8 @@ class Band:
         """Squares that cover the band in an image of `shape`, each trimmed to its share of it."""
         blocks = max(_TILE // self.step, 1)
         is_open = (self.depths < 1) & (self.distances < self._own_widths + self.step)
+        if self.from_hair is not None:
+            is_open |= self.from_hair <= self._feather
         tiles = []
         for top, left in np.argwhere(reduce_blocks(is_open, blocks, np.logical_or)) * blocks:
             rows, columns = bounds(is_open[top : top + blocks, left : left + blocks])

@@ -43,6 +43,7 @@ def matte(
     *,
     foreground: Array | None = None,
     background: Array | None = None,
+    hair: Array | None = None,
     band: int | None = None,
     progress: ProgressCallback | None = None,
     cancel: Event | None = None,
@@ -64,6 +65,9 @@ def matte(
     foreground, background : (H, W) arrays, optional
         The strokes that the mask was cut from: what is not 0. The mask is opaque under an object stroke,
         and nothing is added to it under a background stroke.
+    hair : (H, W) array, optional
+        Where object and background mingle: what is not 0. There the colours decide the opacity, however
+        far from the mask's edge, and under strokes too.
     band : int, optional
         How many pixels the soft edge may reach to each side of the mask's. By default 2% of the square
         root of the image's area, and at least 10. Where the edge is sharp, less of it is used.
@@ -84,15 +88,20 @@ def matte(
         is_stroked |= _checked_mask(foreground, "foreground", pixels) & inside
     if background is not None:
         is_stroked |= _checked_mask(background, "background", pixels) & ~inside
+    is_hair = None if hair is None else _checked_mask(hair, "hair", pixels)
+    if is_hair is not None:
+        is_stroked &= ~is_hair
     width = _checked_width(band, inside.shape)
     result = Matte(inside.astype(np.float32), pixels.copy())
     if inside.any() and not inside.all():
-        area = widened(bounds(inside), 2 * width, inside.shape)
+        reach = 2 * width + (0 if is_hair is None else LENS_BLUR)
+        area = widened(bounds(inside if is_hair is None else inside | is_hair), reach, inside.shape)
         part = Matte(result.alpha[area], np.atleast_3d(result.foreground[area]))
         _soften(
             np.atleast_3d(pixels[area]),
             inside[area],
             is_stroked[area],
+            None if is_hair is None else is_hair[area],
             width,
             part,
             Monitor(progress, cancel),
@@ -104,13 +113,14 @@ def _soften(
     pixels: NDArray[Any],
     inside: NDArray[Any],
     is_stroked: NDArray[Any],
+    is_hair: NDArray[Any] | None,
     width: int,
     result: Matte,
     monitor: Monitor,
 ) -> None:
     """Rewrite the band in `result`, tile by tile."""
     monitor.report(_STAGE, 0)
-    band = Band.around(inside, width)
+    band = Band.around(inside, width, is_hair)
     blocks = np.s_[:: band.step, :: band.step]
     levels = Levels.of(pixels, pixels[blocks][band.purity > 0])
     samples, is_usable = levels.to_planes(pixels[blocks])

@@ -1,7 +1,6 @@
 from ._classes import YOLO_CLASSES as YOLO_CLASSES
 from ._classes import add_yolo_classes as add_yolo_classes
 from ._classes import new_class_order as new_class_order
-from ._cutout import cutout as cutout
 from ._exports import COCO_KINDS as COCO_KINDS
 from ._exports import EXPORTS as EXPORTS
 from ._exports import Kind as Kind
@@ -38,3 +37,9 @@ from ._solve import solve as solve
 from ._solve import solve_subject as solve_subject
 from ._table import object_table as object_table
 from ._writers import ExportOptions as ExportOptions
+from .cutouts._cutout import cutout as cutout
+from .cutouts._edge import Edge as Edge
+from .cutouts._edge import HairStroke as HairStroke
+from .cutouts._framing import frame_of as frame_of
+from .cutouts._framing import framed as framed
+from .cutouts._options import CutoutOptions as CutoutOptions

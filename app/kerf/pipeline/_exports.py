@@ -42,6 +42,7 @@ class Export:
         ending: What follows the image's stem in the file's name, before the suffix.
         suffixes: Those that it may get when the user does not name the file.
         formats: Gives the suffixes that can hold it for one image, the best first, if that varies.
+        on_request: Further suffixes, which it gets only if the user asks for that format.
         is_annotation: Whether it is for annotation tools, which know only flat pictures.
         joint_file: The name and the maker of the one file into which the window exports a whole folder.
     """
@@ -52,11 +53,19 @@ class Export:
     suffixes: tuple[str, ...]
     _: KW_ONLY
     formats: Callable[[gpucore.io.Image], tuple[str, ...]] | None = None
+    on_request: tuple[str, ...] = ()
     is_annotation: bool = False
     joint_file: tuple[str, Callable[[], CocoDataSet | JointTable]] | None = None
 
     def suffixes_for(self, image: gpucore.io.Image) -> tuple[str, ...]:
         return self.formats(image) if self.formats else self.suffixes
+
+    def takes(self, suffix: str | None) -> bool:
+        return suffix in (*self.suffixes, *self.on_request)
+
+    def suffix_for(self, image: gpucore.io.Image, asked: str | None = None) -> str:
+        """The suffix that was `asked` for, if this kind has that format. Otherwise the best for the image."""
+        return asked if asked and self.takes(asked) else self.suffixes_for(image)[0]
 
     def check_describes(self, image: gpucore.io.Image, name: str) -> None:
         if self.is_annotation and image.is_stack:
@@ -75,7 +84,7 @@ def _cutout_formats(image: gpucore.io.Image) -> tuple[str, ...]:
     if image.affine is not None:
         return ".nii.gz", ".tif"
     is_plain = image.pixels.dtype.name in ("bool", "uint8", "uint16") and image.colors.shape[-1] in (1, 3)
-    return (".png", ".tif", ".webp") if is_plain and not image.is_stack else (".tif",)
+    return (".png", ".jpg", ".tif", ".webp") if is_plain and not image.is_stack else (".tif",)
 
 
 def _overlay_formats(image: gpucore.io.Image) -> tuple[str, ...]:
@@ -88,12 +97,31 @@ def _coco(title: str, polygons: bool) -> Export:
 
 
 _IMAGES = ".png", ".tif", ".nii.gz"
+_LABELS = ".ome.tif", ".npy"
 
 EXPORTS = {
-    Kind.CUTOUT: Export("Cut-out", writers.write_cutout, "_cutout", _IMAGES, formats=_cutout_formats),
-    Kind.MASK: Export("Mask", writers.write_mask, "_mask", _IMAGES, formats=_label_formats),
-    Kind.LABELS: Export("Labels", writers.write_labels, "_labels", _IMAGES, formats=_label_formats),
-    Kind.OVERLAY: Export("Overlay", writers.write_overlay, "_overlay", _IMAGES[:2], formats=_overlay_formats),
+    Kind.CUTOUT: Export(
+        "Cut-out",
+        writers.write_cutout,
+        "_cutout",
+        _IMAGES,
+        formats=_cutout_formats,
+        on_request=(".jpg", ".webp"),
+    ),
+    Kind.MASK: Export(
+        "Mask", writers.write_mask, "_mask", _IMAGES, formats=_label_formats, on_request=_LABELS
+    ),
+    Kind.LABELS: Export(
+        "Labels", writers.write_labels, "_labels", _IMAGES, formats=_label_formats, on_request=_LABELS
+    ),
+    Kind.OVERLAY: Export(
+        "Overlay",
+        writers.write_overlay,
+        "_overlay",
+        _IMAGES[:2],
+        formats=_overlay_formats,
+        on_request=(".jpg", ".webp"),
+    ),
     Kind.TABLE: Export(
         "Table of Objects", writers.write_table, "_objects", (".csv",), joint_file=("objects.csv", JointTable)
     ),

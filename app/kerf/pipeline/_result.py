@@ -1,8 +1,8 @@
 """A finished cut, with all that any export needs."""
 
 import colorsys
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 import gpucore
 from kerf.columns import Columns
 from kerf.pipeline._table import object_table
+from kerf.pipeline.cutouts._edge import Edge
 
 # None is orange, which marks the background in the window.
 _FIRST_COLORS = ("#19b5fe", "#ffd60a", "#e85cf0", "#35d97b", "#8f7bff", "#ff9ec4", "#20e3d2", "#b6e62e")
@@ -31,6 +32,9 @@ class Result:
         hidden: The objects that pictures leave out.
         colors: (objects, 3), if the user has chosen them.
         foreground, background: The user's strokes, which a cut-out's soft edge obeys.
+        edge: That edge's width, and where it has hair.
+        drawn: The objects that keep the outlines that people drew, which may overlap.
+        scores: The model's own estimate of IoU, for the objects that it has just found.
         backend: Where it was cut, or None if it was saved in a project.
         made_by: The pretrained model that worked on a project.
         are_regions: Whether they are superpixels, which label images and tables count from 0.
@@ -47,6 +51,9 @@ class Result:
     colors: NDArray[np.uint8] | None = None
     foreground: NDArray[Any] | None = None
     background: NDArray[Any] | None = None
+    edge: Edge = field(default_factory=Edge)
+    drawn: Mapping[int, "gpucore.io.Prompt"] = field(default_factory=dict)
+    scores: Mapping[int, float] = field(default_factory=dict)
     backend: str | None = None
     made_by: "gpucore.LoadedModel | None" = None
     are_regions: bool = False

@@ -40,6 +40,7 @@ def solve(
         marked=prompts.boxes.keys(),
         foreground=prompts.foreground,
         background=prompts.background,
+        scores=cut.scores,
         backend=cut.backend,
     )
 

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ import gpucore
 from kerf.pipeline._classes import YOLO_CLASSES, add_yolo_classes, new_class_order
 from kerf.pipeline._files import relative_path
 from kerf.pipeline._joint_files import CocoDataSet
+from kerf.pipeline.cutouts._options import CutoutOptions
 
 if TYPE_CHECKING:
     from kerf.pipeline._result import Result
@@ -27,6 +28,7 @@ class ExportOptions:
         encoding: That of a list of classes which is there already, if it is not UTF-8.
         yolo_classes: Each class's number, if the caller has added them to the list.
         folder: Where the file will end up, if it is written elsewhere first.
+        cutout: A cut-out's edge width, crop and background.
     """
 
     soft_edges: bool = True
@@ -34,6 +36,7 @@ class ExportOptions:
     encoding: str | None = None
     yolo_classes: Mapping[str, int] | None = None
     folder: Path | None = None
+    cutout: CutoutOptions = field(default_factory=CutoutOptions)
 
 
 def write_mask(path: Path, result: Result, options: ExportOptions) -> None:
@@ -49,21 +52,29 @@ def write_labels(path: Path, result: Result, options: ExportOptions) -> None:
 
 
 def write_cutout(path: Path, result: Result, options: ExportOptions) -> None:
-    from kerf.pipeline._cutout import cutout
+    from kerf.pipeline.cutouts._cutout import cutout
+    from kerf.pipeline.cutouts._framing import framed
 
     # NIfTI has no transparency, so there the background is just 0.
-    is_nifti = gpucore.io.image_suffix(path).startswith(".nii")
+    suffix, finish = gpucore.io.image_suffix(path), options.cutout
+    is_nifti, is_jpeg = suffix.startswith(".nii"), suffix in (".jpg", ".jpeg")
+    if is_jpeg and finish.background_color is None:
+        finish = replace(finish, background_color="white")
     picture = cutout(
         result.image,
         result.visible_labels,
         soft=options.soft_edges and not is_nifti,
         foreground=result.foreground,
         background=result.background,
+        edge=replace(result.edge, width=finish.edge_width or result.edge.width),
         progress=options.progress,
     )
-    gpucore.io.write_image(
-        path, replace(picture, pixels=picture.colors, has_alpha=False) if is_nifti else picture
-    )
+    picture = framed(picture, finish)
+    if is_nifti:
+        picture = replace(picture, pixels=picture.colors, has_alpha=False)
+    if is_jpeg and picture.pixels.dtype == "uint16":  # as from a phone's HEIC, or a developed raw photo
+        picture = replace(picture, pixels=(picture.pixels >> 8).astype("uint8"))
+    gpucore.io.write_image(path, picture)
 
 
 def write_overlay(path: Path, result: Result, options: ExportOptions) -> None:

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from threading import Event
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
+from kerf.pipeline.cutouts._edge import Edge
+from kerf.pipeline.cutouts._framing import opaque_value
 
 _PICTURE_CHANNELS = (1, 3)  # Others are measurements, whose channels do not hide one another.
 _MOST_INTEGER_BYTES = 4  # Wider integers are counts or labels.
@@ -20,18 +23,28 @@ def cutout(
     soft: bool = True,
     foreground: NDArray[Any] | None = None,
     background: NDArray[Any] | None = None,
+    edge: Edge | None = None,
     progress: Callable[[gpucore.Progress], object] | None = None,
+    cancel: Event | None = None,
 ) -> gpucore.io.Image:
     """The objects on transparency, at the image's depth and with its colour profile and its own alpha.
 
     With `soft`, a grey or RGB picture is matted round the cut, so that its edge keeps nothing of the old
-    background. It is opaque under `foreground` strokes, and clear under `background` ones. Any other image
-    keeps exactly the labelled pixels.
+    background. It is opaque under `foreground` strokes, and clear under `background` ones, except where
+    `edge` has hair. Any other image keeps exactly the labelled pixels.
     """
     if not (soft and _is_picture(image)):
         return gpucore.io.cutout(image, labels)
+    edge = edge or Edge()
     matte = gpucore.matte(
-        image.colors, labels, foreground=foreground, background=background, progress=progress
+        image.colors,
+        labels,
+        foreground=foreground,
+        background=background,
+        hair=edge.hair_mask(image.shape),
+        band=edge.width,
+        progress=progress,
+        cancel=cancel,
     )
     return replace(image, pixels=_with_alpha(image, matte), axes="YXC", has_alpha=True)
 
@@ -46,8 +59,7 @@ def _with_alpha(image: gpucore.io.Image, matte: gpucore.Matte) -> NDArray[Any]:
     """Only the visible pixels are touched, since most of a large photo is usually erased."""
     dtype, channels = image.pixels.dtype, image.colors.shape[-1]
     is_visible = matte.alpha > 0
-    opaque = 1 if dtype.kind == "f" else np.iinfo(dtype).max
-    own = image.pixels[..., -1][is_visible] if image.has_alpha else opaque
+    own = image.pixels[..., -1][is_visible] if image.has_alpha else opaque_value(dtype)
     opacity = own * matte.alpha[is_visible].astype(np.float64)
     pixels = np.zeros((*image.shape, channels + 1), dtype)
     for channel in range(channels):
