@@ -2,6 +2,7 @@
 
 import numpy as np
 import PIL.Image
+import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
@@ -171,3 +172,24 @@ def test_a_click_on_the_number_goes_to_the_object_and_one_on_the_name_does_not(t
     two.press("N")
     two.press("J")
     assert two.window.status.currentMessage() == "Object 3 is empty."
+
+
+@pytest.mark.parametrize(("typed", "keys"), [("sheep", []), ("sh", ["Down"]), ("sh", ["Tab"])])
+def test_one_enter_commits_a_name_that_was_used_before(two, typed, keys):
+    two.press("F2")
+    two.type("sheep")
+    two.press("Q")
+    two.press("F2")
+    two.type(typed, *keys)
+    two.press("N")
+    assert listed(two) == [("1", "sheep"), ("2", "sheep"), ("3", "sheep")]
+    assert two.canvas.hasFocus()
+
+
+def test_the_start_of_a_known_name_is_a_name_of_its_own(two):
+    two.press("F2")
+    two.type("cattle")
+    two.press("Q")
+    two.press("F2")
+    two.type("cat")
+    assert listed(two) == [("1", "cat"), ("2", "cattle")]

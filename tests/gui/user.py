@@ -83,12 +83,11 @@ class User:
         )
         QTest.mouseClick(found, LEFT, pos=QPoint(8, found.height() // 2))  # A check box is hit only there.
 
-    def type(self, text):
-        """Into whatever has the keyboard, and then Enter."""
-        for letter in text:
-            QTest.keyClick(self.window.windowHandle(), letter)
-        QTest.keyClick(self.window.windowHandle(), Qt.Key.Key_Return)
-        QApplication.processEvents()
+    def type(self, text, *keys):
+        """Into whatever has the keyboard, then `keys` such as "Down", and then Enter."""
+        for key in (*text, *(QKeySequence(key)[0].key() for key in keys), Qt.Key.Key_Return):
+            QTest.keyClick(self.window.windowHandle(), key)
+            QApplication.processEvents()
 
     @contextmanager
     def answering(self, answer):

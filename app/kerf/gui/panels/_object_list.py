@@ -1,6 +1,6 @@
 """The list of objects: for each an eye, its colour, its name and its number."""
 
-from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractItemDelegate,
@@ -36,6 +36,7 @@ _TIPS = (
     "Double-click to rename (F2). The name is the class in annotations.",
     "The object's value in the exported mask. Click to go to the object (J).",
 )
+_ENTER_KEYS = Qt.Key.Key_Return, Qt.Key.Key_Enter
 _DELETE_KEYS = Qt.Key.Key_Delete, Qt.Key.Key_Backspace
 
 
@@ -82,7 +83,7 @@ class ObjectList(QTableView):
             self._objects.delete()
         elif event.key() == Qt.Key.Key_Space:
             self._objects.toggle(self._objects.selected)
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif event.key() in _ENTER_KEYS:
             self._rename()
         else:
             super().keyPressEvent(event)
@@ -209,6 +210,32 @@ class _NameEditor(QStyledItemDelegate):
         self._objects = objects
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
-        field = QLineEdit(parent)
-        field.setCompleter(QCompleter(sorted(self._objects.known_names), field))
+        field = _NameField(parent, sorted(self._objects.known_names))
+        field.entered.connect(lambda: self._finish(field))
         return field
+
+    def _finish(self, field: QLineEdit) -> None:
+        self.commitData.emit(field)
+        self.closeEditor.emit(field)
+
+
+class _NameField(QLineEdit):
+    """While its list is open, keys come straight here, and the delegate never sees them."""
+
+    entered = Signal()
+
+    def __init__(self, parent: QWidget, names: list[str]) -> None:
+        super().__init__(parent)
+        self.setCompleter(QCompleter(names, self, caseSensitivity=Qt.CaseSensitivity.CaseInsensitive))
+
+    def event(self, event: QEvent) -> bool:
+        is_press = event.type() == QEvent.Type.KeyPress
+        if is_press and isinstance(event, QKeyEvent) and (popup := self.completer().popup()).isVisible():
+            if event.key() == Qt.Key.Key_Tab:
+                popup.setCurrentIndex(popup.model().index(max(popup.currentIndex().row(), 0), 0))
+                return True
+            if event.key() in _ENTER_KEYS:
+                popup.hide()
+                self.entered.emit()
+                return True
+        return super().event(event)
