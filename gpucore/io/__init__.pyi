@@ -1,11 +1,13 @@
 from ._atomic import atomic_write as atomic_write
 from ._message import Message as Message
 from ._open import EncodingError as EncodingError
+from .annotations import Outline as Outline
 from .annotations import Prompt as Prompt
 from .annotations import PromptedImage as PromptedImage
 from .annotations import PromptList as PromptList
 from .annotations import coco_objects as coco_objects
 from .annotations import find_prompts as find_prompts
+from .annotations import outline_labels as outline_labels
 from .annotations import outside_rotated_boxes as outside_rotated_boxes
 from .annotations import read_class_names as read_class_names
 from .annotations import read_points as read_points

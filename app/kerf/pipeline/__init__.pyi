@@ -7,6 +7,7 @@ from ._exports import Kind as Kind
 from ._exports import export as export
 from ._files import digest as digest
 from ._files import relative_path as relative_path
+from ._joint_files import TOLERANCE as TOLERANCE
 from ._joint_files import coco_objects as coco_objects
 from ._joint_files import coco_source as coco_source
 from ._load import STACK_SUFFIXES as STACK_SUFFIXES
@@ -36,6 +37,7 @@ from ._result import numbers_in as numbers_in
 from ._solve import solve as solve
 from ._solve import solve_subject as solve_subject
 from ._table import object_table as object_table
+from ._training_folder import write_training_folder as write_training_folder
 from ._writers import ExportOptions as ExportOptions
 from .cutouts._cutout import cutout as cutout
 from .cutouts._edge import Edge as Edge

@@ -17,11 +17,17 @@ from kerf.pipeline._files import digest, relative_path
 if TYPE_CHECKING:
     from kerf.pipeline._result import Result
 
+TOLERANCE = 1.0  # pixels that an exported polygon may be off, unless the user says otherwise
 
-def coco_objects(result: Result, categories: Mapping[str, int], polygons: bool) -> list[dict[str, Any]]:
+
+def coco_objects(
+    result: Result, categories: Mapping[str, int], polygons: bool, tolerance: float = 0
+) -> list[dict[str, Any]]:
     """A deleted object has no name, and no pixels for a category to describe."""
     numbers = [categories[name] if name else 0 for name in result.names]
-    return gpucore.io.coco_objects(result.labels, numbers, polygons=polygons)
+    return gpucore.io.coco_objects(
+        result.labels, numbers, polygons=polygons, tolerance=tolerance, drawn=result.drawn
+    )
 
 
 def coco_source(folder: Path, image: Path, sha256: str | None) -> dict[str, str | None]:
@@ -33,8 +39,8 @@ def coco_source(folder: Path, image: Path, sha256: str | None) -> dict[str, str 
 class CocoDataSet:
     """Objects of one name share a category, on every image. Each image's entry says which file it is."""
 
-    def __init__(self, polygons: bool) -> None:
-        self._polygons = polygons
+    def __init__(self, polygons: bool, tolerance: float = 0) -> None:
+        self._polygons, self._tolerance = polygons, tolerance
         self._categories: dict[str, int] = {}
         self._images: list[tuple[dict[str, Any], list[dict[str, Any]]]] = []
         self._files: list[Path] = []
@@ -45,7 +51,7 @@ class CocoDataSet:
             self._categories.setdefault(category, len(self._categories) + 1)
         entry = {"id": len(self._images) + 1, "file_name": file.name, "width": width, "height": height}
         self._files.append(file)
-        self._images.append((entry, coco_objects(result, self._categories, self._polygons)))
+        self._images.append((entry, coco_objects(result, self._categories, self._polygons, self._tolerance)))
 
     def write(self, path: Path) -> None:
         """A data set that is there already is added to, and keeps its other images and all its ids."""

@@ -16,7 +16,7 @@ from gpucore.runtime import InputError, to_host
 
 Polygon = NDArray[Any]  # (N, 2): x and y, where (0, 0) is the top left corner of the first pixel
 
-_INSET = 0.1  # pixels
+INSET = 0.1  # pixels
 
 
 class Patch(NamedTuple):
@@ -26,6 +26,14 @@ class Patch(NamedTuple):
     x: int
     y: int
     mask: NDArray[np.bool_]
+
+    @classmethod
+    def empty(cls) -> "Patch":
+        return cls(1, 0, 0, np.zeros((0, 0), bool))
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.mask.shape[0]), slice(self.x, self.x + self.mask.shape[1])
 
 
 def checked_labels(labels: ArrayLike, most: int | None = None) -> NDArray[Any]:
@@ -54,7 +62,7 @@ def inset_polygons(patch: Patch) -> list[Polygon]:
     Ultralytics and LabelMe truncate the corners to whole pixels and fill the outline too. These polygons
     give the same mask that way as by testing the centres of pixels.
     """
-    return [corners + _INSET * inwards for corners, inwards in _outlines(patch)]
+    return [corners + INSET * inwards for corners, inwards in _outlines(patch)]
 
 
 def joined(pieces: list[Polygon]) -> Polygon:
@@ -64,13 +72,14 @@ def joined(pieces: list[Polygon]) -> Polygon:
 
     if len(pieces) == 1:
         return pieces[0]
+    pieces = [piece for piece in map(_without_repeats, pieces) if len(piece)]
     # A bridge may start anywhere on a side, so there is a point for each pixel along it.
     corners, sizes = np.concatenate(pieces), list(map(len, pieces))
     sides = np.concatenate([np.roll(piece, -1, axis=0) for piece in pieces]) - corners
-    counts = np.ceil(abs(sides).sum(axis=1)).astype(int)
+    counts = np.ceil(abs(sides).max(axis=1)).astype(int)
     side = np.repeat(np.arange(len(sides)), counts)
     steps = np.arange(len(side)) - (np.cumsum(counts) - counts)[side]
-    points = corners[side] + np.sign(sides[side]) * steps[:, None]
+    points = corners[side] + sides[side] / abs(sides[side]).max(axis=1, keepdims=True) * steps[:, None]
     owner = np.repeat(np.arange(len(pieces)), sizes)[side]
 
     # The shortest bridges are edges of the Delaunay triangulation. Kruskal's algorithm picks them.
@@ -96,7 +105,7 @@ def _outlines(patch: Patch) -> Iterator[tuple[Polygon, Polygon]]:
     from scipy import ndimage
 
     for piece in patches(ndimage.label(patch.mask)[0]):
-        corners = _trace(_with_slits(piece.mask))
+        corners = trace(_with_slits(piece.mask))
         ahead = np.sign(np.roll(corners, -1, axis=0) - corners)
         inwards = (ahead + np.roll(ahead, 1, axis=0))[:, ::-1] * (-1, 1)
         corners[:, 0] = (corners[:, 0] + 1) // 2
@@ -116,7 +125,7 @@ def _with_slits(piece: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return widened
 
 
-def _trace(mask: NDArray[np.bool_]) -> Polygon:
+def trace(mask: NDArray[np.bool_]) -> Polygon:
     """The corners, clockwise, of a shape that has one piece, no holes and a margin.
 
     Along a row or a column of the lattice, the first corner is joined to the second, the third to the fourth.

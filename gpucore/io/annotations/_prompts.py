@@ -1,12 +1,17 @@
 """What a list or an annotation file says about its images, whatever its format."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gpucore.io.annotations._drawn import Outline
+from gpucore.io.annotations._outlines import Patch
+from gpucore.io.masks._extents import object_extents
 
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
@@ -28,6 +33,8 @@ class Prompt:
         slices: In a volume, the box's (z0, z1), with the far end excluded. None means all.
         corners: Of a rotated box: four (x, y) in the units of `box`, which is the upright box round them.
         points: Clicks on it, each (x, y) or (x, y, z) in pixels.
+        outline: Its polygons or its mask, if the file has more than a box.
+        record: The annotation as it was read: COCO's dictionary, LabelMe's list of shapes or YOLO's line.
     """
 
     origin: str
@@ -40,6 +47,8 @@ class Prompt:
     slices: tuple[int, int] | None = None
     corners: tuple[Point, ...] | None = None
     points: tuple[tuple[float, ...], ...] = ()
+    outline: Outline | None = field(default=None, repr=False)
+    record: Any = field(default=None, repr=False, compare=False)
 
     def pixel_box(self, width: int, height: int) -> tuple[int, int, int, int] | None:
         """The box in an image of this size, rounded outwards.
@@ -65,6 +74,7 @@ class PromptedImage:
         id: Its number in a COCO file.
         problem: Why it cannot be segmented. Where `prompts` is None, which files were passed over.
         notes: One for each annotation that was left out.
+        crowds: COCO's crowds and regions to ignore, as read, but with the class's name as `category_id`.
     """
 
     path: Path
@@ -73,6 +83,7 @@ class PromptedImage:
     id: int | None = None
     problem: str | None = None
     notes: tuple[str, ...] = ()
+    crowds: tuple[dict[str, Any], ...] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -97,6 +108,19 @@ def numbered_classes(images: Iterable[PromptedImage], known: Mapping[int, str]) 
     by_image = (sorted({prompt.label for prompt in image.prompts or ()} - taken) for image in images)
     others = dict.fromkeys(label for labels in by_image for label in labels)
     return {**known, **dict(enumerate(others, max(known, default=0) + 1))}
+
+
+def objects_to_write(
+    labels: NDArray[Any], drawn: Mapping[int, Prompt] | None
+) -> Iterator[tuple[int, Prompt | Patch]]:
+    """In rising number, each object's prompt if it is `drawn`, and else its pixels."""
+    drawn, extents = drawn or {}, object_extents(labels)
+    for number in sorted({*extents, *drawn}):
+        if number in drawn:
+            yield number, drawn[number]
+        else:
+            rows, columns = extents[number]
+            yield number, Patch(number, columns.start, rows.start, labels[rows, columns] == number)
 
 
 def outside_rotated_boxes(prompts: Sequence[Prompt], width: int, height: int) -> NDArray[np.bool_] | None:

@@ -3,8 +3,10 @@
 import json
 import logging
 import re
+import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -16,6 +18,7 @@ from numpy.typing import ArrayLike
 from gpucore.io._atomic import atomic_write
 from gpucore.io._open import FilePath
 from gpucore.io.annotations import _outlines
+from gpucore.io.annotations._drawn import Outline, polygons_of
 from gpucore.io.annotations._parsing import (
     Collector,
     NoObjectError,
@@ -27,7 +30,16 @@ from gpucore.io.annotations._parsing import (
     rectangle_prompt,
 )
 from gpucore.io.annotations._paths import locate_images
-from gpucore.io.annotations._prompts import DEFAULT_LABEL, Prompt, PromptedImage, PromptList, numbered_classes
+from gpucore.io.annotations._prompts import (
+    DEFAULT_LABEL,
+    Prompt,
+    PromptedImage,
+    PromptList,
+    numbered_classes,
+    objects_to_write,
+)
+from gpucore.io.annotations._run_lengths import packed_runs
+from gpucore.io.annotations._simplify import traced
 from gpucore.runtime import InputError
 
 Record: TypeAlias = Mapping[str, Any]
@@ -35,28 +47,33 @@ Record: TypeAlias = Mapping[str, Any]
 
 def read_coco(path: Path, content: Any, folder: Path | None) -> PromptList:
     with expecting("a COCO file", path):
-        entries = {_id(entry["id"]): entry for entry in as_list(content["images"])}
-        if any(entries[_id(entry["id"])] != entry for entry in content["images"]):
+        entries = {coco_id(entry["id"]): entry for entry in as_list(content["images"])}
+        if any(entries[coco_id(entry["id"])] != entry for entry in content["images"]):
             raise ValueError("two images have the same id")
         names = {key: str(entry.get("file_name") or f"(image {key})") for key, entry in entries.items()}
-        classes = _classes(content)
+        classes = coco_classes(content)
         annotations = defaultdict(list)
         for annotation in as_list(content.get("annotations") or []):
             image_id = annotation.get("image_id") if isinstance(annotation, dict) else None
-            annotations[_id(image_id)].append(annotation)
+            annotations[coco_id(image_id)].append(annotation)
     if orphans := sum(len(annotations[key]) for key in annotations.keys() - entries.keys()):
         note = f"{path.name}: annotations of images that it does not list are left out ({orphans:,})."
         logging.getLogger("gpucore").warning(note)
     folder, paths = locate_images(path, names.values(), folder)
+    # Some tools for boxes fill in each box as its polygon.
+    has_outlines = any(_is_more_than_box(one) for listed in annotations.values() for one in listed)
 
     def prompted(key: int | str, entry: Record) -> PromptedImage:
-        found = Collector()
+        found, crowds = Collector(), []
         for annotation in annotations[key]:
             origin = f"{path.name}, annotation {annotation.get('id', 'without an id')}"
             with found.annotation("a COCO box", origin):
-                found.prompts.append(_prompt(origin, annotation, classes))
+                if is_crowd(annotation):
+                    crowds.append({**annotation, "category_id": label_of(annotation, classes)})
+                prompt = coco_prompt(origin, annotation, classes)
+                found.prompts.append(prompt if has_outlines else replace(prompt, outline=None))
         image = found.image(paths[names[key]], entry.get("width"), entry.get("height"))
-        return replace(image, id=key if isinstance(key, int) else None)
+        return replace(image, id=key if isinstance(key, int) else None, crowds=tuple(crowds))
 
     images = tuple(prompted(key, entry) for key, entry in entries.items())
     return PromptList(images, folder, numbered_classes(images, classes), (path,))
@@ -64,10 +81,10 @@ def read_coco(path: Path, content: Any, folder: Path | None) -> PromptList:
 
 def read_categories(path: Path, encoding: str | None) -> dict[int, str]:
     with expecting("a COCO file", path):
-        return _classes(read_json(path, encoding))
+        return coco_classes(read_json(path, encoding))
 
 
-def _id(value: object) -> int | str:
+def coco_id(value: object) -> int | str:
     """Exports through a table write the id 4 as 4.0 or as "4"."""
     if type(value) is int:
         return value
@@ -75,22 +92,60 @@ def _id(value: object) -> int | str:
     return int(whole[1]) if whole else str(value)
 
 
-def _classes(content: Record) -> dict[int, str]:
+def coco_classes(content: Record) -> dict[int, str]:
     categories = as_list(content.get("categories") or [])
     return distinct_names({int(one["id"]): str(one.get("name") or "") for one in categories})
 
 
-def _prompt(origin: str, annotation: Record, classes: dict[int, str]) -> Prompt:
-    if annotation.get("iscrowd") in (1, "1") or annotation.get("ignore") in (1, "1"):
-        raise NoObjectError(f"{origin} is a crowd, or a region to ignore.")
+def is_crowd(annotation: Record) -> bool:
+    return annotation.get("iscrowd") in (1, "1") or annotation.get("ignore") in (1, "1")
+
+
+def label_of(annotation: Record, classes: Mapping[int, str]) -> str:
     number = annotation.get("category_id")
-    label = DEFAULT_LABEL if number is None else classes.get(int(number), str(number))
+    return DEFAULT_LABEL if number is None else classes.get(int(number), str(number))
+
+
+def coco_outline(annotation: Record) -> Outline | None:
+    """None if it has none that can be read: its box is still of use."""
+    drawn = annotation.get("segmentation")
+    with suppress(LookupError, TypeError, ValueError, OverflowError):
+        if isinstance(drawn, dict):
+            runs, (height, width) = drawn["counts"], map(int, drawn["size"])
+            return Outline(
+                runs=runs if isinstance(runs, str) else tuple(map(int, runs)), size=(width, height)
+            )
+        # Some tools leave out the list round a lone polygon.
+        if drawn and (polygons := polygons_of(drawn if isinstance(as_list(drawn)[0], list) else [drawn])):
+            return Outline(polygons)
+    return None
+
+
+def _is_more_than_box(annotation: object) -> bool:
+    outline = coco_outline(annotation) if isinstance(annotation, dict) and not is_crowd(annotation) else None
+    if outline is None or len(outline.polygons) != 1:
+        return outline is not None
+    [polygon] = outline.polygons
+    return len(set(polygon[::2])) > 2 or len(set(polygon[1::2])) > 2 or len(polygon) == 6
+
+
+def coco_prompt(origin: str, annotation: Record, classes: Mapping[int, str]) -> Prompt:
+    if is_crowd(annotation):
+        raise NoObjectError(f"{origin} is a crowd, or a region to ignore.")
+    boxed = _boxed(origin, label_of(annotation, classes), annotation)
+    return replace(boxed, outline=None if boxed.corners else coco_outline(annotation), record=annotation)
+
+
+def _boxed(origin: str, label: str, annotation: Record) -> Prompt:
     box = [float(value) for value in as_list(annotation.get("bbox") or [])]
     outline = annotation.get("segmentation")
     if (len(box) != 4 or not any(box)) and outline and isinstance(outline, list):
         # Tools disagree on the pivot and unit of a fifth value, the angle. The outline leaves no doubt.
         points = [(x, y) for x, y in np.hstack(outline).astype(float).reshape(-1, 2).tolist()]
         return box_prompt(origin, label, points, is_rotated=len(box) == 5 and len(points) == 4)
+    if (len(box) != 4 or not any(box)) and (runs := coco_outline(annotation)) and runs.size:
+        _, left, top, mask = runs.patch(*runs.size)
+        box = [left, top, *mask.shape[::-1]]
     if len(box) != 4:
         raise ValueError(f"its bbox has {len(box)} numbers, and not x, y, width and height")
     x, y, width, height = box
@@ -105,28 +160,71 @@ def _prompt(origin: str, annotation: Record, classes: dict[int, str]) -> Prompt:
 
 
 def coco_objects(
-    labels: ArrayLike, classes: Sequence[int], *, polygons: bool = False
+    labels: ArrayLike,
+    classes: Sequence[int],
+    *,
+    polygons: bool = False,
+    tolerance: float = 0,
+    drawn: Mapping[int, Prompt] | None = None,
 ) -> list[dict[str, Any]]:
     """COCO's annotations for a label image (H, W), for `write_coco`. Object k has the class `classes[k - 1]`.
 
-    Both run lengths and `polygons` hold exactly the object's pixels, holes left open.
+    Both run lengths and `polygons` hold exactly the object's pixels, holes left open. With a `tolerance`,
+    in pixels, polygons have fewer corners and may be that far off.
+
+    The objects that are `drawn`, by number, are written as their prompts have them, whatever `labels` holds:
+    with their own corners, whole where they overlap, and if they came from COCO with their ids and fields.
 
     >>> coco_objects([[0, 1, 1]], [7], polygons=True)
     [{'category_id': 7, 'segmentation': [[1, 0, 3, 0, 3, 1, 1, 1]], 'area': 2, 'bbox': [1, 0, 2, 1], 'iscrowd': 0}]
     """  # noqa: E501
     array = _outlines.checked_labels(labels, len(classes))
+    height, width = array.shape
     return [
-        {
-            "category_id": int(classes[patch.number - 1]),
-            "segmentation": [polygon.ravel().tolist() for polygon in _outlines.polygons(patch)]
-            if polygons
-            else {"size": list(array.shape), "counts": _packed(_run_lengths(patch, *array.shape))},
-            "area": int(patch.mask.sum()),
-            "bbox": [patch.x, patch.y, *patch.mask.shape[::-1]],
-            "iscrowd": 0,
-        }
-        for patch in _outlines.patches(array)
+        {"category_id": 0}  # comes first
+        | (
+            coco_shape(one, width, height, polygons, tolerance) | {"iscrowd": 0}
+            if isinstance(one, _outlines.Patch)
+            else _as_drawn(one, width, height, polygons, tolerance)
+        )
+        | {"category_id": int(classes[number - 1])}
+        for number, one in objects_to_write(array, drawn)
     ]
+
+
+def coco_shape(
+    patch: _outlines.Patch, width: int, height: int, polygons: bool, tolerance: float = 0
+) -> dict[str, Any]:
+    return {
+        "segmentation": [polygon.ravel().tolist() for polygon in traced(patch, tolerance)]
+        if polygons
+        else {"size": [height, width], "counts": packed_runs(patch, width, height)},
+        "area": int(patch.mask.sum()),
+        "bbox": [patch.x, patch.y, *patch.mask.shape[::-1]],
+    }
+
+
+def coco_box(box: Sequence[float]) -> dict[str, Any]:
+    x0, y0, x1, y1 = box
+    return {"segmentation": [], "area": (x1 - x0) * (y1 - y0), "bbox": [x0, y0, x1 - x0, y1 - y0]}
+
+
+def _as_drawn(prompt: Prompt, width: int, height: int, polygons: bool, tolerance: float) -> dict[str, Any]:
+    outline, record = prompt.outline, prompt.record if isinstance(prompt.record, dict) else {}
+    if record and not (polygons and outline and not outline.is_polygonal):
+        shape = {}
+    elif outline is None:
+        shape = coco_box(prompt.pixel_box(width, height) or (0, 0, 0, 0))
+    elif polygons and outline.is_polygonal:
+        corners = [polygon.round(3).ravel().tolist() for polygon in outline.corners(width, height)]
+        shape = coco_shape(outline.patch(width, height), width, height, False) | {"segmentation": corners}
+    else:
+        shape = coco_shape(outline.patch(width, height), width, height, polygons, tolerance)
+    return (
+        {key: value for key, value in record.items() if key != "image_id"}
+        | shape
+        | {"iscrowd": record.get("iscrowd", 0)}
+    )
 
 
 def write_coco(
@@ -140,7 +238,7 @@ def write_coco(
     """Write a data set, atomically.
 
     Each of `images` is a pair: its `id`, `file_name`, `width` and `height`, and its `coco_objects`. Without
-    `add_to`, only one image's objects are in memory at a time.
+    `add_to`, only one image's objects are in memory at a time. An object without an `id` gets a free one.
 
     `add_to` is an earlier COCO file, which may be `path` itself or be missing. All of it is kept, but for
     images whose file name is in `images` or in `drop`. A file name or class name that it has keeps its id,
@@ -155,18 +253,24 @@ def write_coco(
     """
     rest: dict[str, Any] = {"info": {}, "licenses": []}
     rest["categories"] = [{"id": number, "name": name} for number, name in classes.items()]
-    taken: set[int | str] = set()
     if add_to is not None and Path(add_to).exists():
-        images, rest, taken = _added_to(Path(add_to), list(images), classes, drop)
-    entries, separator, free_ids = [], "", (number for number in count(1) if number not in taken)
-    with atomic_write(path) as file:
-        file.write(b'{"annotations": [')
+        images, rest = _added_to(Path(add_to), list(images), classes, drop)
+    entries, taken = [], set()
+    # Free ids are known only after the last object, so the objects wait in a file.
+    with tempfile.TemporaryFile() as waiting, atomic_write(path) as file:
         for entry, objects in images:
             entries.append(dict(entry))
             for one in objects:
-                record = {"id": one["id"] if "id" in one else next(free_ids), "image_id": entry["id"], **one}
-                file.write(f"{separator}\n{json.dumps(record, separators=(',', ':'))}".encode())
-                separator = ","
+                taken.add(coco_id(one.get("id")))
+                record = ({"id": one["id"]} if "id" in one else {}) | {"image_id": 0, **one}
+                record["image_id"] = entry["id"]
+                waiting.write(f"{json.dumps(record, separators=(',', ':'))}\n".encode())
+        waiting.seek(0)
+        free_ids = (number for number in count(1) if number not in taken)
+        file.write(b'{"annotations": [')
+        for index, line in enumerate(waiting):
+            start = b"{" if line.startswith(b'{"id":') else b'{"id":%d,' % next(free_ids)
+            file.write((b",\n" if index else b"\n") + start + line[1:-1])
         file.write(f"],\n{json.dumps({'images': entries, **rest})[1:]}\n".encode())
 
 
@@ -175,15 +279,15 @@ def _added_to(
     images: list[tuple[Record, Iterable[Record]]],
     classes: Mapping[int, str],
     drop: Collection[str],
-) -> tuple[list[tuple[Record, Iterable[Record]]], dict[str, Any], set[int | str]]:
-    """The images of the file and `images`, the file's other keys, and the annotation ids that it keeps."""
+) -> tuple[list[tuple[Record, Iterable[Record]]], dict[str, Any]]:
+    """The images of the file and `images`, and the file's other keys."""
     rest = read_json(path)
     with expecting("a COCO file that can be added to", path):
-        old_classes, old_entries = _classes(rest), as_list(rest.pop("images"))
-        old_names = {_id(entry["id"]): entry["file_name"] for entry in old_entries}
+        old_classes, old_entries = coco_classes(rest), as_list(rest.pop("images"))
+        old_names = {coco_id(entry["id"]): entry["file_name"] for entry in old_entries}
         objects: dict[Any, Any] = defaultdict(list)
         for annotation in as_list(rest.pop("annotations", [])):
-            objects[_id(annotation["image_id"])].append(annotation)
+            objects[coco_id(annotation["image_id"])].append(annotation)
     class_ids = _stable_ids(old_classes, classes.items())
     added = sorted((class_ids[name], name) for name in {*classes.values()} - {*old_classes.values()})
     rest["categories"] = [
@@ -191,14 +295,19 @@ def _added_to(
         *({"id": id_, "name": name} for id_, name in added),
     ]
 
-    entries = {_id(entry["id"]): entry for entry in old_entries if entry["file_name"] not in drop}
+    entries = {coco_id(entry["id"]): entry for entry in old_entries if entry["file_name"] not in drop}
     image_ids = _stable_ids(old_names, [(entry["id"], entry["file_name"]) for entry, _ in images])
+    kept = entries.keys() - {image_ids[entry["file_name"]] for entry, _ in images}
+    taken = {coco_id(one["id"]) for key in kept for one in objects[key] if "id" in one}
     for entry, new in images:
         key = image_ids[entry["file_name"]]
         entries[key] = {**entries.get(key, {}), **entry, "id": key}
         objects[key] = [{**one, "category_id": class_ids[classes[one["category_id"]]]} for one in new]
-    taken = {_id(one["id"]) for key in entries for one in objects[key] if "id" in one}
-    return [(entry, objects[key]) for key, entry in entries.items()], rest, taken
+        for one in objects[key]:
+            one.pop("image_id", None)
+            if coco_id(one.get("id")) in taken:
+                del one["id"]
+    return [(entry, objects[key]) for key, entry in entries.items()], rest
 
 
 def _stable_ids(old: Mapping[Any, str], new: Iterable[tuple[int, str]]) -> dict[str, Any]:
@@ -207,25 +316,3 @@ def _stable_ids(old: Mapping[Any, str], new: Iterable[tuple[int, str]]) -> dict[
     unseen = [(key, name) for key, name in new if name not in ids]
     spare = count(max([0, *(key for key in [*old, *dict(unseen)] if isinstance(key, int))]) + 1)
     return ids | {name: next(spare) if key in old else key for key, name in unseen}
-
-
-def _run_lengths(patch: _outlines.Patch, height: int, width: int) -> list[int]:
-    """Down each column in turn, starting with background."""
-    columns, rows = np.nonzero(np.diff(patch.mask.T, prepend=False, append=False))
-    changes, repeats = np.unique((columns + patch.x) * height + rows + patch.y, return_counts=True)
-    # A run that ends one column and starts the next is a single run.
-    changes = changes[(repeats == 1) & (changes < height * width)]
-    lengths: list[int] = np.diff(changes, prepend=0, append=height * width).tolist()
-    return lengths
-
-
-def _packed(lengths: list[int]) -> str:
-    """COCO's text form: differences from the run before last, in signed groups of five bits."""
-    characters = bytearray()
-    for index, length in enumerate(lengths):
-        rest = length - lengths[index - 2] if index > 2 else length
-        while not -16 <= rest < 16:
-            characters.append(ord("0") + 32 + rest % 32)
-            rest >>= 5
-        characters.append(ord("0") + rest % 32)
-    return characters.decode()

@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from gpucore.io._atomic import atomic_write
 from gpucore.io._open import FilePath
 from gpucore.io.annotations import _outlines
+from gpucore.io.annotations._drawn import Outline, polygons_of
 from gpucore.io.annotations._parsing import (
     Collector,
     NoObjectError,
@@ -20,7 +22,8 @@ from gpucore.io.annotations._parsing import (
     click_prompt,
     expecting,
 )
-from gpucore.io.annotations._prompts import DEFAULT_LABEL, Point, Prompt, PromptedImage
+from gpucore.io.annotations._prompts import DEFAULT_LABEL, Point, Prompt, PromptedImage, objects_to_write
+from gpucore.io.annotations._simplify import traced
 
 _FORMAT_VERSION = "5.0.1"
 _CLICKS, _LINES = ("point", "points"), ("line", "linestrip")
@@ -28,7 +31,7 @@ _ROTATED = ("oriented_rectangle", "rotation")  # The second is X-AnyLabeling's.
 
 
 def read_labelme(path: Path, content: Any) -> PromptedImage:
-    """A point is a click, and any other shape gives its bounding box.
+    """A point is a click, and any other shape gives its bounding box, and perhaps an outline.
 
     Shapes with one label and one group are one object. The result's `path` is the image's name as the file
     has it.
@@ -40,14 +43,9 @@ def read_labelme(path: Path, content: Any) -> PromptedImage:
     for number, shape in enumerate(shapes, 1):
         origin = f"{path.name}, shape {number}"
         with found.annotation("a LabelMe shape", origin):
-            label, group = str(shape.get("label") or DEFAULT_LABEL), shape.get("group_id")
-            is_rotated = shape.get("shape_type") in _ROTATED and len(shape["points"]) == 4
-            if shape.get("shape_type") in _CLICKS:
-                part = click_prompt(origin, label, _points(shape, origin))
-            else:
-                part = box_prompt(origin, label, _points(shape, origin), is_rotated=is_rotated)
-            groups.setdefault((label, origin if group is None else str(group)), []).append(part)
-    objects = [*map(_joined, groups.values())]
+            part, group = shape_prompt(origin, shape), shape.get("group_id")
+            groups.setdefault((part.label, origin if group is None else str(group)), []).append(part)
+    objects = [*map(joined_shapes, groups.values())]
     boxes = [one.box for one in objects if one.box]
     for one in objects:
         with found.annotation("a LabelMe shape", one.origin):
@@ -58,11 +56,43 @@ def read_labelme(path: Path, content: Any) -> PromptedImage:
     return found.image(image, content.get("imageWidth"), content.get("imageHeight"))
 
 
-def _joined(parts: list[Prompt]) -> Prompt:
+def shape_prompt(origin: str, shape: Any) -> Prompt:
+    label, kind = str(shape.get("label") or DEFAULT_LABEL), shape.get("shape_type")
+    if kind in _CLICKS:
+        return replace(click_prompt(origin, label, _points(shape, origin)), record=[shape])
+    is_rotated = kind in _ROTATED and len(shape["points"]) == 4
+    boxed = box_prompt(origin, label, _points(shape, origin), is_rotated=is_rotated)
+    return replace(boxed, outline=_outline(shape), record=[shape])
+
+
+def _outline(shape: Any) -> Outline | None:
+    kind, points = shape.get("shape_type") or "polygon", [(float(x), float(y)) for x, y in shape["points"]]
+    if kind == "circle":
+        return Outline(fills_edge=True, circles=((*points[0], math.dist(*points)),))
+    if kind == "mask" and isinstance(shape.get("mask"), str):
+        return Outline(fills_edge=True, bitmaps=((int(points[0][0]), int(points[0][1]), shape["mask"]),))
+    if kind == "polygon" and len(points) > 2:
+        return Outline(polygons_of([[number for point in points for number in point]]), fills_edge=True)
+    return None
+
+
+def joined_shapes(parts: list[Prompt]) -> Prompt:
     boxed = [part for part in parts if part.box]
     ends = [end for part in boxed if part.box for end in (part.box[:2], part.box[2:])]
     whole = box_prompt(parts[0].origin, parts[0].label, ends) if boxed[1:] else (boxed or parts)[0]
-    return replace(whole, points=tuple(point for part in parts for point in part.points))
+    outlines = [part.outline for part in parts if part.outline]
+    outline = Outline(
+        tuple(polygon for one in outlines for polygon in one.polygons),
+        fills_edge=True,
+        circles=tuple(circle for one in outlines for circle in one.circles),
+        bitmaps=tuple(bitmap for one in outlines for bitmap in one.bitmaps),
+    )
+    return replace(
+        whole,
+        points=tuple(point for part in parts for point in part.points),
+        outline=outline if outlines else None,
+        record=[shape for part in parts for shape in part.record],
+    )
 
 
 def _points(shape: Any, origin: str) -> list[Point]:
@@ -81,10 +111,18 @@ def _points(shape: Any, origin: str) -> list[Point]:
     return points
 
 
-def write_labelme(path: FilePath, labels: ArrayLike, names: Sequence[str], image_path: str) -> None:
+def write_labelme(
+    path: FilePath,
+    labels: ArrayLike,
+    names: Sequence[str],
+    image_path: str,
+    *,
+    tolerance: float = 0,
+    drawn: Mapping[int, Prompt] | None = None,
+) -> None:
     """Write a label image (H, W) as polygons, atomically. Object k is called `names[k - 1]`, and is group k.
 
-    `image_path` leads from the file's folder to the image.
+    `image_path` leads from the file's folder to the image. `tolerance` and `drawn` are as for `coco_objects`.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -93,25 +131,47 @@ def write_labelme(path: FilePath, labels: ArrayLike, names: Sequence[str], image
     [[1.1, 0.1], [2.9, 0.1], [2.9, 0.9], [1.1, 0.9]]
     """
     array = _outlines.checked_labels(labels, len(names))
-    shapes = [
-        {
-            "label": names[patch.number - 1],
-            "points": polygon.round(1).tolist(),
-            "group_id": patch.number,
-            "shape_type": "polygon",
-            "flags": {},
-        }
-        for patch in _outlines.patches(array)
-        for polygon in _outlines.inset_polygons(patch)
+    height, width = array.shape
+    objects = [
+        (number, one, one.record if isinstance(one, Prompt) and isinstance(one.record, list) else [])
+        for number, one in objects_to_write(array, drawn)
     ]
-    content = {
+    taken = {str(shape.get("group_id")) for _, _, kept in objects for shape in kept}
+    spare = (group for group in count(len(names) + 1) if str(group) not in taken)
+    shapes = []
+    for number, one, kept in objects:
+        group = next(spare) if str(number) in taken else number
+        new = kept or new_shapes(one, width, height, tolerance, group)
+        shapes += [{"label": "", **shape} | {"label": names[number - 1]} for shape in new]
+    with atomic_write(path) as file:
+        file.write(json.dumps(labelme_content(shapes, image_path, width, height)).encode())
+
+
+def new_shapes(
+    one: Prompt | _outlines.Patch, width: int, height: int, tolerance: float, group: object
+) -> list[dict[str, Any]]:
+    """Without their label."""
+
+    def shapes(kind: str, polygons: Iterable[Any]) -> list[dict[str, Any]]:
+        return [{"points": points, "group_id": group, "shape_type": kind, "flags": {}} for points in polygons]
+
+    if isinstance(one, Prompt):
+        if one.outline is None:
+            x0, y0, x1, y1 = one.pixel_box(width, height) or (0, 0, 0, 0)
+            return shapes("rectangle", [[[x0, y0], [x1, y1]]])
+        if one.outline.is_polygonal:
+            return shapes("polygon", (ring.round(3).tolist() for ring in one.outline.corners(width, height)))
+        one = one.outline.patch(width, height)
+    return shapes("polygon", (ring.round(2).tolist() for ring in traced(one, tolerance, inset=True)))
+
+
+def labelme_content(shapes: list[Any], image_path: str, width: int, height: int) -> dict[str, Any]:
+    return {
         "version": _FORMAT_VERSION,
         "flags": {},
         "shapes": shapes,
         "imagePath": image_path,
         "imageData": None,
-        "imageHeight": array.shape[0],
-        "imageWidth": array.shape[1],
+        "imageHeight": height,
+        "imageWidth": width,
     }
-    with atomic_write(path) as file:
-        file.write(json.dumps(content).encode())

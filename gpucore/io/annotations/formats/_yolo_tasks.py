@@ -18,12 +18,13 @@ _EDGES_PER_CROSSING = 6  # An outline may cross itself once by a slip. Joined ke
 
 
 class Line(NamedTuple):
-    """`values` follow the class. `last` is the last of them as it was written."""
+    """`values` follow the class. `last` is the last of them as it was written, and `text` the whole line."""
 
     origin: str
     number: int
     values: list[float]
     last: str
+    text: str
 
 
 def shapes_in(lines: list[Line], keypoint_values: int | None) -> list[Line]:
