@@ -71,10 +71,10 @@ def test_an_image_that_fails_on_a_rerun_leaves_the_data_set_and_loses_nothing(fa
     [row] = batch("list.csv", kinds).failed
     assert "moved to .kerf-batch/replaced/1/a.png" in row.note
     assert (list(Path("out").glob("a.*")), contents(ASIDE)) == ([], old)
-    assert coco() == {"b.png": (2, "cat", 1)}
+    assert coco() == {"b.png": (2, "cat", 2)}
 
     batch(labelled("list.csv", a="dog", b="cat"))
-    assert (coco()["a.png"][1:], contents(ASIDE)) == (("dog", 2), old)
+    assert (coco()["a.png"][1:], contents(ASIDE)) == (("dog", 1), old)
 
 
 def test_an_old_mask_that_is_now_an_input_stays_where_it_is():

@@ -11,7 +11,7 @@ from PIL import Image
 
 import gpucore
 from kerf.batch import run_batch
-from kerf.batch.report._doubt import assess
+from kerf.batch.report._doubt import assess, worst
 from kerf.cli import main
 from kerf.document import Metadata, Snapshot, Source, save_project
 from kerf.samples import FOLDER
@@ -144,8 +144,8 @@ def test_the_sheet_puts_doubt_first_and_names_stay_text():
 
 def test_an_object_in_the_colours_of_its_surroundings_is_doubted():
     plain, checks = disc()[..., None] * 200, np.indices((32, 64, 1)).sum(axis=0) % 2 * 200
-    assert assess(plain, disc().view(np.uint8), {1: (10, 6, 31, 27)})[0] < 0.05
-    doubt, note = assess(checks, disc().view(np.uint8), {1: (10, 6, 31, 27)})
+    assert assess(plain, disc().view(np.uint8), {1: (10, 6, 31, 27)}, {})[1].amount < 0.05
+    doubt, note = worst(assess(checks, disc().view(np.uint8), {1: (10, 6, 31, 27)}, {}))
     assert (doubt > 0.9, note) == (True, "object 1 has the colours of its surroundings")
 
 

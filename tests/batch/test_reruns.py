@@ -131,7 +131,7 @@ def test_a_folder_in_format_2_is_read_whole_and_a_newer_one_is_refused():
     assert record.images == {"a.png": hashlib.sha256(Path("a.png").read_bytes()).hexdigest()}
     stored = json.loads(path.read_bytes())
     stored["row"] |= {"model": None, "model_device": None}  # A record may lack these.
-    assert json.loads(record.encode()) == stored
+    assert json.loads(record.encode()) == stored | {"review": None}
 
     path.write_text('{"format": "kerf-batch", "version": 3}')
     with pytest.raises(gpucore.InputError, match="newer Kerf"):

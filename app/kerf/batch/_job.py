@@ -9,9 +9,8 @@ from typing import Literal
 
 import gpucore
 from kerf.messages import with_flags
-from kerf.pipeline import COCO_KINDS, EXPORTS, ImageOptions, Kind, Model
+from kerf.pipeline import COCO_KINDS, EXPORTS, CutoutOptions, ImageOptions, Kind, Model
 
-STATE_FOLDER = ".kerf-batch"
 REGION_LABEL = "region"
 _READING_OPTIONS = ("axes", "decimal", "encoding", "prior_kind", "prior_class")
 
@@ -27,6 +26,8 @@ class Recipe:
     hard_edges: bool
     prior_kind: gpucore.io.PriorKind | None
     prior_class: int | None
+    cutout: CutoutOptions = field(default_factory=CutoutOptions)
+    suffix: str | None = None  # of the outputs that have that format
 
     @property
     def has_coco(self) -> bool:

@@ -19,7 +19,16 @@ from kerf.batch.plan._sources import read_source
 from kerf.batch.report._summaries import write_summaries
 from kerf.batch.report._tally import Tally
 from kerf.batch.store._folder import OutputFolder
-from kerf.pipeline import ImageOptions, Kind, Model, asked_model, choose_model, relative_path, without_model
+from kerf.pipeline import (
+    CutoutOptions,
+    ImageOptions,
+    Kind,
+    Model,
+    asked_model,
+    choose_model,
+    relative_path,
+    without_model,
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,11 @@ def run_batch(
     unit: str | None = None,
     time: int | None = None,
     hard_edges: bool = False,
+    edge_width: int | None = None,
+    crop: bool = False,
+    padding: int | str | None = None,
+    background_color: str | None = None,
+    format: str | None = None,
     shard: tuple[int, int] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -98,6 +112,10 @@ def run_batch(
         Which time point to take of every series, from 0.
     hard_edges
         Keep a cut-out's pixels as they are, with no matting.
+    edge_width, crop, padding, background_color
+        How a cut-out is finished, as in `crop=True, padding="10%", background_color="white"`.
+    format
+        That of the outputs which have it, as in "jpg" for cut-outs and overlays, or "tif".
     shard
         (i, n): do only every n-th image. i runs from 1 to n, or from 0 to n - 1.
     workers
@@ -109,7 +127,17 @@ def run_batch(
     kinds, settings = _arguments.checked_kinds(kinds), settings or gpucore.SegmentSettings()
     asked = asked_model(os.fspath(model or settings.model or "none"))
     settings = replace(settings, model=None)  # Each job has it, since not all need it.
-    recipe = Recipe(kinds, settings, superpixels, reading, hard_edges, prior_kind, prior_class)
+    recipe = Recipe(
+        kinds,
+        settings,
+        superpixels,
+        reading,
+        hard_edges,
+        prior_kind,
+        prior_class,
+        cutout=CutoutOptions(edge_width, crop, padding, background_color),
+        suffix=_arguments.checked_suffix(format, kinds),
+    )
     _arguments.check_recipe(recipe)
     _arguments.check_workers(backend, workers, scheduler)
     part, suffix = _arguments.shard_part(shard)

@@ -45,3 +45,9 @@ from .cutouts._edge import HairStroke as HairStroke
 from .cutouts._framing import frame_of as frame_of
 from .cutouts._framing import framed as framed
 from .cutouts._options import CutoutOptions as CutoutOptions
+from ._batch_output import STATE_FOLDER as STATE_FOLDER
+from ._batch_output import BatchImage as BatchImage
+from ._batch_output import BatchObject as BatchObject
+from ._batch_output import Review as Review
+from ._batch_output import is_batch_output as is_batch_output
+from ._batch_output import read_batch_output as read_batch_output

@@ -63,6 +63,10 @@ class Export:
     def takes(self, suffix: str | None) -> bool:
         return suffix in (*self.suffixes, *self.on_request)
 
+    def possible_suffixes(self, asked: str | None) -> tuple[str, ...]:
+        """All that `suffix_for` may give."""
+        return (asked,) if asked and self.takes(asked) else self.suffixes
+
     def suffix_for(self, image: gpucore.io.Image, asked: str | None = None) -> str:
         """The suffix that was `asked` for, if this kind has that format. Otherwise the best for the image."""
         return asked if asked and self.takes(asked) else self.suffixes_for(image)[0]

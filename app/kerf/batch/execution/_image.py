@@ -16,15 +16,17 @@ from kerf import pipeline
 from kerf.batch._job import REGION_LABEL, Job, Recipe, Row
 from kerf.batch.execution._cpu_server import solve_small
 from kerf.batch.execution._gpu_server import solve
-from kerf.batch.report._doubt import assess
+from kerf.batch.report._doubt import Doubt, assess, worst
 from kerf.document import final_labels, is_project, load_project, result_of
-from kerf.pipeline import Result
+from kerf.pipeline import BatchObject, Result
 
 _SMALL_PIXELS = 2**20  # One core cuts so many in well under a second.
 _THUMBNAIL_SIDE = 400  # at most, and over half that: the sheet then shrinks it, which smooths it
 
 
-def find_objects(job: Job, recipe: Recipe, backend: gpucore.BackendName) -> tuple[Result, Row]:
+def find_objects(
+    job: Job, recipe: Recipe, backend: gpucore.BackendName
+) -> tuple[Result, Row, tuple[BatchObject, ...]]:
     """The row does not name an output yet."""
     notes: list[str] = []
     prompts, is_saved = job.image.prompts or (), False
@@ -47,12 +49,18 @@ def find_objects(job: Job, recipe: Recipe, backend: gpucore.BackendName) -> tupl
         _check_stated_size(job, result.image)
         if prompts:
             result, boxes, model = _cut(result, job, recipe, backend, notes)
-    doubt, reason = assess(result.image.colors, result.labels, boxes) if boxes else (0.0, "")
+    doubts = assess(result.image.colors, result.labels, boxes, result.scores)
+    doubt, reason = worst(doubts)
     width, height, slices = (*result.labels.shape[::-1], 1)[:3]
     numbers, note = result.labels[result.labels != 0], " ".join([*notes, reason]).rstrip()
     objects = len(np.unique(numbers)) if len(result.names) > 1 else min(numbers.size, 1)
     row = Row(job.name, "done", None, width, height, slices, objects, numbers.size, doubt, note)
-    return result, replace(row, model=model.name, model_device=model.device) if model else row
+    row = replace(row, model=model.name, model_device=model.device) if model else row
+    return (
+        result,
+        row,
+        tuple(_listed(result, number, box, doubts.get(number)) for number, box in boxes.items()),
+    )
 
 
 def thumbnail(result: Result) -> gpucore.io.Image:
@@ -66,6 +74,13 @@ def thumbnail(result: Result) -> gpucore.io.Image:
         chosen = (int(fullest[len(fullest) // 2]), step, step)
     small = replace(image, pixels=image.pixels[chosen], axes=image.axes[labels.ndim - 2 :], icc_profile=None)
     return replace(result, image=small, labels=labels[chosen]).overlay()
+
+
+def _listed(result: Result, number: int, box: pipeline.Box | None, doubt: Doubt | None) -> BatchObject:
+    if box:
+        area = pipeline.area_of(box, result.labels.shape)[::-1]
+        box = (*(part.start for part in area), *(part.stop for part in area))
+    return BatchObject(number, result.names[number - 1], box, doubt.amount if doubt else 0.0)
 
 
 def _open_project(

@@ -7,15 +7,18 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
+from msgspec import structs
+
 import gpucore
 from kerf import pipeline
 from kerf.batch._job import Job, Recipe, Row, failure, with_notes
 from kerf.batch.execution._image import find_objects, thumbnail
+from kerf.batch.plan._names import summary_names
 from kerf.batch.store._folder import OutputFolder, state_name
 from kerf.batch.store._record import METHOD, Record, fingerprint
 from kerf.document import stem_of
 from kerf.messages import os_error_text
-from kerf.pipeline import EXPORTS, Kind, digest
+from kerf.pipeline import EXPORTS, BatchObject, Kind, Review, digest
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # Every other image would meet them too.
 
@@ -50,7 +53,7 @@ def _write(
     """Nothing is published until everything is drafted, and the record comes last."""
     # Taken first, so that a file that changes while it is read is out of date next time.
     inputs, images = fingerprint(job, recipe, folder.path), {job.image.path.name: digest(job.image.path)}
-    result, row = find_objects(job, recipe, backend)
+    result, row, objects = find_objects(job, recipe, backend)
     file_name = job.name
     if result.image_path != job.image.path and any(EXPORTS[kind].is_annotation for kind in recipe.kinds):
         beside = result.image_file()  # Annotations are about a project's image, and never the project.
@@ -63,16 +66,25 @@ def _write(
             )
 
     options = pipeline.ExportOptions(
-        not recipe.hard_edges, yolo_classes=job.yolo_classes, folder=(folder.path / job.stem).parent
+        not recipe.hard_edges,
+        yolo_classes=job.yolo_classes,
+        folder=(folder.path / job.stem).parent,
+        cutout=recipe.cutout,
     )
     with folder.drafting() as drafts:
-        files = {}
+        files, names = {}, {}
         for kind, stem_ending in recipe.stem_endings.items():
-            ending = stem_ending + EXPORTS[kind].suffixes_for(result.image)[0]
+            ending = stem_ending + EXPORTS[kind].suffix_for(result.image, recipe.suffix)
             stem = job.yolo_stem if kind == Kind.YOLO and job.yolo_stem else job.stem
-            files[stem + ending] = drafts / f"output{ending}"
+            names[kind], files[stem + ending] = stem + ending, drafts / f"output{ending}"
             pipeline.export(drafts / f"output{ending}", kind, result, options)
         row, preview = replace(row, output=next(iter(files), None)), state_name(job, ".jpg")
+        review = _review(job, recipe, folder, names, objects)
+        if not (review.labels or review.annotations):  # The window needs the mask in some form.
+            ending = EXPORTS[Kind.LABELS].suffix_for(result.image)
+            review = structs.replace(review, labels=(name := state_name(job, ending)))
+            files[name] = drafts / f"labels{ending}"
+            pipeline.export(files[name], Kind.LABELS, result, options)
         files[preview] = drafts / "thumbnail.jpg"
         gpucore.io.write_image(files[preview], thumbnail(result))
         outputs, coco = {name: digest(draft) for name, draft in files.items()}, _coco(recipe, result)
@@ -85,9 +97,23 @@ def _write(
                 moved += folder.make_way(name, own)
             folder.publish(draft, name)
         row = with_notes(row, moved)
-        record = Record(inputs, outputs, earlier, row, file_name, coco, METHOD, folder.source, images)
+        record = Record(inputs, outputs, earlier, row, file_name, coco, METHOD, folder.source, images, review)
         folder.write_record(job, record, drafts)
     return row
+
+
+def _review(
+    job: Job, recipe: Recipe, folder: OutputFolder, names: dict[Kind, str], objects: tuple[BatchObject, ...]
+) -> Review:
+    """`names` are those of the image's outputs."""
+    coco = summary_names(folder.shard)[2] if recipe.has_coco else None
+    return Review(
+        pipeline.relative_path(folder.path, job.image.path),
+        objects,
+        names.get(Kind.LABELS) or names.get(Kind.MASK),
+        coco or names.get(Kind.LABELME) or names.get(Kind.YOLO),
+        recipe.reading,
+    )
 
 
 def _coco(recipe: Recipe, result: pipeline.Result) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import get_args
 from gpucore import BackendName, InputError, SegmentSettings
 from gpucore.io import PRIOR_KINDS
 from kerf.batch._job import Recipe
-from kerf.pipeline import COCO_KINDS, Kind
+from kerf.pipeline import COCO_KINDS, EXPORTS, Kind
 
 
 def checked_kinds(kinds: str | Sequence[str]) -> tuple[Kind, ...]:
@@ -18,6 +18,18 @@ def checked_kinds(kinds: str | Sequence[str]) -> tuple[Kind, ...]:
     if set(COCO_KINDS) <= set(chosen):
         raise InputError("coco and coco-polygons would share annotations.json. Choose one.")
     return tuple(sorted(map(Kind, set(chosen)), key=lambda one: (one != Kind.MASK, one != Kind.LABELS, one)))
+
+
+def checked_suffix(name: str | None, kinds: Sequence[Kind]) -> str | None:
+    """That of a format which at least one of the outputs has."""
+    if name is None:
+        return None
+    suffix = "." + name.lower().removeprefix(".").replace("jpeg", "jpg").replace("tiff", "tif")
+    if not any(EXPORTS[kind].takes(suffix) for kind in kinds):
+        known = (one[1:] for kind in kinds for one in (*EXPORTS[kind].suffixes, *EXPORTS[kind].on_request))
+        choices = ", ".join(dict.fromkeys(known))
+        raise InputError(f"No {' or '.join(kinds)} can be written as {name}. Choose from {choices}.")
+    return suffix
 
 
 def checked_spacing(spacing: float | Sequence[float] | None) -> tuple[float, ...] | None:
@@ -33,6 +45,7 @@ def checked_spacing(spacing: float | Sequence[float] | None) -> tuple[float, ...
 
 
 def check_recipe(recipe: Recipe) -> None:
+    recipe.cutout.check_applies(is_cutout=Kind.CUTOUT in recipe.kinds, is_soft=not recipe.hard_edges)
     if recipe.superpixels is not None and recipe.superpixels < 1:
         raise InputError(f"The number of superpixels is {recipe.superpixels}; it must be 1 or more.")
     if recipe.superpixels and Kind.CUTOUT in recipe.kinds:

@@ -9,8 +9,8 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from kerf.batch._job import STATE_FOLDER
 from kerf.document import stem_of
+from kerf.pipeline import STATE_FOLDER
 
 
 def summary_names(shard: str) -> tuple[str, str, str]:

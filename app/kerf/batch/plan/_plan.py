@@ -34,7 +34,11 @@ def make_plan(listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolde
         if objection := guard.objection(name):
             raise gpucore.InputError(objection)
 
-    endings = [end + suffix for kind, end in recipe.stem_endings.items() for suffix in EXPORTS[kind].suffixes]
+    endings = [
+        end + suffix
+        for kind, end in recipe.stem_endings.items()
+        for suffix in EXPORTS[kind].possible_suffixes(recipe.suffix)
+    ]
     names = relative_names(images, listed.folder)
     stems = output_stems(names, endings, _run_files(recipe, ""))
     has_ids = all(image.id is not None for image in listed.images if not image.problem)

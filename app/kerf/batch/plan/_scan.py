@@ -11,8 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import gpucore
-from kerf.batch._job import STATE_FOLDER, Row, prompt_files
+from kerf.batch._job import Row, prompt_files
 from kerf.document import is_project, stem_of
+from kerf.pipeline import STATE_FOLDER
 
 # A file with a suffix that is in neither list could be an image if its start is not plain text.
 _NEVER_IMAGES = re.compile(

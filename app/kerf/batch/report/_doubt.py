@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,19 +19,35 @@ _SAMPLED_PIXELS = 30_000
 _MARGIN = 2  # pixels round a box, so that an object that fills it still has surroundings
 
 
-def assess(colors: NDArray[Any], labels: NDArray[Any], boxes: Mapping[int, Box | None]) -> tuple[float, str]:
-    """The greatest doubt about any object that `boxes` numbers, from 0 to 1, and its reason."""
-    signs, extents = [(0.0, "")], gpucore.io.object_extents(labels)
+class Doubt(NamedTuple):
+    amount: float  # from 0 to 1
+    reason: str
+
+
+def assess(
+    colors: NDArray[Any], labels: NDArray[Any], boxes: Mapping[int, Box | None], scores: Mapping[int, float]
+) -> dict[int, Doubt]:
+    """The doubt about each object that `boxes` numbers. `scores` are a model's, if one found any."""
+    doubts, extents = {}, gpucore.io.object_extents(labels) if boxes else {}
     for number, box in boxes.items():
         if (extent := extents.get(number)) is None:
-            return 1.0, f"object {number} is empty"
+            doubts[number] = Doubt(1.0, "is empty")
+            continue
         boxed = area_of(box, labels.shape) if box else None
         around = tuple(slice(max(part.start - _MARGIN, 0), part.stop + _MARGIN) for part in boxed or extent)
         shared = _shared_color(colors[around], labels[around] == number)
         own = [(shared, "has the colours of its surroundings"), *_shape_signs(labels, number, extent, boxed)]
-        signs += [(float(doubt), f"object {number} {reason}") for doubt, reason in own]
-    worst, note = max(signs, key=lambda sign: sign[0])
-    return round(worst, 3), note if worst >= _WORTH_A_NOTE else ""
+        amount, reason = max(own, key=lambda sign: sign[0])
+        doubts[number] = Doubt(round(float(amount), 3), reason)
+    return doubts
+
+
+def worst(doubts: Mapping[int, Doubt]) -> tuple[float, str]:
+    """An image's doubt, and a note if it is worth one."""
+    if not doubts:
+        return 0.0, ""
+    number, (amount, reason) = max(doubts.items(), key=lambda item: item[1].amount)
+    return amount, f"object {number} {reason}" if amount >= _WORTH_A_NOTE else ""
 
 
 def _shared_color(colors: NDArray[Any], mask: NDArray[np.bool_]) -> float:

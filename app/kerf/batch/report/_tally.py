@@ -8,7 +8,7 @@ from threading import Event
 
 import gpucore
 from kerf.batch._job import Job, Recipe, Row, failure, with_notes
-from kerf.batch.plan._names import Guard
+from kerf.batch.plan._names import Guard, summary_names
 from kerf.batch.store._folder import REPLACED_FOLDER, OutputFolder
 from kerf.batch.store._record import Record
 from kerf.pipeline import digest
@@ -40,7 +40,7 @@ class Tally:
 
     def sort_out(self, jobs: Sequence[Job], recipe: Recipe) -> list[Job]:
         """Settle the jobs that need no work, and return the others."""
-        pending = []
+        pending, coco = [], summary_names(self._folder.shard)[2] if recipe.has_coco else None
         for checked, job in enumerate(jobs):
             self.check_cancel()
             self._report("checking", checked, len(jobs))
@@ -51,6 +51,7 @@ class Tally:
                 self._settle(job, failure(job, job.image.problem))
             elif record and record.is_up_to_date(job, recipe, self._folder.path):
                 self.rows[job.stem] = with_notes(record.row, job.image.notes)
+                self._folder.update_paths(job, record, coco)
             else:
                 pending.append(job)
                 is_other_list = record and record.source not in (None, self._folder.source)

@@ -16,10 +16,12 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from kerf.batch._job import STATE_FOLDER, Job, Row
+from msgspec.structs import replace
+
+from kerf.batch._job import Job, Row
 from kerf.batch.store._lock import LOCK_FOLDER, locked
 from kerf.batch.store._record import Record, read_record, text_digest
-from kerf.pipeline import digest
+from kerf.pipeline import STATE_FOLDER, digest, relative_path
 
 REPLACED_FOLDER = f"{STATE_FOLDER}/replaced"
 _SUMMARY_DIGESTS = f"{STATE_FOLDER}/summaries"
@@ -106,6 +108,14 @@ class OutputFolder:
         # Not flushed to the disk: a record that a power cut damages only has its image done again.
         (drafts / "record").write_bytes(record.encode())
         self.publish(drafts / "record", state_name(job, ".json"))
+
+    def update_paths(self, job: Job, record: Record, coco: str | None) -> None:
+        """An image that has moved, or joins another COCO file, is not done again. The window must know."""
+        if old := record.review:
+            way = relative_path(self.path, job.image.path)
+            if (new := replace(old, image=way, annotations=coco or old.annotations)) != old:
+                with self.drafting() as drafts:
+                    self.write_record(job, replace(record, review=new), drafts)
 
     def withdraw(self, job: Job, record: Record, names: Iterable[str], reason: str) -> list[str]:
         """Set aside the outputs `names`. The record then keeps only what drops the image from a data set."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import gpucore
-from kerf.batch._job import STATE_FOLDER
+from kerf.pipeline import STATE_FOLDER
 
 LOCK_FOLDER = f"{STATE_FOLDER}/locks"
 

@@ -13,7 +13,7 @@ import msgspec
 import gpucore
 from kerf import DISTRIBUTION
 from kerf.batch._job import Job, Recipe, Row, prompt_files
-from kerf.pipeline import Kind, digest, relative_path
+from kerf.pipeline import Kind, Review, digest, relative_path
 
 Digests = dict[str, str | None]
 
@@ -35,6 +35,7 @@ class Record(msgspec.Struct, frozen=True):
     method: str | None = None
     source: str | None = None  # the list or folder, as a path from the output folder
     images: Digests = msgspec.field(default_factory=dict)  # the image, or the project and the image beside it
+    review: Review | None = None
 
     def encode(self) -> bytes:
         # msgspec's own JSON refuses the file names that are not valid Unicode.

@@ -2,6 +2,7 @@
 
   kerf batch boxes.csv -o masks                      # columns: image,x0,y0,x1,y1
   kerf batch photos -o cutouts --as cutout           # prompts or projects beside the images
+  kerf batch photos -o shop --as cutout --padding 10% --format jpg
   kerf batch instances_val.json -o out --as coco     # boxes in, outlines out
   kerf batch scans.csv -o out --as mask --as table   # columns: image,prior
   kerf batch photos -o regions --superpixels 400
@@ -19,13 +20,13 @@ from kerf.cli._options import (
     CUT,
     DECIMAL,
     ENCODING,
-    HARD_EDGES,
     IMAGE_READING,
     MODEL,
     PRIOR_CLASS,
     PRIOR_KIND,
     with_unit,
 )
+from kerf.cli._output_options import CUTOUT
 from kerf.cli._progress import progress_display
 from kerf.cli._report import DONE, FAILED, Report, model_fields
 from kerf.pipeline import Kind, asked_model, ran_on
@@ -51,10 +52,11 @@ def _shard(text: str) -> tuple[int, int]:
         "kinds",
         multiple=True,
     ),
+    Option("--format NAME", str, "of the outputs that have it, as in jpg, webp or tif (default: png)"),
     Option("--images FOLDER", Path, "where the images are, if elsewhere"),
     Option("--superpixels N", int, "divide each image into N regions instead"),
     MODEL,
-    HARD_EDGES,
+    CUTOUT,
     Section("prompts", "Reading the prompts", DECIMAL, ENCODING, PRIOR_KIND, PRIOR_CLASS),
     CUT,
     IMAGE_READING,
@@ -70,6 +72,7 @@ def batch(source: Path, output: Path, cut: dict[str, Any], **options: Any) -> Re
     from kerf.batch import run_batch
 
     options |= options.pop("prompts") | with_unit(options.pop("reading")) | options.pop("sharing")
+    options |= options.pop("cutout")
     options["model"] = asked_model(options["model"])
     with progress_display("reading", time_left=True) as progress:
         result = run_batch(

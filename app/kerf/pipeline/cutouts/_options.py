@@ -1,7 +1,7 @@
 """How a cut-out is finished. `kerf --help` imports this, so it needs no NumPy."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import gpucore
@@ -37,6 +37,16 @@ class CutoutOptions:
     @property
     def is_cropped(self) -> bool:
         return self.crop or self.padding is not None
+
+    def check_applies(self, *, is_cutout: bool, is_soft: bool) -> None:
+        """Refuse an option that would have no effect."""
+        for name in (
+            name for name, value in asdict(self).items() if value is not None and value is not False
+        ):
+            if not is_cutout:
+                raise gpucore.InputError(f"--{name.replace('_', '-')} is for cut-outs. Add --as cutout.")
+        if self.edge_width and not is_soft:
+            raise gpucore.InputError("--edge-width is for soft edges, so it cannot go with --hard-edges.")
 
     def padding_for(self, side: int) -> int:
         """In pixels, round objects whose longer side is `side`.
