@@ -71,3 +71,5 @@ from .superpixel import region_graph as region_graph
 from .superpixel import superpixels as superpixels
 
 __version__: str
+from .segmentation.regions._job import RegionJob as RegionJob
+from .segmentation.regions._job import RegionResult as RegionResult

@@ -15,11 +15,13 @@ from .annotations import read_prompts as read_prompts
 from .annotations import write_coco as write_coco
 from .annotations import write_labelme as write_labelme
 from .annotations import write_yolo as write_yolo
+from .annotations.formats._boxes import read_boxes as read_boxes
 from .graphs import GraphFile as GraphFile
 from .graphs import TwoSides as TwoSides
 from .graphs import read_graph as read_graph
 from .images._axes import AmbiguousAxesError as AmbiguousAxesError
 from .images._image import Image as Image
+from .images._lazy import LazyPixels as LazyPixels
 from .images._read_image import read_image as read_image
 from .images._registry import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .images._registry import image_suffix as image_suffix

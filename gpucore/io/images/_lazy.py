@@ -61,6 +61,10 @@ class LazyPixels:
             taken[stored] = [taken[stored][one] for one in index]
         return replace(self, order=order, taken=tuple(taken))
 
+    def like(self, source: Any) -> "LazyPixels":
+        """All of another array whose axes are stored as this one's are, such as a level of its pyramid."""
+        return LazyPixels(source, self.order, tuple(map(range, source.shape)))
+
     def __getitem__(self, key: Any) -> NDArray[Any]:
         """Takes integers, slices, None and an ellipsis."""
         parts = list(key) if isinstance(key, tuple) else [key]

@@ -1,0 +1,1 @@
+"""Cuts an image region by region, so that memory follows the largest object and not the image."""
