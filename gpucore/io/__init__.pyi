@@ -20,13 +20,19 @@ from .graphs import GraphFile as GraphFile
 from .graphs import TwoSides as TwoSides
 from .graphs import read_graph as read_graph
 from .images._axes import AmbiguousAxesError as AmbiguousAxesError
+from .images._folders import image_files as image_files
+from .images._folders import images_in as images_in
+from .images._folders import is_image_folder as is_image_folder
+from .images._folders import may_be_stack as may_be_stack
 from .images._image import Image as Image
+from .images._image import Segment as Segment
 from .images._lazy import LazyPixels as LazyPixels
 from .images._read_image import read_image as read_image
 from .images._registry import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .images._registry import image_suffix as image_suffix
 from .images._render import cutout as cutout
 from .images._render import overlay as overlay
+from .images._series import AmbiguousSeriesError as AmbiguousSeriesError
 from .images._write_image import write_image as write_image
 from .masks._extents import object_extents as object_extents
 from .masks._labels import read_labels as read_labels
@@ -37,6 +43,7 @@ from .masks._priors import PRIOR_KINDS as PRIOR_KINDS
 from .masks._priors import AmbiguousPriorError as AmbiguousPriorError
 from .masks._priors import PriorKind as PriorKind
 from .masks._priors import read_prior as read_prior
+from .masks._surfaces import write_surfaces as write_surfaces
 from .tables._write_csv import write_csv as write_csv
 from .tours import Cities as Cities
 from .tours import read_cities as read_cities

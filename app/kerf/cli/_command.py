@@ -16,7 +16,7 @@ from kerf.cli._report import Report
 
 
 def _file_name(text: str) -> Path:
-    if text.endswith(("/", os.sep)):  # `Path` would drop the slash.
+    if text.endswith(("/", os.sep)) and Path(text).suffix.lower() != ".zarr":  # `Path` would drop the slash.
         raise ValueError(f"{text} names a folder. Give the output a file name")
     return Path(text)
 

@@ -26,6 +26,13 @@ def _spacing(text: str) -> tuple[tuple[float, ...], str | None]:
     return sizes, match["unit"] and re.sub("[uμ]", "µ", match["unit"])
 
 
+def _channels(text: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in text.split(","))
+    if not all(names):
+        raise ValueError(f"{text!r} is not names or numbers with commas between them, as in DAPI,2")
+    return names
+
+
 def _weights_column(text: str) -> bool | int | str:
     if text.lower() == "none":
         return False
@@ -34,6 +41,7 @@ def _weights_column(text: str) -> bool | int | str:
 
 AXES = Option("--axes AXES", str, "a stack's axes as stored, as in ZCYX (Z: slices, C: channels, T: time)")
 TIME = Option("--time T", int, "use this time point of a series, from 0")
+SERIES = Option("--series NAME", str, "which DICOM series, OME position or HDF5 data set, of several")
 DECIMAL = Option("--decimal MARK", (".", ","), "a table's decimal mark: . or ,")
 ENCODING = Option("--encoding NAME", str, "how text that is not UTF-8 is encoded, as in cp1252 or gbk")
 HARD_EDGES = Flag("--hard-edges", "in a cut-out, keep just the mask's pixels, unchanged")
@@ -57,6 +65,8 @@ IMAGE_READING = Section(
     AXES,
     Option("--spacing [Z,]Y,X[UNIT]", _spacing, "a pixel's size, as in 2,0.5,0.5um (default: the file's)"),
     TIME,
+    SERIES,
+    Option("--channels NAME,...", _channels, "cut by these only: names, or numbers from 0 (default: all)"),
 )
 CUT = Section(
     "cut",
@@ -87,10 +97,13 @@ DIRECTED_GRAPH_READING = Section(
 
 def read_image_file(path: Path, reading: dict[str, Any]) -> gpucore.io.Image:
     """The picture or the volume in `path`, as the options of IMAGE_READING say."""
-    if path.is_dir():
-        raise gpucore.InputError(f"{path} is a folder. Name an image, or do them all with `kerf batch`.")
     options = pipeline.ImageOptions(**with_unit(reading))
-    return pipeline.load_image(path, options, lambda note: say(f"{path}: {note}"))
+    try:
+        return pipeline.load_image(path, options, lambda note: say(f"{path}: {note}"))
+    except gpucore.io.AmbiguousSeriesError as error:
+        for name, description in error.choices.items():  # For the terminal alone.
+            say(f"--series {name}  {description}")
+        raise
 
 
 def with_unit(reading: dict[str, Any]) -> dict[str, Any]:
@@ -100,5 +113,5 @@ def with_unit(reading: dict[str, Any]) -> dict[str, Any]:
 
 def check_axes_apply(file: Path, axes: str | None) -> None:
     """For a command whose file may or may not be a label image."""
-    if axes is not None and not gpucore.io.image_suffix(file):
+    if axes is not None and not (gpucore.io.image_suffix(file) or gpucore.io.may_be_stack(file)):
         raise gpucore.InputError(f"{file} is not an image, so it has no axes. Leave out --axes.")

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import gpucore
 
-STACK_SUFFIXES = (".tif", ".tiff", ".npy", ".nii", ".nii.gz")  # of the files that can hold a stack
+# Of the stacks that can be written.
+STACK_SUFFIXES = (".tif", ".tiff", ".npy", ".nii", ".nii.gz", ".nrrd", ".seg.nrrd", ".zarr", ".ome.zarr")
 
 
 @dataclass(frozen=True)
@@ -19,22 +20,38 @@ class ImageOptions:
     time: int | None = None
     spacing: tuple[float, ...] | None = None
     unit: str | None = None
+    series: str | None = None
+    channels: tuple[str | int, ...] | None = None
 
 
 def load_image(
     path: Path, options: ImageOptions, note: Callable[[str], object], *, among_many: bool = False
 ) -> gpucore.io.Image:
-    """Read `path`, and choose its time point and its spacing. `note` is told of a choice made for the user.
+    """Read `path`, and choose its time point, spacing and channels. `note` is told of a choice made for you.
 
-    Options for an image `among_many` apply only where they can: `axes` to stacks, and `time` to series.
+    Options for an image `among_many` apply only where they can: `axes` to stacks, `time` to series in time,
+    `series` to files that name their images, and `channels` to images that have several.
     """
-    takes_axes = not among_many or gpucore.io.image_suffix(path) in STACK_SUFFIXES
-    whole = gpucore.read_image(path, axes=options.axes if takes_axes else None)
+    takes_axes = not among_many or gpucore.io.may_be_stack(path)
+    whole = gpucore.read_image(path, axes=options.axes if takes_axes else None, series=options.series)
+    if options.series is not None and whole.series is None and not among_many:
+        raise gpucore.InputError(f"{path.name} holds one image, and no series to choose. Leave out --series.")
     time = None if among_many and "T" not in whole.axes else options.time
     image = one_volume(whole, path.name, time)
     if time is None and image.time_point:
         note(f"only the first time point of {image.time_point[1]} is used: choose with --time.")
+    if not among_many or image.channel_count > 1:
+        image = with_channels(image, path.name, options.channels)
     return with_spacing(image, path.name, options.spacing, options.unit)
+
+
+def with_channels(
+    image: gpucore.io.Image, name: str, channels: tuple[str | int, ...] | None
+) -> gpucore.io.Image:
+    try:
+        return image.with_channels(channels)
+    except gpucore.InputError as error:
+        raise gpucore.InputError(f"{name}: {error}") from None
 
 
 def one_volume(image: gpucore.io.Image, name: str, time: int | None) -> gpucore.io.Image:

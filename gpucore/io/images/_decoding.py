@@ -1,5 +1,6 @@
 """What a format's reader is asked for, and what it answers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from gpucore.io.images._axes import name_axes
 from gpucore.io.images._image import Image
+from gpucore.io.images._series import choose_series
 
 # What a file says that it holds. In every case 0 is the background. A mask, as a cut-out, is of one object.
 StatedKind: TypeAlias = Literal["mask", "labels", "labels in RGB"]
@@ -21,12 +23,21 @@ ORIENTATION_TAG = 274
 
 @dataclass(frozen=True)
 class Request:
-    """`raw_values` is for masks and labels: no value is stretched, and no unnamed axis holds channels."""
+    """`raw_values` is for masks and labels: no value is stretched, and no unnamed axis holds channels.
+
+    `position` is the series of the image that these labels belong to. A file of positions defaults to it.
+    """
 
     path: Path
     axes: str | None = None
     raw_values: bool = False
     lazy: bool = False
+    series: str | None = None
+    position: str | None = None
+
+    def choose_series(self, choices: Mapping[str, str], default: str | None = None) -> str:
+        """Which of the file's images to read. `choices` has a description for the name of each."""
+        return choose_series(choices, self.series, default)
 
     def name_axes(self, shape: tuple[int, ...], named: str) -> str:
         return name_axes(shape, named, self.axes, may_have_channels=not self.raw_values)
@@ -52,6 +63,7 @@ class Decoded:
         if self.palette is None:
             return self.image
         image, palette = self.image, self.palette
+        image = replace(image, channel_names=None)
         return replace(
             image, pixels=palette[image.pixels], axes=image.axes + "C", has_alpha=palette.shape[1] == 4
         )

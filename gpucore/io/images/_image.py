@@ -1,13 +1,21 @@
 """An image in memory, with what its file said about it."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpucore.io.images._axes import ends_in_channels
 from gpucore.runtime import InputError, to_host
+
+
+class Segment(NamedTuple):
+    """What a label file says of one object. `color` is "#rrggbb"."""
+
+    name: str
+    color: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +29,18 @@ class Image:
         unit: The unit of `spacing`, or None where only its proportions are known.
         has_alpha: Whether the last channel is opacity. Colours are never premultiplied by it.
         icc_profile: The colour profile of `pixels`.
-        affine: The 4x4 matrix from a voxel's (x, y, z, 1) to its place in the scanner's space, or None.
+        affine: The 4x4 matrix from a voxel's (x, y, z, 1) to its place in the scanner's space (RAS), or None.
+        channel_names: The file's name for each channel of `colors`, or None.
+        cut_channels: The channels that `with_channels` chose, or None for all.
+        series, series_choices: Which of its file's images it is, and a description of each of those.
+        segments: By number, for labels whose file names its objects.
+        modality: A DICOM file's, such as "CT".
+        patient_details: Where a DICOM image still tells who the patient is, though its headers are not kept:
+            "name" for its file's or folder's name, and "pixels" for text that may be burned in.
         time_point: Its index and its series' length, if it came from `at_time`.
-        stored_axes, nifti_header: How the file was laid out, so that labels can be written to match it.
+        levels: The coarser levels of a lazy image's pyramid, each with the axes of `pixels`.
+        origin: OME-Zarr's translation, with a number for each of `spacing`.
+        stored_axes, nifti_header, zarr_format: How the file was laid out, so that labels can match it.
     """
 
     pixels: NDArray[Any]
@@ -35,6 +52,16 @@ class Image:
     icc_profile: bytes | None = field(default=None, repr=False)
     affine: NDArray[np.float64] | None = None
     time_point: tuple[int, int] | None = None
+    channel_names: tuple[str, ...] | None = None
+    cut_channels: tuple[int, ...] | None = None
+    series: str | None = None
+    series_choices: Mapping[str, str] = field(default_factory=dict, repr=False)
+    segments: Mapping[int, Segment] = field(default_factory=dict, repr=False)
+    modality: str | None = None
+    patient_details: tuple[str, ...] = field(default=(), repr=False)
+    levels: tuple[Any, ...] = field(default=(), repr=False)
+    origin: tuple[float, ...] | None = field(default=None, repr=False)
+    zarr_format: int | None = field(default=None, repr=False)
     stored_axes: str | None = field(default=None, repr=False)
     nifti_header: bytes | None = field(default=None, repr=False)
 
@@ -55,6 +82,31 @@ class Image:
         return self.pixels[..., :-1] if self.has_alpha else self.pixels
 
     @property
+    def channel_count(self) -> int:
+        """Without alpha."""
+        return self.pixels.shape[-1] - self.has_alpha if self.axes.endswith("C") else 1
+
+    @property
+    def cut_colors(self) -> NDArray[Any]:
+        """`colors` in the channels that the cut uses."""
+        return self.colors if self.cut_channels is None else self.colors.take(self.cut_channels, axis=-1)
+
+    def with_channels(self, channels: Iterable[str | int] | None) -> "Image":
+        """The same image, to be cut by these channels only: each a name, or a number from 0. None is all.
+
+        >>> image = Image(np.zeros((4, 4, 2)), "YXC", channel_names=("DAPI", "GFP")).with_channels(["dapi"])
+        >>> image.cut_colors.shape, image.colors.shape
+        ((4, 4, 1), (4, 4, 2))
+        """
+        if channels is None:
+            return replace(self, cut_channels=None)
+        given = [channels] if isinstance(channels, str) else channels
+        chosen = tuple(sorted({_channel_number(self, channel) for channel in given}))
+        if not chosen:
+            raise InputError("The cut needs at least one channel.")
+        return replace(self, cut_channels=chosen if len(chosen) < self.channel_count else None)
+
+    @property
     def grid_spacing(self) -> tuple[float, ...] | None:
         """`spacing` as the solvers take it: a size for each axis of `shape`, or None if one is time."""
         return self.spacing if len(self.spacing or ()) == len(self.shape) else None
@@ -72,6 +124,29 @@ class Image:
             return self
         pixels = np.array(self.pixels[(slice(None),) * self.axes.index("T") + (index,)])
         return replace(self, pixels=pixels, axes=self.axes.replace("T", ""), time_point=(index, count))
+
+
+def _channel_number(image: Image, channel: str | int) -> int:
+    """Text is a name before it is a number, since microscopes name channels by their wavelength."""
+    count = image.channel_count
+    names = image.channel_names or (("red", "green", "blue") if count == 3 else ())
+    text = str(channel).strip()
+    for fold in (str, str.casefold) if isinstance(channel, str) else ():
+        if len(found := [number for number, name in enumerate(names) if fold(name) == fold(text)]) == 1:
+            return found[0]
+    if text.isdecimal() and int(text) < count:
+        return int(text)
+    known = ", ".join(f"{number} ({name})" for number, name in enumerate(names)) or f"0 to {count - 1}"
+    has = f"The channels are {known}" if count > 1 else "There is only channel 0"
+    raise InputError(f"{text!r} names no one channel. {has}.")
+
+
+def named_channels(image: Image, names: Iterable[object]) -> Image:
+    """With a file's names for its channels, if it has one for each. A blank one becomes its number."""
+    texts = [str(name or "").strip() for name in names]
+    if len(texts) != image.channel_count or not any(texts):
+        return image
+    return replace(image, channel_names=tuple(text or str(number) for number, text in enumerate(texts)))
 
 
 def as_image(image: Image | ArrayLike, labels_shape: tuple[int, ...] | None = None) -> Image:

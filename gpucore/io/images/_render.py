@@ -55,7 +55,13 @@ def overlay(image: Image | ArrayLike, labels: ArrayLike, colors: ArrayLike | Non
     picture[inside] = np.rint(picture[inside] * (1 - opacity) + tints * opacity)
     profile = image.icc_profile if image.colors.shape[-1] == 3 else None
     axes = image.axes.removesuffix("C") + "C"
+    image = replace(image, channel_names=None, cut_channels=None)
     return replace(image, pixels=picture, axes=axes, has_alpha=False, icc_profile=profile)
+
+
+def default_tint(number: int) -> bytes:
+    """The red, green and blue that `overlay` gives an object."""
+    return bytes(_TINTS[(number - 1) % len(_TINTS)])
 
 
 def _paired(image: Image | ArrayLike, labels: ArrayLike) -> tuple[Image, NDArray[Any]]:

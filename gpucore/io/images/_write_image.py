@@ -34,10 +34,16 @@ def encode(path: FilePath, image: Image, kind: StatedKind | None) -> None:
         usual = (".tif", ".nii.gz") if image.is_stack else (".png", ".tif")
         others = " or ".join(other for other in usual if not _what_is_lost(image, other))
         raise InputError(f"{path}: a {suffix} file cannot hold {lost}. Use {others}.")
+    entry = writers()[suffix]
+    if hasattr(entry.module, "write_folder"):
+        with entry.needing_extra():
+            entry.module.write_folder(Path(path), image, kind)
+        return
     with atomic_write(path) as file:
-        writers()[suffix].module.write(file, image, suffix, kind)
+        entry.module.write(file, image, suffix, kind)
 
 
 def _what_is_lost(image: Image, suffix: str) -> str | None:
-    check = getattr(writers()[suffix].module, "what_is_lost", None)
+    with (entry := writers()[suffix]).needing_extra():
+        check = getattr(entry.module, "what_is_lost", None)
     return check(image, suffix) if check else None

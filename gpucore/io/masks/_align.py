@@ -9,11 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from gpucore.io._message import Message
 from gpucore.io._open import FilePath
 from gpucore.io.images._axes import transposed
 from gpucore.io.images._decoding import Decoded, Request
 from gpucore.io.images._image import Image, size_text, stored_order
 from gpucore.io.images._read_image import decode
+from gpucore.io.images._series import AmbiguousSeriesError
+from gpucore.io.masks._place import can_be_placed, placed, voxel_map
 from gpucore.runtime import InputError
 
 Like: TypeAlias = Image | tuple[int, ...] | None
@@ -24,9 +27,14 @@ _SOFTMAX_ERROR = 0.02  # allows for half precision
 _warn = logging.getLogger("gpucore").warning
 
 
-def decode_layer(path: FilePath, like: Like, axes: str | None = None) -> Decoded:
-    """A file's raw values, at the time point of the image `like` and in its orientation."""
-    decoded = decode(Request(Path(path), axes, raw_values=True))
+def decode_layer(
+    path: FilePath, like: Like, axes: str | None = None, series: str | None = None, *, place: bool = True
+) -> Decoded:
+    """A file's raw values, at the time point of the image `like` and in its orientation.
+
+    With `place`, one that has a grid of its own is put on the image's.
+    """
+    decoded = _decode_for(like, Request(Path(path), axes, raw_values=True, series=series))
     layer = decoded.image
     if not isinstance(like, Image):
         return decoded
@@ -40,7 +48,27 @@ def decode_layer(path: FilePath, like: Like, axes: str | None = None) -> Decoded
         layer = _ordered_like(layer, like, path, decoded.is_column_major)
     elif has_affine(layer) and has_affine(like):
         layer = _oriented_like(layer, like, path)
+    if place and can_be_placed(layer, like):
+        layer = placed(layer, like, path)
     return replace(decoded, image=layer)
+
+
+def _decode_for(like: Like, request: Request) -> Decoded:
+    """Of a file's several images, the one that goes with `like`.
+
+    That is the same position of an OME-TIFF file, and the only data set besides the image in its HDF5 file.
+    """
+    own = like.series if isinstance(like, Image) and request.series is None else None
+    if not isinstance(like, Image) or own is None:
+        return decode(request)
+    try:
+        return decode(replace(request, position=own))
+    except AmbiguousSeriesError as error:
+        others = [name for name in error.choices if name != own]
+        if error.choices == like.series_choices and len(others) == 1:
+            return decode(replace(request, series=others[0]))
+        # The option that chooses the image would not help.
+        raise InputError(f"{Message.of(error).fact} Save the one that is meant by itself.") from None
 
 
 def shape_of(like: Image | tuple[int, ...]) -> tuple[int, ...]:
@@ -70,13 +98,6 @@ def has_affine(image: Image) -> bool:
     """Whether it is a volume with a real affine. Scripts write the identity when they have none."""
     is_volume = image.axes[: len(image.shape)] == "ZYX"
     return is_volume and image.affine is not None and not np.array_equal(image.affine, np.eye(4))
-
-
-def voxel_map(source: Image, target: Image) -> NDArray[np.float64]:
-    """The matrix from (x, y, z, 1) in `source` to the same place in `target`."""
-    assert source.affine is not None
-    assert target.affine is not None
-    return np.asarray(np.linalg.solve(target.affine, source.affine), np.float64)
 
 
 def covers_the_same(layer: Image, image: Image) -> bool:

@@ -1,5 +1,6 @@
 """Reads and writes label images, whose pixels are the numbers of objects."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,24 +11,38 @@ from gpucore.io._message import Message
 from gpucore.io._open import FilePath
 from gpucore.io.images._axes import UNNAMED, transposed
 from gpucore.io.images._decoding import StatedKind
-from gpucore.io.images._image import Image, describe, size_text, stored_order
+from gpucore.io.images._image import Image, Segment, describe, size_text, stored_order
 from gpucore.io.images._registry import image_suffix
 from gpucore.io.images._write_image import encode
 from gpucore.io.masks._align import Like, check_same_size, decode_layer
+from gpucore.io.masks._extents import object_extents
 from gpucore.io.masks._marks import find_marks
 from gpucore.runtime import InputError, to_host
 
-_LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".nii", ".nii.gz")
+_LABEL_SUFFIXES = (
+    ".png",
+    ".tif",
+    ".tiff",
+    ".npy",
+    ".nii",
+    ".nii.gz",
+    ".nrrd",
+    ".seg.nrrd",
+    ".zarr",
+    ".ome.zarr",
+)
 
 
-def read_labels(path: FilePath, like: Like = None, *, axes: str | None = None) -> Image:
+def read_labels(
+    path: FilePath, like: Like = None, *, axes: str | None = None, series: str | int | None = None
+) -> Image:
     """Read a label image or a stack of them. Its `pixels` hold each object's number as the file has it.
 
     It finds the background as `read_mask` does, and that is 0. A palette image gives its indices, and a
     colour image R + 256 G + 65536 B, as in COCO's panoptic files. A mask with soft edges is object 1. `like`
-    is as in `read_mask`, and `axes` as in `read_image`. `write_labels` has an example.
+    is as in `read_mask`, and `axes` and `series` as in `read_image`. `write_labels` has an example.
     """
-    decoded = decode_layer(path, like, axes)
+    decoded = decode_layer(path, like, axes, None if series is None else str(series))
     image = decoded.image
     if decoded.lossy:
         raise InputError(f"{path}: lossy compression has changed its labels. Save them as PNG or TIFF.")
@@ -44,15 +59,23 @@ def read_labels(path: FilePath, like: Like = None, *, axes: str | None = None) -
     return _labels_of(image, np.ascontiguousarray(_as_labels(labels, path)))
 
 
-def write_labels(path: FilePath, labels: ArrayLike, *, like: Image | None = None) -> None:
+def write_labels(
+    path: FilePath,
+    labels: ArrayLike,
+    *,
+    like: Image | None = None,
+    names: Sequence[str] = (),
+    colors: ArrayLike | None = None,
+) -> None:
     """Write a label image (H, W) or a stack of them, atomically, in the fewest bits that hold it.
 
     PNG is 8-bit or 16-bit grey, and past 65,535 the colours that `read_labels` describes. A stack needs
-    TIFF, NIfTI or .npy. A Boolean array is a mask: 0 and 255 in PNG and TIFF, 0 and 1 in NIfTI. The file
-    states which it is, so it reads back as written. A .npy file does so by its type, uint32 for labels.
+    TIFF, NIfTI, NRRD, Zarr or .npy. A Boolean array is a mask: 0 and 255 in PNG and TIFF, else 0 and 1. The
+    file states which it is, so it reads back as written. A .npy file does so by its type, uint32 for labels.
 
     `like` is the image that the labels belong to. The file gets its axes, spacing and affine, as far as the
-    format has room for them, so that other programs lay the two over each other.
+    format has room for them, so that other programs lay the two over each other. A .seg.nrrd file, for
+    3D Slicer, also has object k's name `names[k - 1]` and its colour `colors[k - 1]`, in 8-bit RGB.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -78,15 +101,32 @@ def write_labels(path: FilePath, labels: ArrayLike, *, like: Image | None = None
             f"{path}: the labels are {size_text(array.shape)}, but their image is {size_text(like.shape)}."
         )
     image = _labels_of(like, array)
+    if suffix == ".seg.nrrd" and (names or colors is not None):
+        image = replace(image, segments=_segments(names, colors, array))
     if suffix == ".png" and 2**16 <= int(array.max()) < 2**24:
-        colors = np.stack([(array >> shift).astype(np.uint8) for shift in (0, 8, 16)], axis=-1)
-        image, kind = replace(image, pixels=colors, axes=image.axes + "C"), "labels in RGB"
+        digits = np.stack([(array >> shift).astype(np.uint8) for shift in (0, 8, 16)], axis=-1)
+        image, kind = replace(image, pixels=digits, axes=image.axes + "C"), "labels in RGB"
     elif suffix in (".npy", ".tif", ".tiff") and (order := stored_order(like)) != image.axes:
         image = replace(image, pixels=transposed(array, image.axes, order), axes=order)
     encode(path, image, kind)
 
 
+def _segments(names: Sequence[str], colors: ArrayLike | None, labels: NDArray[Any]) -> dict[int, Segment]:
+    """For the objects that have pixels. Colours are used again if there are too few."""
+    palette = np.zeros((0, 3), np.uint8) if colors is None else to_host(colors).astype(np.uint8)
+    if palette.shape[1:] != (3,):
+        raise InputError(f"colors has the shape {palette.shape}. Give a row of R, G and B for each object.")
+    return {
+        number: Segment(
+            names[number - 1] if number <= len(names) else "",
+            f"#{bytes(palette[(number - 1) % len(palette)]).hex()}" if len(palette) else None,
+        )
+        for number in object_extents(labels)
+    }
+
+
 def _labels_of(image: Image, labels: NDArray[Any]) -> Image:
+    image = replace(image, channel_names=None, cut_channels=None)
     return replace(image, pixels=labels, axes=image.axes[: labels.ndim], has_alpha=False, icc_profile=None)
 
 

@@ -16,8 +16,9 @@ def read_mask(path: FilePath, like: Like = None, *, background: bool = False) ->
     """Read which pixels a file marks: all that is not its paper, or of soft shades the stronger half.
 
     `like` is the image that it belongs to, or that image's shape. A file of another size is an `InputError`,
-    and a volume that is stored in another orientation is turned to match. Say if the file marks the
-    `background`: then white round a large black shape is the mark, and not the paper.
+    and a volume that is stored in another orientation is turned to match. One that covers a part of the
+    image is placed by its affine. Say if the file marks the `background`: then white round a large black
+    shape is the mark, and not the paper.
 
     >>> import gpucore, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:

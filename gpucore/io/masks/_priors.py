@@ -1,5 +1,6 @@
 """Reads another tool's answer: a mask, a label image, probabilities or logits."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from gpucore.io.images._image import Image, size_text
 from gpucore.io.masks._align import Like, covers_the_same, decode_layer, has_affine, shape_of, softmax_axis
 from gpucore.io.masks._marks import Marks, find_marks
 from gpucore.io.masks._paper import SURROUNDS, border_of
+from gpucore.io.masks._place import can_be_placed, resampled
 from gpucore.prior_kinds import PRIOR_KINDS, PriorKind, as_prior, guess_kind, unclear_kind, unclear_scale
 from gpucore.runtime import InputError
 
@@ -43,7 +45,7 @@ def read_prior(
     ...     read_prior(f"{folder}/soft.png").astype(float).round(2).tolist()
     [[0.0, 0.2, 0.8, 1.0]]
     """
-    decoded = decode_layer(path, like)
+    decoded = decode_layer(path, like, place=False)
     layer = decoded.image
     if (scores := _class_scores(layer, like, prior_class)) is not None:
         prior = _from_classes(scores, path, prior_kind, prior_class)
@@ -53,9 +55,12 @@ def read_prior(
             prior = _one_class(prior, path, prior_class)
     if like is None:
         return prior
+    grid = replace(layer, pixels=prior, axes="ZYX"[-prior.ndim :])
+    if isinstance(like, Image) and prior.ndim <= 3 and can_be_placed(grid, like):
+        if has_affine(grid) and has_affine(like) and covers_the_same(grid, like):
+            return prior
+        return resampled(prior, grid, like, path, order=int(prior.dtype.kind == "f"))
     _check_axes(path, prior.shape, shape_of(like))
-    if isinstance(like, Image) and has_affine(like) and has_affine(layer) and layer.shape != like.shape:
-        return prior if covers_the_same(layer, like) else _resampled(prior, layer, like, path)
     return prior
 
 
@@ -134,16 +139,3 @@ def _check_axes(path: FilePath, found: tuple[int, ...], shape: tuple[int, ...]) 
         raise InputError(f"{sizes} A prior may have any size, but needs the image's {len(shape)} axes.")
     if found == shape[::-1] != shape:
         raise InputError(f"{sizes} Its axes seem to be swapped: turn it as the image is shown.")
-
-
-def _resampled(prior: NDArray[Any], layer: Image, image: Image, path: FilePath) -> NDArray[Any]:
-    """A prior that covers another part of space, such as a crop, resampled onto the image's voxels."""
-    from nibabel import Nifti1Image, processing
-
-    source = Nifti1Image(prior.T, layer.affine, dtype=np.float32)
-    target = image.shape[::-1], image.affine
-    resampled = processing.resample_from_to(source, target, int(prior.dtype.kind == "f"), "grid-constant")
-    placed = np.ascontiguousarray(resampled.dataobj.T)
-    if prior.any() and not placed.any():
-        raise InputError(f"by its affine, what {path} marks lies outside the image. Register it first.")
-    return placed

@@ -41,7 +41,7 @@ def toy_format(monkeypatch):
     module.read_folder = lambda request: Decoded(Image(Slices(request.path), "ZYX"))
     module.write = lambda file, image, *_: file.write(b"TOY" + image.pixels.tobytes())
     monkeypatch.setitem(sys.modules, "toy_format", module)
-    FORMATS.append(Format("Toy", "toy_format", b"TOY", (".toy",), (".toy",), folder_glob="*.toy"))
+    FORMATS.append(Format("Toy", "toy_format", b"TOY", (".toy",), (".toy",), folder_markers=("0.toy",)))
     yield
     FORMATS.pop()
 

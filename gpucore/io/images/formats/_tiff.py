@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from gpucore.io._limits import check_size
+from gpucore.io._message import Message
 from gpucore.io.images._axes import UNNAMED, arrange_axes
 from gpucore.io.images._decoding import (
     KIND_BY_SOFTWARE,
@@ -20,8 +21,10 @@ from gpucore.io.images._decoding import (
     StatedKind,
     upright,
 )
-from gpucore.io.images._image import Image, as_samples
+from gpucore.io.images._image import Image, as_samples, named_channels, size_text
+from gpucore.io.images._series import listed
 from gpucore.io.images.formats._color_spaces import cmyk_to_rgb, divide_by_alpha, lab_to_rgb, ycbcr_to_rgb
+from gpucore.io.images.formats._ome import channel_names, ome_images
 from gpucore.io.images.formats._tiff_spacing import read_spacing
 from gpucore.io.images.formats._units import METRES
 from gpucore.runtime import InputError
@@ -43,11 +46,13 @@ def read(file: IO[bytes], request: Request) -> Decoded:
         if not tiff.is_imagej and not _page_list_ends(tiff):  # A large ImageJ stack lists only one page.
             raise InputError(_INCOMPLETE)
         images = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series[:1]
-        page = images[0].keyframe
+        images, name, choices = _choose(tiff, images, request)
+        page, elements = images[0].keyframe, ome_images(tiff)
+        element = elements[tiff.series.index(images[0])] if elements else None
         values, stored = _read_first(images, request)
         pixels, axes = arrange_axes(values, stored)
         is_bare = _is_bare(images[0], request.raw_values)
-        spacing, unit = read_spacing(tiff, page, has_depth="Z" in axes)
+        spacing, unit = read_spacing(tiff, page, element, has_depth="Z" in axes)
         if lacks_depth := "Z" in axes and len(spacing or ()) == 2:
             spacing, unit = None, None
         profile, orientation = page.tags.valueof(_ICC_TAG), page.tags.valueof(ORIENTATION_TAG)
@@ -55,6 +60,8 @@ def read(file: IO[bytes], request: Request) -> Decoded:
         image = Image(
             pixels, axes, spacing, unit, has_alpha=has_alpha, icc_profile=profile, stored_axes=stored
         )
+        image = named_channels(image, channel_names(tiff, element))
+        image = replace(image, series=name, series_choices=choices)
         decoded = _interpret(upright(image, orientation), page, request.raw_values)
         if _GDAL_NODATA_TAG in page.tags:
             decoded = _without_nodata(decoded, page.tags.valueof(_GDAL_NODATA_TAG), request.raw_values)
@@ -87,24 +94,46 @@ def _page_list_ends(tiff: Any) -> bool:
     return not any(tiff.filehandle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"?"))
 
 
-def _read_first(images: list[Any], request: Request) -> tuple[NDArray[Any], str]:
-    """The first image as it is stored, and a letter for each of its axes."""
+def _choose(tiff: Any, images: list[Any], request: Request) -> tuple[list[Any], str | None, dict[str, str]]:
+    """The series that make up the image that is meant; and if there is a choice, its name and all names."""
     first, *others = images
-    page = first.keyframe
     # A program that appends slices one by one leaves a series for each.
     are_slices = first.kind == "shaped" and len(first) == 1
-    if others and are_slices and all((one.shape, one.dtype) == (first.shape, first.dtype) for one in others):
+    if are_slices and all((one.shape, one.dtype) == (first.shape, first.dtype) for one in others):
+        return images, None, {}
+    if not others and not first.is_multifile:
+        return images, None, {}
+    choices = {
+        str(index): f"{one.name or ''}, {size_text(one.shape)} {one.dtype.name}".removeprefix(", ")
+        for index, one in enumerate(images)
+    }
+    # A microscope may save each position in a file of its own, which describes all the others too.
+    own = [str(at) for at, one in enumerate(images) if one.kind != "ome" or _is_in_file(one, tiff)] or ["0"]
+    if request.position in own:
+        own = [str(request.position)]
+    name = request.choose_series(choices, own[0])
+    if request.series is None and len(own) > 1:
+        fact = f"{request.path} holds several separate images: {listed(choices)}. Using the first."
+        logging.getLogger("gpucore").warning(Message(fact, "Choose another ({}).", series=...))
+    chosen = images[int(name)]
+    # tifffile gathers all the pages of one shape, which need not belong together.
+    return [tifffile.TiffPageSeries([chosen.keyframe]) if chosen.kind == "generic" else chosen], name, choices
+
+
+def _is_in_file(series: Any, tiff: Any) -> bool:
+    return any(page is not None and page.parent is tiff for page in series)
+
+
+def _read_first(images: list[Any], request: Request) -> tuple[NDArray[Any], str]:
+    """The image as it is stored, and a letter for each of its axes. Several series are its slices."""
+    first, *others = images
+    page = first.keyframe
+    if others:
         check_size(page.imagelength, page.imagewidth, first.nbytes * len(images))
         axes = request.name_axes((len(images), *first.shape), UNNAMED + first.axes)
         return np.stack([_read_whole(series) for series in images]), axes
 
     check_size(page.imagelength, page.imagewidth, first.nbytes)
-    if others:
-        logging.getLogger("gpucore").warning(
-            "%s holds several separate images. Using the first.", request.path
-        )
-        if first.kind == "generic":
-            return page.asarray(), request.name_axes(page.shape, page.axes)
     named = first.axes.replace("I", "Z" if first.kind == "imagej" else UNNAMED)
     if _is_bare(first, request.raw_values) or (request.axes and first.kind == "shaped"):
         named = UNNAMED * len(named)
@@ -153,7 +182,7 @@ def _interpret(image: Image, page: Any, raw_values: bool) -> Decoded:
         levels ^= pixels.dtype.type(2**page.bitspersample - 1)
     elif kind not in _AS_STORED and not (kind == PHOTOMETRIC.YCBCR and lossy):  # JPEG decodes to RGB
         pixels = _to_rgb(image, kind)
-        image = replace(image, icc_profile=None)
+        image = replace(image, icc_profile=None, channel_names=None)
     if pixels.dtype == bool and not raw_values:
         pixels = pixels * np.uint8(255)
     if image.has_alpha and page.extrasamples[-1] == EXTRASAMPLE.ASSOCALPHA:

@@ -12,10 +12,12 @@ _Sizes: TypeAlias = list[tuple[float, str | None]]  # along X, Y and, if the fil
 _TIFFFILE_VERSION = "1.11a"  # of ImageJ, which tifffile claims to be
 
 
-def read_spacing(tiff: Any, page: Any, *, has_depth: bool) -> tuple[tuple[float, ...] | None, str | None]:
+def read_spacing(
+    tiff: Any, page: Any, ome_image: ElementTree.Element | None, *, has_depth: bool
+) -> tuple[tuple[float, ...] | None, str | None]:
     """Along Z, Y and X, and its unit. Z is left out unless the image has depth and the file gives it."""
     try:
-        sizes = (_ome_sizes(tiff.ome_metadata) if tiff.is_ome else _tag_sizes(tiff, page))[: 2 + has_depth]
+        sizes = (_ome_sizes(tiff, ome_image) if tiff.is_ome else _tag_sizes(tiff, page))[: 2 + has_depth]
     except (ArithmeticError, ElementTree.ParseError, TypeError, ValueError):
         return None, None  # The pixels are still good.
     if not sizes or not all(0 < size < math.inf for size, _ in sizes):
@@ -29,8 +31,9 @@ def read_spacing(tiff: Any, page: Any, *, has_depth: bool) -> tuple[tuple[float,
     return tidy(size * METRES[str(own)] / METRES[unit] for size, own in reversed(sizes)), unit
 
 
-def _ome_sizes(xml: str) -> _Sizes:
-    element = ElementTree.fromstring(xml).find(".//{*}Pixels")
+def _ome_sizes(tiff: Any, ome_image: ElementTree.Element | None) -> _Sizes:
+    root = ElementTree.fromstring(tiff.ome_metadata) if ome_image is None else ome_image
+    element = root.find(".//{*}Pixels")
     stated = {} if element is None else element.attrib
     if "PhysicalSizeX" not in stated:
         return []

@@ -1,0 +1,69 @@
+"""HDF5, with the axes and spacing that ilastik, Fiji and h5py's dimension labels record."""
+
+import json
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import IO, Any
+
+import h5py
+import numpy as np
+
+from gpucore.io._limits import check_size
+from gpucore.io.images._axes import UNNAMED, arrange_axes
+from gpucore.io.images._decoding import Decoded, Request
+from gpucore.io.images._image import Image, named_channels, size_text
+from gpucore.io.images.formats._units import tidy
+from gpucore.runtime import InputError
+
+
+def read(file: IO[bytes], request: Request) -> Decoded:
+    # By its name where it has one, so that links to other files are followed.
+    with h5py.File(request.path if request.path.is_file() else file, "r", locking=False) as store:
+        arrays = _images_in(store)
+        choices = {name: f"{size_text(array.shape)} {array.dtype.name}" for name, array in arrays.items()}
+        if not choices:
+            raise InputError("it holds no image: no data set of numbers has two axes or more.")
+        name = request.choose_series(choices)
+        array = arrays[name]
+        named = UNNAMED * array.ndim if request.axes else _stated_axes(array)
+        stored = request.name_axes(array.shape, named)
+        check_size(array.shape[stored.index("Y")], array.shape[stored.index("X")], array.nbytes)
+        image = Image(*arrange_axes(array[...], stored), stored_axes=stored)
+        image = _with_attributes(replace(image, series=name, series_choices=choices), array.attrs)
+        return Decoded(image, is_bare=set(named) == {UNNAMED})
+
+
+def _images_in(store: Any) -> dict[str, Any]:
+    arrays = {}
+
+    def visit(name: str, _: object) -> None:
+        item = store.get(name)  # None for a broken link
+        if isinstance(item, h5py.Dataset) and item.dtype.kind in "buif" and item.shape:
+            arrays[name] = item
+
+    store.visititems_links(visit)
+    return {name: item for name, item in arrays.items() if sum(size > 1 for size in item.shape) >= 2}
+
+
+def _stated_axes(array: Any) -> str:
+    labels = [dimension.label for dimension in array.dims]
+    with suppress(KeyError, TypeError, ValueError):
+        labels = [axis["key"] for axis in json.loads(array.attrs["axistags"])["axes"]]
+    letters = "".join(labels).upper() if any(labels) else _text(array.attrs.get("axes", "")).upper()
+    is_whole = len(set(letters)) == len(letters) == array.ndim and set("YX") <= set(letters) <= set("TZYXC")
+    return letters if is_whole else UNNAMED * array.ndim
+
+
+def _with_attributes(image: Image, attributes: Any) -> Image:
+    image = named_channels(image, map(_text, np.ravel(attributes.get("channel_names", []))))
+    count = sum(letter in image.axes for letter in "ZYX")
+    with suppress(TypeError, ValueError):
+        sizes = np.ravel(attributes.get("element_size_um", [])).astype(float)[-count:]
+        if len(sizes) == count and all(0 < size < math.inf for size in sizes):
+            return replace(image, spacing=tidy(sizes), unit="µm")
+    return image
+
+
+def _text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
