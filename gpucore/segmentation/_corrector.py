@@ -11,7 +11,8 @@ from gpucore.runtime import Monitor
 from gpucore.segmentation._edits import NOTHING, Committed, Edits
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import SegmentSettings
-from gpucore.segmentation.corrections._history import History, ObjectPrompt, Origin, paints
+from gpucore.segmentation.corrections._guard import Guard, Kept
+from gpucore.segmentation.corrections._history import GIVEN, History, ObjectPrompt, Origin, paints
 from gpucore.segmentation.corrections._runs import ZEROS, CodedPlane, Runs
 from gpucore.segmentation.features._planes import NO_PATCH, Patch
 
@@ -23,7 +24,7 @@ class Corrector:
         self._segmenter, self._prompts, image = segmenter, segmenter.prompts, segmenter.scene.image
         self._backend, self._frame, self._planes = image.backend, image.grid.frame, image.planes
         self._base = CodedPlane(self._backend, self._backend.xp.zeros(self._frame.shape, np.int32), ZEROS)
-        self.committed = NOTHING
+        self.committed, self.kept = NOTHING, Kept()
         self._settings = SegmentSettings()  # that it was found with
         self._outdated: set[int] = set()  # objects whose prior has changed since
         self._edits: Edits | None = None  # while only strokes have changed since the last solve
@@ -31,7 +32,19 @@ class Corrector:
     @property
     def highest(self) -> int:
         """The highest number of any object, as of the solve that has just ended."""
-        return self._edits.highest if self._edits else max(self._prompts.numbers, default=0)
+        if self._edits:
+            return self._edits.highest
+        return max([*self._prompts.numbers, *self.committed.history.objects], default=0)
+
+    @property
+    def guard(self) -> Guard | None:
+        """What a preview in the segmenter's labels must still be held to, if anything."""
+        return self._edits.guard if self._edits and self._edits.previewed and self._edits.guard else None
+
+    def keep(self, numbers: frozenset[int], locked: frozenset[int]) -> None:
+        if (numbers, locked) != self.kept[:2]:
+            self.kept = Kept(numbers, locked, self.kept.drawn)
+            self.drop_preview()
 
     def note_strokes(self, patch: Patch) -> None:
         if self._edits:
@@ -51,31 +64,32 @@ class Corrector:
         self._edits = None
         self._segmenter.forget()
 
-    def restore(
-        self, committed: Committed, labels: Runs, settings: SegmentSettings, has_history: bool
-    ) -> None:
+    def restore(self, committed: Committed, labels: Runs, settings: SegmentSettings, kept: Kept) -> None:
         """The prompts must be in place. `labels` are those that the caller has, which may be a preview."""
         self.drop_preview()
         self._settings, self._outdated = settings, set()
         history, strokes, present = committed.history, self._strokes(), labels.distinct
-        now = {k: ObjectPrompt(self._prompts.boxes.get(k), None) for k in present}
+        boxes = self._prompts.boxes
+        given = kept.numbers - boxes.keys() - kept.locked.intersection(self._prompts.numbers)
+        now = {k: GIVEN if k in given else ObjectPrompt(boxes.get(k), None) for k in present | given}
         how = Origin.CALLER, self._prompts.prior is not None
-        if not has_history and present:
+        if not history.commits and now:
             obeyed = Runs.combine(lambda stroke, label: stroke * (stroke.clip(0) == label), strokes, labels)
-            history = history.reaching(obeyed, labels, now, *how)
-        if deleted := sorted(history.objects.keys() - present - set(self._prompts.numbers)):
+            history = history.reaching(obeyed, labels, now, Origin.HAND if kept.numbers else how[0], how[1])
+        if deleted := sorted(history.objects.keys() - present - kept.numbers - {*self._prompts.numbers}):
             left = (
                 Runs.combine(lambda k: k * ~np.isin(k, deleted), one)
                 for one in (history.strokes, history.labels)
             )
             history = history.reaching(next(left), next(left), dict.fromkeys(deleted), *how)
         if present and history.objects and labels != history.labels and strokes == history.strokes:
-            edits = Edits(self._segmenter, self._base, Committed(history, {}), strokes)
+            edits = Edits(self._segmenter, self._base, Committed(history, {}), strokes, kept)
             if not edits.solved:  # So they are no preview: the caller has changed them.
                 added = {k: now[k] for k in present - history.objects.keys()}
                 history = history.reaching(strokes, labels, added, *how)
         answers = {k: one for k, one in committed.answers.items() if k in history.objects}
         self.committed = Committed(history, answers) if history.objects else NOTHING
+        self.kept = kept.for_objects(history.objects)
 
     def update(self, settings: SegmentSettings, monitor: Monitor) -> Region | None:
         if self._needs_refit(settings):
@@ -84,7 +98,9 @@ class Corrector:
             self.drop_preview()
             self._settings = settings
         if self._edits is None or self._edits.numbers != self._prompts.numbers:
-            self._edits = Edits(self._segmenter, self._base, self.committed, self._strokes(), self._outdated)
+            self._edits = Edits(
+                self._segmenter, self._base, self.committed, self._strokes(), self.kept, self._outdated
+            )
         return self._edits.preview(settings, monitor)
 
     def commit(self, settings: SegmentSettings, monitor: Monitor) -> Region | None:
@@ -98,13 +114,32 @@ class Corrector:
 
     def refit(self, settings: SegmentSettings, monitor: Monitor) -> Region | None:
         self._edits = None
+        history, answers = self.kept.alone(self.committed.history), self.committed.answers
+        start = Committed(history, {k: answers[k] for k in history.objects.keys() & answers.keys()})
         if settings.method == "mincut":
-            return self._commit(NOTHING, self._strokes(), settings, monitor)
+            return self._commit(start, self._strokes(), settings, monitor)
         self._segmenter.forget()
         self._planes.paste(NO_PATCH, self._segmenter.labels, self._frame)
         self._segmenter.solve(settings, monitor)
-        self.committed, self._settings, self._outdated = NOTHING, settings, set()
+        self.committed = self._keep_under_watershed(start) if self.kept.numbers else NOTHING
+        self._settings, self._outdated = settings, set()
         return self._frame
+
+    def _keep_under_watershed(self, start: Committed) -> Committed:
+        """A watershed knows no corrections, so a stroke changes a kept object only beneath itself."""
+        history, strokes, kept = start.history, self._strokes(), [*self.kept.numbers]
+        own = Runs.combine(
+            lambda k, old, label: np.where((k != old) & (k != 0), k * np.isin(k, [*history.objects]), label),
+            *(strokes, history.strokes, history.labels),
+        )
+        flooded = CodedPlane(
+            self._backend, self._segmenter.labels, Runs.of(self._segmenter.labels, self._backend)
+        )
+        labels = Runs.combine(lambda own, k: np.where(own, own, k * ~np.isin(k, kept)), own, flooded.runs)
+        alive = self.kept.for_objects({*history.objects, *self._prompts.numbers})
+        flooded.write(Guard(alive, history.labels, strokes, {}, self._frame).over(labels))
+        own = Runs.combine(lambda k: k * np.isin(k, kept), flooded.runs)
+        return start._replace(history=history.reaching(strokes, own, {}, Origin.HAND, False))
 
     def _needs_refit(self, settings: SegmentSettings) -> bool:
         """A model that becomes ready leaves the objects that are there as they are."""
@@ -115,15 +150,17 @@ class Corrector:
         return Runs.of(self._prompts.strokes, self._backend) if self._prompts.stroke_bounds else ZEROS
 
     def _commit(self, start: Committed, strokes: Runs, settings: SegmentSettings, monitor: Monitor) -> Region:
-        committed = Edits(self._segmenter, self._base, start, strokes, self._outdated).commit(
+        committed = Edits(self._segmenter, self._base, start, strokes, self.kept, self._outdated).commit(
             settings, monitor
         )
         if committed.history is not self.committed.history:
             self.committed = committed
         self._settings, self._outdated = settings, set()
+        self.kept = self.kept.for_objects(committed.history.objects)
         # Made now, so that the next stroke's first dab has no more to do than the others.
-        self._edits = Edits(self._segmenter, self._base, committed, strokes)
+        self._edits = Edits(self._segmenter, self._base, committed, strokes, self.kept)
         self._edits.previewed = None
+        self._edits.guard.prepare()
         return self._frame
 
     def _replay(
@@ -142,10 +179,15 @@ class Corrector:
             objects |= commit.solved
             self._prompts.set_prior(prior if commit.has_prior else None)
             self._set_prompts(plane, strokes, {k: one for k, one in objects.items() if one})
-            edits = Edits(self._segmenter, self._base, committed, strokes, commit.solved)
+            given = Kept(frozenset(k for k, one in objects.items() if one and one.is_given))
+            edits = Edits(self._segmenter, self._base, committed, strokes, given, commit.solved)
             last = {k: answers[k] for k, one in edits.fresh.items() if k in answers and old.objects[k] == one}
             is_same = not paints(commit, erased) and edits.solved.keys() == commit.solved.keys()
-            if commit.origin == Origin.COLORS:
+            if commit.origin == Origin.HAND:
+                committed = edits.repeat(
+                    commit, {k: answers[k] for k in commit.solved.keys() & answers.keys()}
+                )
+            elif commit.origin == Origin.COLORS:
                 committed = edits.commit(replace(settings, model=None), monitor)
             elif is_same and (commit.origin == Origin.CALLER or not settings.model):
                 committed = edits.repeat(commit, last)
@@ -155,7 +197,7 @@ class Corrector:
                 committed = edits.commit(
                     settings, monitor, {k: a for k, a in last.items() if a.mixtures is None}
                 )
-        return committed
+        return committed._replace(history=self.kept.relocked(old, committed.history))
 
     def _set_prompts(self, plane: CodedPlane, strokes: Runs, objects: Mapping[int, ObjectPrompt]) -> None:
         plane.write(strokes)

@@ -10,6 +10,7 @@ from gpucore.runtime import Array, Monitor, to_host
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.corrections._correction import Correction, choose_grid
+from gpucore.segmentation.corrections._guard import Guard, Kept
 from gpucore.segmentation.corrections._history import Commit, History, ObjectPrompt, Origin
 from gpucore.segmentation.corrections._runs import ZEROS, CodedPlane, Runs
 from gpucore.segmentation.corrections._way import Way
@@ -35,7 +36,8 @@ class Edits:
     """How the segmenter's prompts differ from the committed ones. Only their strokes may change meanwhile.
 
     An object is `fresh`, and is solved afresh, if it is new, is `outdated`, or has another box or level.
-    Strokes on the others are corrections. Those are all cut from `base`, and the fresh objects go on top.
+    A kept one never is. Strokes on the others are corrections. Those are all cut from `base`, and the
+    fresh objects go on top.
     """
 
     def __init__(
@@ -44,15 +46,18 @@ class Edits:
         base: CodedPlane,
         committed: Committed,
         strokes: Runs,
+        kept: Kept,
         outdated: Collection[int] = (),
     ) -> None:
         self._segmenter, self._base, self._strokes = segmenter, base, strokes
         self._scene, self._image, self._prompts = segmenter.scene, segmenter.scene.image, segmenter.prompts
         self._frame, self.numbers = self._image.grid.frame, self._prompts.numbers
         known, levels = committed.history.objects, segmenter.sources.levels
-        now = {k: ObjectPrompt(self._prompts.boxes.get(k), levels.get(k)) for k in self.numbers}
-        self.fresh = {k: one for k, one in now.items() if k in outdated or known.get(k) != one}
-        deleted = known.keys() - now.keys()
+        now = {
+            k: ObjectPrompt(self._prompts.boxes.get(k), levels.get(k)) for k in {*self.numbers} - kept.numbers
+        }
+        self.fresh = {k: now[k] for k in sorted(now) if k in outdated or known.get(k) != now[k]}
+        deleted = known.keys() - now.keys() - kept.numbers
         if clicked := {k for k in deleted if k not in outdated and known[k].box is None}:
             # To paint over an object's only stroke is a correction like any other.
             deleted -= clicked & committed.history.painted_over(strokes)
@@ -61,10 +66,17 @@ class Edits:
             committed, self.solved = NOTHING, dict(self.fresh)
         self._history, self._answers = committed
         self.highest = max([*self.numbers, *(known.keys() - deleted)], default=0)
-        base.write(self._history.without(self.solved))
+        base.write(kept.without(self._history, self.solved))
+        kept, self._locked = kept.for_objects(now.keys() | known.keys() - deleted), kept.locked
+        self.guard = Guard(kept, base.runs, strokes, self.fresh, self._frame)
 
         self._painted: dict[Way, Region] = {}  # bounds each correction's strokes
         wishes = Runs.combine(_wish, strokes, base.runs)
+        if kept.numbers:  # An earlier background stroke may have uncovered a kept object.
+            wishes = Runs.combine(
+                lambda wish, old: wish * ~(np.isin(-wish, [*kept.numbers]) & (old == BACKGROUND)),
+                *(wishes, self._history.strokes),
+            )
         for wish in filter(self._is_correction, wishes.distinct):
             self._note_wish(wish, wishes.bounds(wish, self._frame))
         self._corrections: dict[Way, Correction] = {}
@@ -125,6 +137,9 @@ class Edits:
             cut = Runs.of(segmenter.labels, backend)
             labels = Runs.combine(lambda new, old: np.where(new, new, old), cut, labels)
             CodedPlane(backend, segmenter.labels, cut).write(labels)
+        if self.guard:
+            unguarded, labels = labels, self._uncovered(self.guard.over(labels))
+            CodedPlane(backend, segmenter.labels, unguarded).write(labels)
         self._base.copy(segmenter.labels, labels)
         origin = Origin.MODEL if settings.model or stored else Origin.COLORS
         answers = {k: one for k, one in self._answers.items() if k not in self.solved} | segmenter.answers()
@@ -134,21 +149,36 @@ class Edits:
     def repeat(self, commit: Commit, stored: Mapping[int, CoarseAnswer]) -> Committed:
         """Change the pixels that an earlier run of these edits changed."""
         labels = self._history.without(commit.solved).changed_by(commit.labels)
-        labels = Runs.combine(
-            lambda stroke, label: np.where(stroke, stroke.clip(0), label), self._strokes, labels
-        )
+        if commit.origin != Origin.HAND:
+            given = self._history.given
+            labels = Runs.combine(
+                lambda k, label: np.where((k > 0) | (k < 0) & ~np.isin(label, given), k.clip(0), label),
+                *(self._strokes, labels),
+            )
         answers = {k: one for k, one in self._answers.items() if k not in commit.solved}
         return Committed(self._history_with(labels, commit.solved, commit.origin), {**answers, **stored})
 
     def _history_with(
         self, labels: Runs, solved: Mapping[int, ObjectPrompt | None], origin: Origin
     ) -> History:
-        if not solved and (self._strokes == self._history.strokes or not self._history.objects):
+        is_same = self._strokes == self._history.strokes and labels == self._history.labels
+        if not solved and (is_same or not self._history.objects):
             return self._history
         return self._history.reaching(self._strokes, labels, solved, origin, self._prompts.prior is not None)
 
     def _is_correction(self, wish: int) -> bool:
-        return abs(wish) in self._history.objects and abs(wish) not in self.solved
+        number = abs(wish)
+        return number in self._history.objects and number not in self.solved and number not in self._locked
+
+    def _uncovered(self, labels: Runs) -> Runs:
+        """What is removed from an object that lay on a given one goes back to that."""
+        given = [*{*self._history.given} - self.solved.keys() - self._locked]
+        return Runs.combine(
+            lambda new, old, under: np.where(
+                (new == 0) & (old > 0) & (old != under) & np.isin(under, given), under, new
+            ),
+            *(labels, self._base.runs, self._history.taken_from),
+        )
 
     def _note_wish(self, wish: int, area: Region | None) -> None:
         way = Way(wish > 0, abs(wish))
@@ -165,7 +195,9 @@ class Edits:
         box = confining_box(scene, way.number, answer)
         grid = grid or choose_grid(scene, box, self._extent(way.number), self._painted[way])
         if way not in self._corrections or self._corrections[way].grid != grid:
-            self._corrections[way] = Correction(scene, self._base.plane, way, grid, answer, settings)
+            self._corrections[way] = Correction(
+                scene, self._base.plane, way, grid, answer, settings, self.guard
+            )
         return self._corrections[way]
 
     def _finish(self, way: Way, settings: SegmentSettings, monitor: Monitor) -> None:
@@ -216,6 +248,8 @@ class Edits:
                 unused = Patch(backend.xp.empty(bounds.shape, np.int32), bounds)
                 self._scene.terms.write_unary(labeling, number, term, bounds, unused)
         kept = self._history.kept_from(self.fresh, self._strokes)
+        if self.guard:
+            kept = Runs.combine(np.maximum, kept, self.guard.closed())
         CodedPlane(backend, least, ZEROS).write(Runs.combine(lambda flag: flag * HARD, kept))
         backend.xp.maximum(_rows(held, window), _rows(least, window), out=_rows(held, window))
         return held

@@ -1,6 +1,6 @@
 """A segmentation that follows edits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from threading import Event
 from typing import Literal
@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.pixels import ChannelAxis, Region
+from gpucore.pixels import ChannelAxis, Region, hull
 from gpucore.prior_kinds import PriorKind
 from gpucore.runtime import (
     Array,
@@ -24,7 +24,8 @@ from gpucore.segmentation._edits import NOTHING
 from gpucore.segmentation._model import AppearanceModel, check_model
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import SegmentSettings
-from gpucore.segmentation.corrections._runs import Runs
+from gpucore.segmentation.corrections._guard import Guard, Kept
+from gpucore.segmentation.corrections._runs import ZEROS, Runs
 from gpucore.segmentation.features._image import FeatureImage
 from gpucore.segmentation.learned._encoding import ImageEncoding, checked_level
 from gpucore.segmentation.prompts._boxes import Box, Boxes, checked_boxes
@@ -84,6 +85,8 @@ class LiveSegmentation:
         self._settings = SegmentSettings()
         self._model: AppearanceModel | None = None
         self._modelled = NOTHING.history  # that of `_model`
+        self._guard: Guard | None = None  # The caller has `_shown` as this allows it,
+        self._guarded: Region | None = None  # which may differ there.
 
     @property
     def backend(self) -> Literal["cuda", "cpu"]:
@@ -96,7 +99,8 @@ class LiveSegmentation:
     @property
     def hint(self) -> str | None:
         """What the user must still draw before there is anything to solve."""
-        return None if self._prompts.numbers else "Draw a box around the object, or paint on it."
+        has_object = self._prompts.numbers or self._corrector.kept.numbers
+        return None if has_object else "Draw a box around the object, or paint on it."
 
     def labels(self) -> NDArray[np.unsignedinteger]:
         """A copy of the labels, as the last patch left them."""
@@ -129,6 +133,14 @@ class LiveSegmentation:
         for number in {*before, *self._prompts.prior_bounds}:
             self._corrector.note_prompt(number, is_prior=True)
 
+    def keep(self, numbers: Iterable[int], *, locked: Iterable[int] = ()) -> None:
+        """Say which objects keep their committed masks through `refit`, and any new box, prior or setting.
+
+        Strokes still correct them, one way, and no other object's correction spreads into them. Those that
+        are `locked` are kept too, and neither gain nor lose a pixel.
+        """
+        self._corrector.keep(*_checked_kept(numbers, locked))
+
     def configure(self, settings: SegmentSettings) -> None:
         """With new settings, the next solve is a `refit`. A new `model` alone is only for what follows."""
         if not isinstance(settings, SegmentSettings):
@@ -159,11 +171,13 @@ class LiveSegmentation:
         labels: Array,
         model: AppearanceModel | None,
         settings: SegmentSettings,
+        kept: Iterable[int] = (),
+        locked: Iterable[int] = (),
     ) -> None:
         """Take up a state that was seen before, without solving.
 
         Strokes and boxes that are newer than `model` wait for the next `commit`. Without a model, corrections
-        go on from `labels`.
+        go on from `labels`. `kept` and `locked` are as for `keep`. Such objects need no prompt.
         """
         with self._backend.active():
             strokes, labels = as_array(strokes, "strokes"), as_array(labels, "labels")
@@ -175,6 +189,7 @@ class LiveSegmentation:
             regions = checked_boxes(self._grid, boxes)
             resampled = Prior.checked(self._image, prior, prior_kind)
             marks = checked_strokes(self._grid, 0, 0, 0, strokes)
+            held = Kept(*_checked_kept(kept, locked), model._drawn if model else ZEROS)
             if model:
                 check_model(model, self._image.features)  # Nothing changes until all is checked.
             self._settings, self._model = settings, model
@@ -183,11 +198,9 @@ class LiveSegmentation:
             self._prompts.set_strokes(*marks)
             self._segmenter.sources.levels = dict(model.levels) if model else {}
             self._shown = self._backend.array(labels.astype(np.int32, order="C").reshape(self._shown.shape))
-            self._highest_shown = highest
-            committed, has_history = (
-                (model._committed, model._frame is not None) if model else (NOTHING, False)
-            )
-            self._corrector.restore(committed, Runs.of(self._shown, self._backend), settings, has_history)
+            self._highest_shown, self._guard, self._guarded = highest, None, None
+            committed = model._committed if model else NOTHING
+            self._corrector.restore(committed, Runs.of(self._shown, self._backend), settings, held)
             self._modelled = committed.history
 
     def update(self, *, cancel: Event | None = None) -> LabelPatch | None:
@@ -224,23 +237,35 @@ class LiveSegmentation:
                 raise
             committed, levels = self._corrector.committed, self._segmenter.sources.levels
             self._highest_shown = self._corrector.highest
-            if not self._highest_shown or self._settings.method == "watershed":
+            if not self._highest_shown or (
+                self._settings.method == "watershed" and not committed.history.objects
+            ):
                 self._model = None
             elif not self._model or committed.history is not self._modelled or self._model.levels != levels:
-                self._model = AppearanceModel(committed, levels, self._grid.frame)
+                self._model = AppearanceModel(committed, levels, self._grid.frame, self._corrector.kept.drawn)
                 self._modelled = committed.history
             return self._show(area)
 
     def _show(self, area: Region | None) -> LabelPatch | None:
         """What has changed since the last patch. Only that block crosses to the host."""
         changed = area and self._image.planes.copy_changes(self._segmenter.labels, self._shown, area)
+        if (guard := self._corrector.guard) is not self._guard:
+            changed, self._guard, self._guarded = hull([changed, self._guarded]), guard, None
         if changed is None:
             return None
+        if guard is not None:
+            self._guarded = changed.joined(self._guarded)
         labels = self._fetch(changed)
         return LabelPatch(changed.x0, changed.y0, labels if self._grid.is_volume else labels[0], changed.z0)
 
     def _fetch(self, area: Region) -> NDArray[np.unsignedinteger]:
-        return to_host(self._image.planes.crop(self._shown, area, label_dtype(self._highest_shown)))
+        labels = to_host(self._image.planes.crop(self._shown, area, label_dtype(self._highest_shown)))
+        return labels if self._guard is None else self._guard.within(area, labels).astype(labels.dtype)
+
+
+def _checked_kept(numbers: Iterable[int], locked: Iterable[int]) -> tuple[frozenset[int], frozenset[int]]:
+    locked = frozenset(map(checked_number, locked))
+    return locked.union(map(checked_number, numbers)), locked
 
 
 def warm_up(backend: BackendName = "auto") -> Literal["cuda", "cpu"]:

@@ -1,6 +1,6 @@
 """What a live segmentation has committed, as it is stored."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -10,18 +10,26 @@ from numpy.typing import NDArray
 
 from gpucore.pixels import Region
 from gpucore.runtime import Array, InputError
-from gpucore.segmentation._edits import Committed
-from gpucore.segmentation.corrections._history import History
-from gpucore.segmentation.corrections._stored import history_from_arrays, history_to_arrays, int_table
+from gpucore.segmentation._edits import NOTHING, Committed
+from gpucore.segmentation.corrections._history import GIVEN, History, Origin
+from gpucore.segmentation.corrections._runs import ZEROS, Runs
+from gpucore.segmentation.corrections._stored import (
+    checked_runs,
+    history_from_arrays,
+    history_to_arrays,
+    int_table,
+)
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._unary import COMPONENTS, GAUSSIAN_FLOATS
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
 from gpucore.segmentation.features._contrast_gain import MOST_GAIN
 from gpucore.segmentation.learned._encoding import LEVELS
+from gpucore.segmentation.prompts._numbers import MOST_OBJECTS
 
 # In version 1, "objects" has a row for each: its number, window, factors and contrast gain. "leanings" has a
 # row for each cell of each: its log-odds and nearness. An object with no data term has "mixtures" of zeros.
 # Version 2 adds the image's "shape", "levels" with a row of number and level for each, and the history.
+# If anything was drawn by hand, "drawn" has the runs of that plane.
 _VERSION = 2
 
 
@@ -31,13 +39,17 @@ class AppearanceModel:
     It describes one image, and is of no use with another.
     """
 
-    def __init__(self, committed: Committed, levels: Mapping[int, int], frame: Region | None) -> None:
+    def __init__(
+        self, committed: Committed, levels: Mapping[int, int], frame: Region | None, drawn: Runs = ZEROS
+    ) -> None:
+        self._drawn = drawn
         self._committed, self._levels = committed, dict(sorted(levels.items()))
         self._frame = frame  # None if it was read from version 1, which has no history
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
             isinstance(other, AppearanceModel)
+            and self._drawn == other._drawn
             and all(map(np.array_equal, self.to_arrays().values(), other.to_arrays().values()))
         )
 
@@ -53,10 +65,42 @@ class AppearanceModel:
     def nbytes(self) -> int:
         """About the memory that it needs. Successive models of one image share most of that."""
         history, answers = self._committed
-        planes = [history.strokes, history.labels, history.taken_from, history.added_by]
+        planes = [history.strokes, history.labels, history.taken_from, history.added_by, self._drawn]
         planes += [plane for commit in history.commits for plane in (commit.strokes, commit.labels)]
         arrays = (part for one in answers.values() for part in (one.log_odds, one.nearness, one.mixtures))
         return sum(part.nbytes for part in (*planes, *arrays) if part is not None)
+
+    @classmethod
+    def edited(
+        cls,
+        model: "AppearanceModel | None",
+        before: NDArray[Any],
+        after: NDArray[Any],
+        *,
+        strokes: NDArray[Any],
+        numbers: Iterable[int],
+        drawn: bool = False,
+    ) -> "AppearanceModel":
+        """`model`, once the caller has changed the committed labels from `before` to `after`.
+
+        The objects `numbers` then consist of their pixels alone: `restore` them as `kept`. `strokes` are
+        those that remain, and none should contradict the change. If the changed pixels were `drawn`, only a
+        stroke right on them changes them again.
+        """
+        if not before.shape == after.shape == strokes.shape:
+            raise InputError("The labels before and after, and the strokes, must have one shape.")
+        history, answers = model._committed if model else NOTHING
+        labels, given = Runs.of(after), dict.fromkeys(sorted(map(int, numbers)), GIVEN)
+        if labels.distinct <= history.objects.keys() | given.keys():
+            history = history.reaching(Runs.of(strokes), labels, given, Origin.HAND, False)
+        else:  # Nothing is known of some object, and `restore` goes on from the labels.
+            history = History()
+        by_hand = Runs.combine(
+            lambda old, new, k: np.where(old == new, k, np.where(new, new, -old) if drawn else new * (k > 0)),
+            *(Runs.of(before), labels, model._drawn if model else ZEROS),
+        )
+        levels = {k: level for k, level in model.levels.items() if k not in given} if model else {}
+        return cls(Committed(history, answers), levels, Region.of_shape(after.shape), by_hand)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Plain arrays to store. `from_arrays` reads them in this and every later release."""
@@ -65,7 +109,10 @@ class AppearanceModel:
             return {"version": np.array(1), **arrays}
         arrays["shape"] = np.array([self._frame.shape], np.int32)
         arrays["levels"] = np.array([*self._levels.items()], np.int32).reshape(-1, 2)
-        return {"version": np.array(_VERSION), **arrays, **history_to_arrays(self._committed.history)}
+        arrays |= history_to_arrays(self._committed.history)
+        if self._drawn != ZEROS:
+            arrays["drawn"] = np.stack([self._drawn.starts, self._drawn.values], 1)
+        return {"version": np.array(_VERSION), **arrays}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "AppearanceModel":
@@ -80,7 +127,10 @@ class AppearanceModel:
             if version.tolist() != _VERSION or not np.isin(levels[:, 1], range(LEVELS)).all():
                 raise ValueError("the version or a level is unknown")
             frame = Region.of_shape(shape)
-            return cls(Committed(history_from_arrays(arrays, frame), answers), dict(levels.tolist()), frame)
+            committed, drawn = Committed(history_from_arrays(arrays, frame), answers), ZEROS
+            if "drawn" in arrays:
+                drawn = checked_runs(int_table(arrays, "drawn", 2), frame, -MOST_OBJECTS)
+            return cls(committed, dict(levels.tolist()), frame, drawn)
         except ValueError as error:
             raise InputError("The colour model is damaged.") from error
 

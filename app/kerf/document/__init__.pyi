@@ -5,6 +5,10 @@ from ._brush import Footprint as Footprint
 from ._brush import Point as Point
 from ._brush import SuperpixelIndex as SuperpixelIndex
 from ._brush import sweep as sweep
+from ._changes import ChangedObject as ChangedObject
+from ._changes import Changes as Changes
+from ._changes import changes_in as changes_in
+from ._changes import imported_snapshot as imported_snapshot
 from ._display import Contrast as Contrast
 from ._display import Preview as Preview
 from ._display import Pyramid as Pyramid
@@ -20,6 +24,7 @@ from ._document import live_segmentation as live_segmentation
 from ._folder import files_beside as files_beside
 from ._folder import first_file as first_file
 from ._folder import natural_order as natural_order
+from ._imported import ImportedObject as ImportedObject
 from ._prior import MOST_OBJECTS as MOST_OBJECTS
 from ._prior import Prior as Prior
 from ._prior import imported as imported

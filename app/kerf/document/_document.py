@@ -1,8 +1,10 @@
 """An open image, the prompts drawn on it, its mask, and their history."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, replace
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +13,11 @@ import gpucore
 from gpucore.pixels import Region
 from kerf.document._brush import BACKGROUND, UNMARKED, Footprint
 from kerf.document._history import History, Plane
-from kerf.document._prior import MOST_OBJECTS, Prior
+from kerf.document._imported import from_the_bottom, stack
+from kerf.document._prior import Prior
 from kerf.document._source import AS_STORED, Origin, ReadOptions, Source, is_project, read_file
-from kerf.document._state import Box, Labels, Metadata, ObjectEntry, PixelSize, Snapshot
-from kerf.pipeline import numbers_in
+from kerf.document._state import Box, Labels, Metadata, ObjectEntry, PixelSize, Snapshot, label_dtype
+from kerf.pipeline import Edge, numbers_in
 
 # Undo keeps the models of recent steps up to this much. An older step still has its exact mask, and the
 # next edit fits its model again.
@@ -75,14 +78,14 @@ class Document:
     @property
     def has_prompts(self) -> bool:
         metadata = self.metadata
-        has_box = any(entry.box for entry in metadata.objects)
-        return has_box or metadata.prior is not None or bool(self.stroked_slices(0).any())
+        has_object = any(entry.box or entry.exact for entry in metadata.objects)
+        return has_object or metadata.prior is not None or bool(self.stroked_slices(0).any())
 
     @property
     def marked_objects(self) -> set[int]:
-        """The numbers of the objects that have a box, a stroke or a part of the prior."""
+        """The numbers of the objects that have a box, a stroke, a part of the prior or an exact mask."""
         metadata = self.metadata
-        boxed = (entry.number for entry in metadata.objects if entry.box)
+        boxed = (entry.number for entry in metadata.objects if entry.box or entry.exact)
         return {*boxed, *(metadata.prior.numbers if metadata.prior else ()), *numbers_in(self.strokes)}
 
     @property
@@ -105,7 +108,8 @@ class Document:
         prior = self.metadata.prior.values.nbytes if self.metadata.prior else 0
         source = len(self.source.content) + self.source.image.pixels.nbytes
         models = min(len(self.history) * self._model_bytes(), MODEL_BYTES)
-        return source + planes + prior + models + self.history.nbytes
+        imported = sum(one.area.cells for one in self.metadata.imported if one.area)
+        return source + planes + prior + imported + models + self.history.nbytes
 
     def stroked_slices(self, axis: int) -> NDArray[np.bool_]:
         """For each index along an axis of the array, whether there is a stroke."""
@@ -113,8 +117,8 @@ class Document:
 
     def is_marked(self, number: int) -> bool:
         """Whether it is among `marked_objects`. It is quick enough for every move of the mouse."""
-        metadata = self.metadata
-        if metadata.by_number[number].box or (metadata.prior and number in metadata.prior.numbers):
+        metadata, entry = self.metadata, self.metadata.by_number[number]
+        if entry.box or entry.exact or (metadata.prior and number in metadata.prior.numbers):
             return True
         return number in self._strokes.distinct()
 
@@ -132,21 +136,77 @@ class Document:
         """Add to the open stroke, or begin one. Returns whether any pixel changed.
 
         The eraser spares the strokes of hidden objects, and an object that is painted is shown again.
+        Nothing is painted on a locked object, or for one.
         """
         present = footprint.area.of(self.strokes)
         changed = footprint.covered & (present != mark)
         if mark == UNMARKED:
             changed &= ~np.isin(present, self.metadata.hidden)
+        if locked := self.metadata.locked:
+            changed &= ~np.isin(footprint.area.of(self.labels), locked) & (mark not in locked)
         if not changed.any():
             return False
         self._edit(step_name or _STROKE_NAMES.get(mark, "Object Stroke"))
         self._strokes.write(footprint.area, np.where(changed, np.int16(mark), present))
-        if mark > 0 and not (entry := self.metadata.by_number[mark]).visible:
-            self.metadata = self.metadata.with_entries([replace(entry, visible=True)])
+        if mark > 0:
+            entry = self.metadata.by_number[mark]
+            if not entry.visible or entry.is_only_box:
+                shown = replace(entry, visible=True, exact=entry.exact and not entry.box)
+                self.metadata = self.metadata.with_entries([shown])
         return True
 
+    def set_pixels(
+        self,
+        step_name: str,
+        area: Region,
+        labels: NDArray[np.integer[Any]],
+        numbers: Collection[int],
+        *,
+        drawn: bool = False,
+        metadata: Metadata | None = None,
+    ) -> bool:
+        """Edit a solved mask by hand. Returns whether any pixel changed; if none did, nothing else does.
+
+        The objects `numbers` become exact, and lose their boxes and their parts of the prior. Strokes that
+        the edit contradicts go. `drawn` is as for `AppearanceModel.edited`, and `metadata` has any new list.
+        """
+        metadata, old, strokes = metadata or self.metadata, area.of(self.labels), area.of(self.strokes)
+        changed = (labels != old) & ~np.isin(old, metadata.locked) & ~np.isin(labels, metadata.locked)
+        if not changed.any():
+            return False
+        before, prior = self.labels.copy(), metadata.prior
+        self._begin(step_name)
+        self._labels.write(
+            area, np.where(changed, labels, old).astype(label_dtype(metadata.objects[-1].number))
+        )
+        self._strokes.write(area, strokes * ~(changed & (strokes.clip(0) != labels)))
+        self.history.record()
+        for number in numbers:
+            prior = prior and prior.without(number)
+        model = gpucore.AppearanceModel.edited(
+            metadata.model, before, self.labels, strokes=self.strokes, numbers=numbers, drawn=drawn
+        )
+        entries = (
+            replace(metadata.by_number[number].as_exact(), edited=True, visible=True) for number in numbers
+        )
+        self._set_metadata(replace(metadata.with_entries(entries), prior=prior, model=model))
+        return True
+
+    def uncovered(self, freed: NDArray[np.bool_], number: int) -> Labels:
+        """The labels once an object has left the pixels `freed`. An imported one beneath it shows again."""
+        metadata, labels = self.metadata, self.labels * ~freed
+        layers, own = from_the_bottom(metadata.imported), metadata.by_number[number].source
+        free = {entry.source for entry in metadata.objects if entry.exact and not entry.locked}
+        below = takewhile(lambda one: one.source != own, layers)
+        stack([one for one in below if one.source in free], labels, freed)
+        return labels
+
     def set_box(self, box: Box | None, number: int = 1) -> None:
-        entry = replace(self.metadata.by_number[number], box=box and tuple(map(int, box)), visible=True)
+        """The object is solved afresh, even if it was exact. A locked one keeps its box."""
+        entry = self.metadata.by_number[number]
+        if entry.locked:
+            return
+        entry = replace(entry, box=box and tuple(map(int, box)), visible=True, exact=False)
         self._step("Box", replace(self.metadata.with_entries([entry]), solved=False))
 
     def set_level(self, level: int | None, number: int, step_name: str = "Whole or Part") -> None:
@@ -160,9 +220,20 @@ class Document:
         self._step("Solve Again", replace(self.metadata, solved=False, needs_refit=True))
 
     def set_prior(self, prior: Prior | None) -> None:
-        """The prior's objects join the list. The last prior's leave it, unless the user has edited them."""
-        earlier, numbers = self.metadata.prior, prior.numbers if prior else []
-        metadata = replace(self.metadata.with_numbers(numbers), prior=prior, solved=False, needs_refit=True)
+        """The prior's objects join the list. The last prior's leave it, unless the user has edited them.
+
+        A prior for one object replaces its exact mask. In a label image, such an object's number is taken
+        for chance, and the prior's object gets another.
+        """
+        metadata, earlier = self.metadata, self.metadata.prior
+        if prior and (exact := [metadata.by_number[k] for k in sorted({*metadata.exact} & {*prior.numbers})]):
+            if len({*prior.numbers} - {*(earlier.numbers if earlier else ())}) == 1 and not exact[0].locked:
+                metadata = metadata.with_entries([replace(exact[0], exact=False)])
+            else:
+                free = metadata.with_numbers(prior.numbers).free_numbers(len(exact))
+                prior = prior.renumbered({entry.number: k for entry, k in zip(exact, free, strict=True)})
+        numbers = prior.numbers if prior else []
+        metadata = replace(metadata.with_numbers(numbers), prior=prior, solved=False, needs_refit=True)
         unclaimed = set(earlier.numbers if earlier else ()) - {*numbers, *numbers_in(self.strokes)}
         gone = [number for number in unclaimed if metadata.by_number[number] == ObjectEntry.numbered(number)]
         self._drop_objects(gone, metadata, "Import" if prior else "Remove Prior")
@@ -171,6 +242,10 @@ class Document:
         lags = self.has_prompts
         self._step("Pixel Size", replace(self.metadata, pixel_size=size, solved=not lags, needs_refit=lags))
 
+    def set_edge(self, edge: Edge, step_name: str) -> None:
+        """That of the cut-out, which leaves the cut as it is."""
+        self._step(step_name, replace(self.metadata, edge=edge))
+
     def configure(self, settings: gpucore.SegmentSettings) -> None:
         """Changes to one setting, one after another, are a single step until `end_step`."""
         before = asdict(self.metadata.settings)
@@ -178,14 +253,12 @@ class Document:
         self._edit(_SETTING_NAMES.get(next(changed, ""), "Setting"))
         self.metadata = replace(self.metadata, settings=settings, needs_refit=True)
 
-    def add_object(self, name: str) -> int:
-        """Returns its number: the one after the highest, or the first gap when there is none after it."""
-        taken = self.metadata.by_number
-        candidates = (self.metadata.objects[-1].number + 1, *range(1, MOST_OBJECTS + 1))
-        number = next((n for n in candidates if n <= MOST_OBJECTS and n not in taken), None)
-        if number is None:
-            raise gpucore.InputError(f"An image can have {MOST_OBJECTS:,} objects. Delete one first.")
-        self.describe_objects([ObjectEntry.numbered(number, name)], "New Object")
+    def add_object(
+        self, name: str, describe: Callable[[ObjectEntry], ObjectEntry] = lambda entry: entry
+    ) -> int:
+        """Returns its number. `describe` may give it another name or colour."""
+        [number] = self.metadata.free_numbers(1)
+        self.describe_objects([describe(ObjectEntry.numbered(number, name))], "New Object")
         return number
 
     def describe_objects(self, entries: Iterable[ObjectEntry], step_name: str) -> None:
@@ -193,10 +266,12 @@ class Document:
         self._step(step_name, self.metadata.with_entries(entries))
 
     def delete_object(self, number: int) -> None:
-        """With its box, its strokes and its part of the prior."""
-        metadata = self.metadata
+        """With its box, its strokes and its part of the prior. A locked object stays."""
+        metadata, entry = self.metadata, self.metadata.by_number[number]
+        if entry.locked:
+            return
         prior = metadata.prior and metadata.prior.without(number)
-        was_prompted = metadata.by_number[number].box or prior is not metadata.prior or number in self.strokes
+        was_prompted = entry.box or entry.exact or prior is not metadata.prior or number in self.strokes
         metadata = replace(metadata, prior=prior, solved=metadata.solved and not was_prompted)
         self._drop_objects([number], metadata, "Delete Object")
 
@@ -208,8 +283,16 @@ class Document:
         self.history.record()
 
     def clear(self) -> None:
-        metadata = Metadata(pixel_size=self.metadata.pixel_size, settings=self.metadata.settings)
-        self.restore(replace(Snapshot.blank(self.labels.shape), metadata=metadata), "Clear All")
+        """Only the masks of locked objects stay."""
+        old = self.metadata
+        locked = tuple(
+            old.by_number[k] if old.by_number[k].exact else old.by_number[k].as_exact() for k in old.locked
+        )
+        metadata = Metadata(
+            locked or Metadata().objects, None, old.pixel_size, old.settings, imported=old.imported
+        )
+        labels = self.labels * np.isin(self.labels, old.locked)
+        self.restore(Snapshot(metadata, np.zeros_like(self.strokes), labels), "Clear All")
 
     def end_step(self) -> None:
         """The next edit begins an undo step of its own."""
@@ -247,7 +330,8 @@ class Document:
         """A list that is left empty gets a new first object."""
         kept = tuple(metadata.by_number[number] for number in sorted(metadata.by_number.keys() - numbers))
         strokes = self.strokes * ~np.isin(self.strokes, numbers)
-        labels = self.labels * ~np.isin(self.labels, numbers)
+        freed = np.isin(self.labels, numbers)
+        labels = self.uncovered(freed, numbers[0]) if numbers else self.labels.copy()
         metadata = replace(metadata, objects=kept or Metadata().objects)
         self.restore(Snapshot(metadata, strokes, labels), step_name)
 

@@ -6,8 +6,12 @@ from typing import Annotated, Literal
 import msgspec
 
 import gpucore
+from gpucore.pixels import Region
+from kerf.document._imported import ImportedObject
+from kerf.document._prior import MOST_OBJECTS
 from kerf.document._source import ReadOptions, Source
-from kerf.document._state import Metadata, ObjectEntry, PixelSize
+from kerf.document._state import Box, Metadata, ObjectEntry, PixelSize
+from kerf.pipeline import Edge
 
 VERSION = 2
 
@@ -36,6 +40,24 @@ class PriorEntry(msgspec.Struct):
     shape: tuple[int, ...]
 
 
+class ImportedEntry(msgspec.Struct):
+    """`bounds` are those of its mask, as a box. `box` is for one that has no mask."""
+
+    source: str
+    name: str
+    number: Annotated[int, msgspec.Meta(ge=1, le=MOST_OBJECTS)]
+    box: Box | None
+    bounds: Box | None
+
+    @classmethod
+    def of(cls, one: ImportedObject, axis_count: int) -> "ImportedEntry":
+        return cls(one.source, one.name, one.number or 0, one.box, one.area and one.area.box(axis_count))
+
+    @property
+    def area(self) -> Region | None:
+        return Region.of_box(self.bounds) if self.bounds else None
+
+
 class Manifest(Header):
     image: ImageEntry
     pixel_size: PixelSize | None
@@ -45,12 +67,15 @@ class Manifest(Header):
     solved: bool
     needs_refit: bool = True  # Version 1 knew no other way to catch up.
     made_by: gpucore.LoadedModel | None = None
+    imported: tuple[ImportedEntry, ...] = ()
+    edge: Edge = Edge()
 
     def __post_init__(self) -> None:
         numbers, sizes = [entry.number for entry in self.objects], self.image.shape[::-1]
         if not numbers or numbers != sorted(set(numbers)):
             raise ValueError("the objects' numbers do not rise")
-        for box in (entry.box for entry in self.objects if entry.box is not None):
+        boxes = [entry.box for entry in self.objects] + [entry.bounds for entry in self.imported]
+        for box in (box for box in boxes if box is not None):
             spans = zip(box, box[len(sizes) :], sizes, strict=False)
             if len(box) != 2 * len(sizes) or not all(0 <= low < high <= size for low, high, size in spans):
                 raise ValueError(f"the box {list(box)} is not inside the image")
@@ -68,6 +93,8 @@ class Manifest(Header):
             solved=metadata.solved,
             needs_refit=metadata.needs_refit,
             made_by=metadata.made_by,
+            imported=tuple(ImportedEntry.of(one, len(source.image.shape)) for one in metadata.imported),
+            edge=metadata.edge,
         )
 
     def to_json(self) -> str:

@@ -1,5 +1,6 @@
 """Another tool's answer, which the cut starts from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -46,6 +47,11 @@ class Prior:
     @cached_property
     def numbers(self) -> list[int]:
         return [1] if self.is_probability else numbers_in(self.values)
+
+    def renumbered(self, numbers: Mapping[int, int]) -> "Prior":
+        table = np.arange(max(self.numbers) + 1, dtype=np.uint16)
+        table[[*numbers]] = [*numbers.values()]
+        return Prior(self.name, table[self.labels()])
 
     def without(self, number: int) -> "Prior | None":
         """None if that was its only object."""

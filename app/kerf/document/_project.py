@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 import gpucore
 from kerf import DISTRIBUTION
 from kerf.document._document import Document
+from kerf.document._imported import ImportedObject
 from kerf.document._manifest import VERSION, Header, ImageEntry, Manifest, PriorEntry
 from kerf.document._prior import MOST_OBJECTS, Prior
 from kerf.document._source import Origin, ReadOptions, Source, read_file, suffix_of
@@ -48,6 +49,8 @@ def project_bytes(source: Source, snapshot: Snapshot, *, embed_image: bool = Tru
     arrays |= {_MODEL_FOLDER + key: model[key] for key in model}
     if metadata.prior:
         arrays["prior"] = metadata.prior.values
+    if masks := [np.packbits(one.mask) for one in metadata.imported if one.mask is not None]:
+        arrays["imported"] = np.concatenate(masks)
 
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -152,6 +155,8 @@ def _read_snapshot(archive: zipfile.ZipFile, manifest: Manifest, image: gpucore.
         solved=manifest.solved,
         needs_refit=manifest.needs_refit and not manifest.solved,
         made_by=manifest.made_by,
+        imported=tuple(_read_imported(archive, manifest)),
+        edge=manifest.edge,
     ).with_numbers(in_use)
     model = _read_model(archive, len(metadata.objects), labels.size)
     return Snapshot(replace(metadata, model=model), strokes, labels)
@@ -162,6 +167,21 @@ def _read_prior(archive: zipfile.ZipFile, entry: PriorEntry, axis_count: int) ->
     if values.ndim != axis_count or (values.dtype.kind == "f" and not 0 <= values.min() <= values.max() <= 1):
         raise ValueError("prior.npy holds neither labels nor probabilities of this image")
     return Prior(entry.name, values)
+
+
+def _read_imported(archive: zipfile.ZipFile, manifest: Manifest) -> Iterator[ImportedObject]:
+    """Their masks lie one after another, eight pixels to a byte."""
+    sizes = [math.ceil(entry.area.cells / 8) if entry.area else 0 for entry in manifest.imported]
+    packed = _read_plane(archive, "imported.npy", ("uint8",), (sum(sizes),)) if any(sizes) else np.empty(0)
+    for entry, bits in zip(manifest.imported, np.split(packed, np.cumsum(sizes, dtype=int)), strict=False):
+        mask, area = None, entry.area
+        if area:
+            mask = (
+                np.unpackbits(bits, count=area.cells)
+                .view(bool)
+                .reshape(area.shape[-len(manifest.image.shape) :])
+            )
+        yield ImportedObject(entry.source, entry.name, mask, entry.box, area, number=entry.number)
 
 
 def _read_model(archive: zipfile.ZipFile, object_count: int, pixels: int) -> gpucore.AppearanceModel | None:

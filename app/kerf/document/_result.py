@@ -29,6 +29,7 @@ def result_of(document: Document, opened: Path, labels: Labels) -> Result:
         hidden=metadata.hidden,
         colors=metadata.colors,
         made_by=metadata.made_by,
+        edge=metadata.edge,
         foreground=document.strokes > 0 if is_flat else None,  # A volume's cut-out has no soft edge.
         background=document.strokes < 0 if is_flat else None,
     )

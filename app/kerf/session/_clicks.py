@@ -172,6 +172,11 @@ class Clicks:
         document, entry = self._session.current, self._objects.selected
         (stroked,) = document.stroked_slices(0).nonzero()
         rows, columns = np.nonzero(document.strokes[stroked] == entry.number)
-        if entry.box or not len(rows) or max(np.ptp(stroked[rows]), np.ptp(columns)) >= _WIDEST_DOT:
+        if (
+            entry.box
+            or entry.exact
+            or not len(rows)
+            or max(np.ptp(stroked[rows]), np.ptp(columns)) >= _WIDEST_DOT
+        ):
             return None
         return round(columns.mean()), round(stroked[rows].mean())

@@ -1,9 +1,11 @@
 """Which object is selected, and what can be done to it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import gpucore
-from kerf.document import Box, ObjectEntry
+from kerf.document import Box, Document, ObjectEntry
 from kerf.session._event import Event
 from kerf.session._session import Session
 from kerf.session._slicer import Slicer
@@ -14,6 +16,7 @@ class ObjectEditor:
 
     Attributes:
         known_names: Every name given since the window opened, to offer when another is typed.
+        describe_new, describe_renamed: May give a new or renamed object another name or colour.
     """
 
     def __init__(self, session: Session, slicer: Slicer) -> None:
@@ -22,10 +25,13 @@ class ObjectEditor:
         self.rename_requested = Event[[]]()
         self.number = 1
         self.known_names: set[str] = set()
+        self.describe_new: Callable[[ObjectEntry], ObjectEntry] = lambda entry: entry
+        self.describe_renamed: Callable[[ObjectEntry], ObjectEntry] = lambda entry: entry
         self._session, self._slicer = session, slicer
+        self._last_selected = WeakKeyDictionary[Document, int]()
         self._listed: set[int] = set()
         # First, because every other listener may look up the selected object.
-        session.document_changed.connect(self._select_first, first=True)
+        session.document_changed.connect(self._select_as_before, first=True)
         session.state_replaced.connect(self._follow_list, first=True)
 
     @property
@@ -62,7 +68,9 @@ class ObjectEditor:
     def add(self) -> None:
         """It has the name of the selected one: the next object is most often of the same class."""
         try:
-            self._session.describe(lambda document: document.add_object(self.selected.name))
+            self._session.describe(
+                lambda document: document.add_object(self.selected.name, self.describe_new)
+            )
         except gpucore.InputError as error:
             self._session.error_raised.emit(error)
         else:
@@ -84,12 +92,13 @@ class ObjectEditor:
         self.set_box(tuple(edges))
 
     def delete(self) -> None:
-        self._session.change(lambda document: document.delete_object(self.number))
+        if not self._session.refuses(self.number):
+            self._session.change(lambda document: document.delete_object(self.number))
 
     def rename(self, entry: ObjectEntry, text: str) -> None:
         if name := " ".join(text.split()):
             self.known_names.add(name)
-            self._describe([replace(entry, name=name)], "Rename")
+            self._describe([self.describe_renamed(replace(entry, name=name))], "Rename")
 
     def recolor(self, color: str) -> None:
         self._describe([replace(self.selected, color=color)], "Colour")
@@ -97,14 +106,28 @@ class ObjectEditor:
     def toggle(self, entry: ObjectEntry) -> None:
         self._describe([replace(entry, visible=not entry.visible)], "Hide" if entry.visible else "Show")
 
+    def toggle_lock(self, entry: ObjectEntry) -> None:
+        """What is locked is the finished mask, so it waits for a solve that is under way."""
+
+        def toggle() -> None:
+            if now := self._session.current.metadata.by_number.get(entry.number):
+                self._describe([replace(now, locked=not entry.locked)], "Unlock" if entry.locked else "Lock")
+
+        self._session.end_stroke()
+        self._session.when_solved(toggle)
+
     def toggle_others(self) -> None:
         """Show the selected object alone, or all of them if it is alone already."""
         is_alone = all(entry.visible == (entry.number == self.number) for entry in self.entries)
         entries = [replace(entry, visible=is_alone or entry.number == self.number) for entry in self.entries]
         self._describe(entries, "Show All" if is_alone else "Hide Others")
 
-    def _select_first(self) -> None:
-        self.number, self._listed = self.entries[0].number, {entry.number for entry in self.entries}
+    def _select_as_before(self) -> None:
+        self._listed, last = (
+            {entry.number for entry in self.entries},
+            self._last_selected.get(self._session.current, 0),
+        )
+        self.number = last if last in self._listed else self.entries[0].number
         self.known_names.update(entry.name for entry in self.entries)
 
     def _follow_list(self) -> None:
@@ -120,5 +143,5 @@ class ObjectEditor:
 
     def _choose(self, number: int) -> None:
         if number != self.number:
-            self.number = number
+            self.number = self._last_selected[self._session.current] = number
             self.selection_changed.emit()

@@ -100,6 +100,8 @@ class _Engine:
                 live.set_box(new.box, new.number)
             if old is None or new.level != old.level:
                 live.set_level(new.level, new.number)
+        if after.objects is not before.objects:
+            live.keep(after.exact, locked=after.locked)
         live.configure(replace(after.settings, model=ready.model.name if ready else None))
         if ready and ready.encoding:
             live.set_encoding(ready.encoding)

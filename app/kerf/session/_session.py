@@ -27,6 +27,7 @@ class Session:
         self.mask_changed = Event[[Region]]()
         self.metadata_changed = Event[[]]()  # Also the history, or whether the work is saved.
         self.announced = Event[[str]]()  # Progress, for a status bar.
+        self.refused = Event[[str]]()  # Why an edit has changed nothing.
         self.error_raised = Event[[BaseException]]()
 
         self.post = post
@@ -71,6 +72,15 @@ class Session:
             if not self._stroke_has_marked:
                 self._stroke_has_marked = True
                 self._tell_of_edit()
+        elif mark > 0:
+            self.refuses(mark)
+
+    def refuses(self, number: int) -> bool:
+        """Whether that object is locked. If so, the user is told."""
+        entry = self.current.metadata.by_number.get(number)
+        if entry and entry.locked:
+            self.refused.emit(f"Object {number} is locked. Unlock it to change it.")
+        return bool(entry and entry.locked)
 
     def end_stroke(self) -> None:
         if self._leave_stroke():
@@ -84,7 +94,7 @@ class Session:
 
     def set_box(self, box: Box | None, number: int) -> None:
         self.end_stroke()
-        if box != self.current.metadata.by_number[number].box:
+        if not self.refuses(number) and box != self.current.metadata.by_number[number].box:
             self.current.set_box(box, number)
             self.solver.queue.prompt_finished(starts_object=True)
             self._tell_of_edit()
@@ -92,6 +102,9 @@ class Session:
     def take(self, dot: Footprint, number: int, level: int | None) -> None:
         """An object's first click."""
         self._leave_step()
+        covered = dot.area.of(self.current.labels)[dot.covered]
+        if self.refuses(number) or all(self.refuses(int(label)) for label in set(covered)):
+            return
         self.current.set_level(level, number, CLICK_STEP)
         self.current.paint(dot, number, CLICK_STEP)
         self._end_click(dot, starts_object=True)
@@ -101,9 +114,13 @@ class Session:
         self._leave_step()
         if self.current.paint(dot, mark, CLICK_STEP):
             self._end_click(dot, starts_object=False)
+        else:
+            self.refuses(mark)
 
     def set_level(self, level: int, number: int) -> None:
         self._leave_step()
+        if self.refuses(number):
+            return
         self.current.set_level(level, number)
         self.current.end_step()
         self.solver.queue.prompt_finished(starts_object=True)

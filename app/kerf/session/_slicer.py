@@ -28,6 +28,7 @@ class Slicer:
         self.reset = Event[[]]()  # Another image is about to be shown.
         self.turned = Event[[]]()  # The slice may have another size or aspect. `moved` follows.
         self.moved = Event[[]]()
+        self.place_changed = Event[[]]()  # Also within the slice, when `moved` stays silent.
         self.focus_requested = Event[[float, float]]()  # With a point of the slice that is shown.
         self.section = Section(())
         self._session = session
@@ -40,6 +41,11 @@ class Slicer:
     @property
     def is_volume(self) -> bool:
         return self.section.normal is not None
+
+    @property
+    def place(self) -> tuple[int, ...]:
+        """The index of a volume's array at which the crosshair stands. It lies in the slice that is shown."""
+        return tuple(self._place)
 
     def marks(self) -> Marks:
         """Of a volume, along the axis that is sliced across."""
@@ -56,10 +62,16 @@ class Slicer:
             if section.index != self.section.index:
                 self._show(section, turned=False)
 
+    def move_to(self, cell: tuple[int, ...]) -> None:
+        """Put the crosshair at this index of a volume's array."""
+        if self.section.normal is not None and cell != self.place:
+            self._place = list(cell)
+            self.go_to(cell[self.section.normal.number])
+            self.place_changed.emit()
+
     def reveal(self, cell: tuple[float, ...]) -> None:
         """Bring this place of the array into view, if it is not."""
-        if self.section.normal is not None:
-            self.go_to(round(cell[self.section.normal.number]))
+        self.move_to(tuple(round(index) for index in cell))
         x, y = self.section.point_of(cell)
         self.focus_requested.emit(x + 0.5, y + 0.5)
 
@@ -71,7 +83,7 @@ class Slicer:
         plane = self.section.of(region)
         y = int(np.count_nonzero(plane, axis=1).argmax())
         columns = np.flatnonzero(plane[y])
-        self.focus_requested.emit(columns[len(columns) // 2] + 0.5, y + 0.5)
+        self.reveal(self.section.cell_at(int(columns[len(columns) // 2]), y))
 
     def step(self, count: int) -> None:
         self.go_to(self.section.index + count)
@@ -112,6 +124,7 @@ class Slicer:
         if turned:
             self.turned.emit()
         self.moved.emit()
+        self.place_changed.emit()
 
 
 def painted_slices(strokes: NDArray[np.int16], axis: int) -> list[int]:

@@ -11,6 +11,7 @@ from gpucore.runtime import Array, Monitor, to_host
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.corrections import _weights as weights
 from gpucore.segmentation.corrections._cut import OneWayCut
+from gpucore.segmentation.corrections._guard import Guard
 from gpucore.segmentation.corrections._way import SETTLED, Falloff, Reach, Way
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._object_energy import confining_box, unary_term
@@ -50,13 +51,14 @@ class Correction:
         grid: CoarseGrid,
         answer: CoarseAnswer | None,
         settings: SegmentSettings,
+        guard: Guard,
     ) -> None:
         image, box = scene.image, confining_box(scene, way.number, answer)
         self._scene, self._way, self.grid, self._color_weight = scene, way, grid, settings.color_weight
         self._scale = image.scale._replace(contrast_gain=answer.contrast_gain if answer else 1)
         contrast = self._scale.most_contrast
         pairwise = PairwiseTerm.choose(image.grid, settings.smoothness, settings.connectivity, contrast)
-        self.cut = OneWayCut(scene, committed, way, pairwise)
+        self.cut = OneWayCut(scene, committed, way, pairwise, guard)
         self._box = box if way.adds else None
         self._coarse = image.reduced(grid, self._box or grid.window)
         self.cut.operations.mark_settled(self._coarse)

@@ -7,6 +7,7 @@ import numpy as np
 from gpucore.pixels import Region
 from gpucore.runtime import Array, Monitor, to_host
 from gpucore.segmentation.corrections._cuda import CudaOneWay
+from gpucore.segmentation.corrections._guard import Guard
 from gpucore.segmentation.corrections._way import PAINTED, Reach, Way
 from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
@@ -21,7 +22,10 @@ if TYPE_CHECKING:
 class OneWayCut:
     """An expansion move from the labels `committed`, which it leaves alone. Each run starts warm."""
 
-    def __init__(self, scene: Scene, committed: Array, way: Way, pairwise: PairwiseTerm) -> None:
+    def __init__(
+        self, scene: Scene, committed: Array, way: Way, pairwise: PairwiseTerm, guard: Guard
+    ) -> None:
+        self._guard, self._new_label = guard, np.int32(way.number * way.adds)
         self._backend, self._grid, self._pairwise = scene.image.backend, scene.image.grid, pairwise
         labeling = Labeling(scene.prompts.strokes, committed, None, self._grid.frame)
         if self._backend.device is None:
@@ -53,7 +57,7 @@ class OneWayCut:
         self.bounds = self.operations.find_changes(Patch(mask, window), self._changes.values)
 
     def keep_joined(self) -> Patch:
-        """Undo the changes that are not joined to the stroke. Returns the others, on the host.
+        """Undo the changes that are forbidden or not joined to the stroke. Returns the others, on the host.
 
         No arc links two pieces of the change, so the rest is still a minimum cut, with more held fixed.
         """
@@ -61,6 +65,9 @@ class OneWayCut:
 
         assert self.bounds is not None, "The stroke's own pixels always change."
         changes = to_host(self._changes.values)[self.bounds.slices_in(self._changes.region)]
+        if self._guard:
+            allowed = self._guard.within(self.bounds, self._new_label, (changes == PAINTED) * self._new_label)
+            changes = changes * (allowed == self._new_label)
         links = np.zeros((3, 3, 3), bool)
         for x, y, z, _ in self._pairwise.directions:
             links[z + 1, y + 1, x + 1] = True

@@ -15,7 +15,7 @@ from gpucore.segmentation.corrections._runs import UNCHANGED, ZEROS, Runs
 class Origin(IntEnum):
     """Where a commit's labels came from. The values are stored."""
 
-    COLORS, MODEL, CALLER = range(3)
+    COLORS, MODEL, CALLER, HAND = range(4)
 
 
 class ObjectPrompt(NamedTuple):
@@ -23,6 +23,10 @@ class ObjectPrompt(NamedTuple):
 
     box: Region | None
     level: int | None
+    is_given: bool = False  # It was not solved: its mask was imported, or edited by hand.
+
+
+GIVEN = ObjectPrompt(None, None, is_given=True)
 
 
 class Commit(NamedTuple):
@@ -47,10 +51,19 @@ class History(NamedTuple):
     def of(cls, commits: Iterable[Commit]) -> "History":
         return reduce(cls.then, commits, cls())
 
+    @property
+    def given(self) -> list[int]:
+        return [number for number, one in self.objects.items() if one.is_given]
+
     def then(self, commit: Commit) -> "History":
-        before, solved, place = self.without(commit.solved), [*commit.solved], len(self.commits) + 1
+        before, solved, given = self.without(commit.solved), [*commit.solved], self.given
+        place = 0 if commit.origin == Origin.HAND else len(self.commits) + 1
         taken_from = Runs.combine(
-            lambda new, old, earlier: np.where(new > 0, old, earlier * ~np.isin(earlier, solved)),
+            lambda new, old, earlier: np.where(
+                new > 0,
+                old * ~((new == earlier) & np.isin(new, given)),  # What is uncovered is not taken.
+                earlier * ~np.isin(earlier, solved),
+            ),
             *(commit.labels, before, self.taken_from),
         )
         added_by = Runs.combine(

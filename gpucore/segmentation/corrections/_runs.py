@@ -24,13 +24,13 @@ class Runs:
         return cls(np.zeros(1, np.int32), np.full(1, value, np.int32))
 
     @classmethod
-    def of(cls, plane: Array, backend: Backend) -> "Runs":
-        """Only the runs cross to the host, which waits for them."""
-        xp, flat = backend.xp, plane.reshape(-1)
+    def of(cls, plane: Array, backend: Backend | None = None) -> "Runs":
+        """Only the runs cross to the host, which waits for them. Without a backend, the plane is there."""
+        xp, flat = backend.xp if backend else np, plane.reshape(-1)
         is_start = xp.ones(flat.size, bool)
         xp.not_equal(flat[1:], flat[:-1], out=is_start[1:])
         starts = xp.flatnonzero(is_start)
-        return cls(to_host(starts).astype(np.int32), to_host(flat[starts]))
+        return cls(to_host(starts).astype(np.int32), to_host(flat[starts]).astype(np.int32, copy=False))
 
     @classmethod
     def combine(cls, rule: Callable[..., Array], *planes: "Runs") -> "Runs":
@@ -58,6 +58,11 @@ class Runs:
 
     def at(self, pixels: Array) -> Array:
         return self.values[np.searchsorted(self.starts, pixels.astype(np.int32), "right") - 1]
+
+    def plane(self, frame: Region) -> Array:
+        """On the host, in as few bits as it needs."""
+        values = self.values.astype(np.min_scalar_type(-1 - int(abs(self.values).max())))
+        return np.repeat(values, np.diff(self.starts, append=frame.cells)).reshape(frame.shape)
 
     def changes_from(self, before: "Runs") -> "Runs":
         return Runs.combine(lambda new, old: np.where(new == old, UNCHANGED, new), self, before)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.pixels import Region
-from gpucore.segmentation.corrections._history import Commit, History, ObjectPrompt, Origin
+from gpucore.segmentation.corrections._history import GIVEN, Commit, History, ObjectPrompt, Origin
 from gpucore.segmentation.corrections._runs import UNCHANGED, Runs
 from gpucore.segmentation.learned._encoding import LEVELS
 from gpucore.segmentation.prompts._numbers import MOST_OBJECTS
@@ -16,7 +16,7 @@ from gpucore.segmentation.prompts._numbers import MOST_OBJECTS
 # of runs of labels and of solved objects. "runs" has a row for each of those runs: its start and value.
 # "solved" has a row for each of those objects: its number, its level, and its box or zeros.
 _COLUMNS = {"commits": 5, "runs": 2, "solved": 8}
-_NO_LEVEL, _DELETED = -1, -2
+_NO_LEVEL, _DELETED, _GIVEN = -1, -2, -3
 
 
 def history_to_arrays(history: History) -> dict[str, NDArray[Any]]:
@@ -27,7 +27,8 @@ def history_to_arrays(history: History) -> dict[str, NDArray[Any]]:
         )
         runs += [np.stack([plane.starts, plane.values], 1) for plane in (one.strokes, one.labels)]
         for number, prompt in one.solved.items():
-            box, level = prompt or (None, _DELETED)
+            box, level, is_given = prompt or (None, _DELETED, False)
+            level = _GIVEN if is_given else level
             solved.append((number, _NO_LEVEL if level is None else level, *(box or [0] * 6)))
     tables = zip(_COLUMNS.items(), (commits, np.concatenate(runs), solved), strict=True)
     return {key: np.asarray(rows, np.int32).reshape(-1, columns) for (key, columns), rows in tables}
@@ -44,7 +45,7 @@ def history_from_arrays(arrays: Mapping[str, NDArray[Any]], frame: Region) -> Hi
     for (origin, has_prior, *_), rows in zip(
         commits.tolist(), np.split(solved, np.cumsum(counts[:, 2])), strict=False
     ):
-        strokes, labels = (_runs(next(planes), frame) for _ in range(2))
+        strokes, labels = (checked_runs(next(planes), frame) for _ in range(2))
         objects = {row[0]: _prompt(row, frame) for row in rows.tolist()}
         history = history.then(Commit(strokes, labels, objects, Origin(origin), bool(has_prior)))
         if not labels.distinct - {UNCHANGED} <= history.objects.keys():
@@ -59,15 +60,12 @@ def int_table(arrays: Mapping[str, NDArray[Any]], key: str, columns: int) -> NDA
     return table.astype(np.int32)
 
 
-def _runs(rows: NDArray[np.int32], frame: Region) -> Runs:
+def checked_runs(rows: NDArray[np.int32], frame: Region, least: int = UNCHANGED) -> Runs:
     starts, values = rows.T.copy()
-    is_in_order = starts[0] == 0 and (np.diff(starts.astype(np.int64), append=frame.cells) > 0).all()
-    if (
-        not is_in_order
-        or not np.diff(values).all()
-        or values.min() < UNCHANGED
-        or values.max() > MOST_OBJECTS
-    ):
+    is_in_order = (
+        starts[:1].tolist() == [0] and (np.diff(starts.astype(np.int64), append=frame.cells) > 0).all()
+    )
+    if not is_in_order or not np.diff(values).all() or values.min() < least or values.max() > MOST_OBJECTS:
         raise ValueError("the runs are unsound")
     return Runs(starts, values)
 
@@ -76,8 +74,9 @@ def _prompt(row: list[int], frame: Region) -> ObjectPrompt | None:
     number, level, box = row[0], row[1], Region(*row[2:]) if any(row[2:]) else None
     if (
         not 1 <= number <= MOST_OBJECTS
-        or not _DELETED <= level < LEVELS
+        or not _GIVEN <= level < LEVELS
         or (box and not (box.cells and frame.holds(box)))
     ):
         raise ValueError("an object is unsound")
-    return None if level == _DELETED else ObjectPrompt(box, None if level == _NO_LEVEL else level)
+    special = {_DELETED: None, _GIVEN: GIVEN, _NO_LEVEL: ObjectPrompt(box, None)}
+    return special.get(level, ObjectPrompt(box, level))

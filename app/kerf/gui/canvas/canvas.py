@@ -1,6 +1,6 @@
 """The widget in the middle of the window. It turns mouse and key events into gestures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
@@ -29,6 +29,7 @@ from kerf.gui.canvas.gestures import (
 )
 from kerf.gui.canvas.marks import MARK_MARGIN, around, as_qrect, draw_box, draw_brush, draw_ends
 from kerf.gui.canvas.scene import Scene
+from kerf.gui.canvas.tools import CanvasTool
 from kerf.gui.canvas.zoom_view import ZoomView
 from kerf.gui.layers import Layer
 from kerf.gui.preferences import Option, Tool
@@ -46,16 +47,27 @@ _LEFT, _MIDDLE, _RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton,
 
 
 class Canvas(ZoomView):
-    """Points are those of the slice that is shown. A flat image is its own only slice."""
+    """Points are those of the slice that is shown. A flat image is its own only slice.
+
+    Attributes:
+        tools: Those that other modules have added.
+        overlays: Each draws over the picture, in the widget's coordinates, within the rectangle it is given.
+        editable: False while a panel has the left button pan.
+    """
 
     hovered = Signal()  # See `hovered_cell`.
     clicked = Signal(int, int)  # Only where the left button would have panned.
+    editable_changed = Signal(bool)
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._preferences = workspace, workspace.preferences
         self.picture = Scene(self.plane, workspace)
-        self._editable = True
+        self.tools: dict[Tool, CanvasTool] = {}
+        self.overlays: list[Callable[[QPainter, QRectF], object]] = []
+        self.editable = True
+        self._chosen = self._preferences.tool.value
+        self._pick: Callable[[tuple[int, ...]], object] | None = None
         self._box: Option[Region | None] = Option(None)
         self._other_boxes: list[tuple[Region, str]] = []
         self._gesture: Gesture | None = None
@@ -78,6 +90,8 @@ class Canvas(ZoomView):
         workspace.objects.selection_changed.connect(self._refresh)
         self._preferences.appearance_changed.connect(self._refresh)
         self._preferences.brush_size.watch(lambda _: self._refresh())
+        self._preferences.tool.watch(self._change_tool)
+        workspace.refused.connect(workspace.noticed.emit)
         self._box.watch(lambda _: self._refresh())
 
     @property
@@ -95,14 +109,35 @@ class Canvas(ZoomView):
 
     def show_layers(self, layers: Sequence[Layer], *, editable: bool) -> None:
         """Where the canvas is not `editable`, the left button pans and clicks."""
-        self._editable = editable
+        if editable != self.editable:
+            self.editable = editable
+            self._cancel_tool()
+            self.editable_changed.emit(editable)
         self.picture.show_layers(layers, with_prompts=editable)
         self._refresh()
+
+    def pick(self, take: Callable[[tuple[int, ...]], object], prompt: str) -> None:
+        """The next left click gives `take` an index of the array. Any other button, or Escape, cancels."""
+        self._pick = take
+        self._workspace.announced.emit(prompt)
+        self.setFocus()
+        self._refresh()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and self._tool_wanting(event):
+            event.accept()
+            return True
+        return bool(super().event(event))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._gesture is not None or self._workspace.document is None:
             return
-        if event.button() == _LEFT and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        if (take := self._pick) and event.button() != _MIDDLE and not self._space_is_down:
+            self._end_pick()
+            self._move_pointer(event.position())
+            if event.button() == _LEFT and (cell := self.hovered_cell) is not None:
+                take(cell)
+        elif event.button() == _LEFT and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self._move_pointer(event.position())
             if (cell := self.hovered_cell) is not None:
                 self._workspace.objects.select_at(cell)
@@ -112,7 +147,9 @@ class Canvas(ZoomView):
             self._move_pointer(event.position())
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
+        tool = self.tools.get(self._tool())
+        if tool is None or not tool.double_click():
+            self.mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._gesture is not None and not event.buttons() & self._button:
@@ -134,13 +171,11 @@ class Canvas(ZoomView):
     def wheelEvent(self, event: QWheelEvent) -> None:
         turn = event.angleDelta()
         if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            if notches := turn.y() or turn.x():  # Some systems turn Shift and the wheel into a sideways turn.
+            notches = self._notches(turn.y() or turn.x())  # Some systems make it a sideways turn.
+            for _ in range(abs(notches)):
                 self._preferences.step_brush_size(1 if notches > 0 else -1)
         elif self._workspace.slicer.is_volume and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self._wheel_turn += turn.y()  # A touchpad sends fractions of a notch.
-            notches = int(self._wheel_turn / WHEEL_NOTCH)
-            self._wheel_turn -= notches * WHEEL_NOTCH
-            self._workspace.slicer.step(notches)
+            self._workspace.slicer.step(self._notches(turn.y()))
         else:
             self.set_zoom(self.zoom * ZOOM_STEP ** (turn.y() / WHEEL_NOTCH), event.position())
 
@@ -150,6 +185,10 @@ class Canvas(ZoomView):
             gesture.abandon()
             self._show_boxes()
             self._refresh()
+        elif event.key() == Qt.Key.Key_Escape and self._pick:
+            self._end_pick()
+        elif tool := self._tool_wanting(event):
+            tool.key(event)
         elif event.key() in _SLICE_KEYS:
             self._workspace.slicer.step(_SLICE_KEYS[Qt.Key(event.key())])
         else:
@@ -179,11 +218,47 @@ class Canvas(ZoomView):
             self._draw_boxes(painter, exposed, handles=tool in _BOX_TOOLS)
         if self._workspace.slicer.is_volume:
             draw_ends(painter, QRectF(self.rect()), self._workspace.slicer.section)
-        mark = self._drag.mark if isinstance(self._drag, Stroke) else self._mark_of(tool)
-        if self._pointer is not None and mark is not None:
-            color = _MARK_COLORS.get(mark) or self._workspace.objects.selected.color
+        for overlay in self.overlays:
+            painter.save()
+            overlay(painter, exposed)
+            painter.restore()
+        if chosen := self.tools.get(self._chosen):
+            chosen.draw(painter, self._pointer)
+        if self._pointer is not None and not self._pick and (color := self._brush_color(tool)):
             draw_brush(painter, self._pointer, self._preferences.brush_size.value, color)
         painter.restore()
+
+    def _brush_color(self, tool: Tool) -> str | None:
+        if tool in self.tools:
+            return self.tools[tool].brush_color
+        mark = self._drag.mark if isinstance(self._drag, Stroke) else self._mark_of(tool)
+        return None if mark is None else _MARK_COLORS.get(mark) or self._workspace.objects.selected.color
+
+    def _notches(self, turn: int) -> int:
+        """A touchpad sends fractions of a notch, which add up."""
+        self._wheel_turn += turn
+        notches = int(self._wheel_turn / WHEEL_NOTCH)
+        self._wheel_turn -= notches * WHEEL_NOTCH
+        return notches
+
+    def _tool_wanting(self, event: QEvent) -> CanvasTool | None:
+        tool = self.tools.get(self._chosen)
+        return tool if tool and isinstance(event, QKeyEvent) and tool.wants(event) else None
+
+    def _change_tool(self, tool: Tool) -> None:
+        self._cancel_tool()
+        self._chosen = tool
+
+    def _cancel_tool(self) -> None:
+        self._end_pick()
+        if tool := self.tools.get(self._chosen):
+            tool.cancel()
+
+    def _end_pick(self) -> None:
+        if self._pick:
+            self._pick = None
+            self._workspace.announced.emit("")
+            self._refresh()
 
     def _draw_boxes(self, painter: QPainter, exposed: QRectF, *, handles: bool) -> None:
         to_screen = self.to_screen
@@ -198,13 +273,15 @@ class Canvas(ZoomView):
         return self._workspace.objects.number if tool == Tool.OBJECT else _MARKS.get(tool)
 
     def _tool(self) -> Tool:
-        pans = self._space_is_down or not self._editable or isinstance(self._gesture, Pan)
+        pans = self._space_is_down or not self.editable or isinstance(self._gesture, Pan)
         return Tool.PAN if pans else self._preferences.tool.value
 
     def _begin_gesture(self, position: QPointF) -> Gesture:
         tool = self._tool()
         if tool == Tool.PAN or self._button == _MIDDLE:
             return Pan(self, position)
+        if tool in self.tools:
+            return self.tools[tool].begin(position, self._button == _LEFT)
         if tool != Tool.CLICK:
             return self._begin_drag(tool, position)
         pixel, is_object = self._pixel_at(position), self._button == _LEFT
@@ -243,12 +320,14 @@ class Canvas(ZoomView):
             if centre is not None:
                 self.viewport().update(around(centre, size).toAlignedRect())
         self._pointer = position
+        if tool := self.tools.get(self._chosen):
+            tool.hover(position)
         self._choose_cursor()
         self._ask_for_preview()
         self.hovered.emit()
 
     def _ask_for_preview(self) -> None:
-        pointer, would_click = self._pointer, self._tool() == Tool.CLICK and self._drag is None
+        pointer, would_click = self._pointer, self._tool() == Tool.CLICK and not (self._drag or self._pick)
         self._workspace.clicks.hover(self._pixel_at(pointer) if pointer is not None and would_click else None)
 
     def _pixel_at(self, position: QPointF) -> tuple[int, int] | None:
@@ -263,6 +342,8 @@ class Canvas(ZoomView):
         tool, shape = self._tool(), Qt.CursorShape.CrossCursor
         if tool == Tool.PAN:
             shape = Qt.CursorShape.ClosedHandCursor if self._gesture else Qt.CursorShape.OpenHandCursor
+        elif self._pick:
+            shape = Qt.CursorShape.PointingHandCursor
         elif tool in _BOX_TOOLS and self._pointer is not None:
             shape = grip_cursor(grip_at(self, self._box.value, self._pointer))
         if shape != self.viewport().cursor().shape():
@@ -279,6 +360,7 @@ class Canvas(ZoomView):
     def _show_plane(self) -> None:
         if self._gesture is not None:
             self._end_gesture()
+        self._cancel_tool()
         section = self._workspace.slicer.section
         self.set_image_size(section.bounds.x1, section.bounds.y1, section.stretch)
         self._ask_for_preview()

@@ -20,10 +20,10 @@ from kerf.gui.workspace import Workspace
 class Scene:
     def __init__(self, plane: pg.ViewBox, workspace: Workspace) -> None:
         self._plane, self._workspace = plane, workspace
-        self.photo, self._mask, self._strokes = PhotoItem(backdrop=True), LabelItem(), LabelItem()
+        self.photo, self.mask, self._strokes = PhotoItem(backdrop=True), LabelItem(), LabelItem()
         self._preview = LabelItem()
-        for height, item in enumerate((self.photo, self._mask, self._strokes, self._preview)):
-            self._add(item, height)
+        for height, item in enumerate((self.photo, self.mask, self._strokes, self._preview)):
+            self.add(item, height)
         self._layers: Sequence[Layer] = ()
         self._layer_items: list[Any] = []
         self._labels: object = None
@@ -55,12 +55,13 @@ class Scene:
         self._layers, self._layer_items = layers, [_item_for(layer) for layer in layers]
         self._slice_layers()
         for index, item in enumerate(self._layer_items):
-            self._add(item, 1 + (index + 1) / (len(layers) + 1))
+            self.add(item, 1 + (index + 1) / (len(layers) + 1))
         self._mask_is_hidden = any(map(hides_mask, layers))
         self._prompts_wanted = with_prompts and not self._mask_is_hidden
         self._restyle()
 
-    def _add(self, item: Any, height: float) -> None:
+    def add(self, item: Any, height: float) -> None:
+        """An item in the image's pixels. The photo is at 0, the mask at 1 and the strokes at 2."""
         self._plane.addItem(item, ignoreBounds=True)
         item.setZValue(height)
 
@@ -69,7 +70,7 @@ class Scene:
         if document.image.is_stack:
             self.photo.show_pyramid(build_pyramid(visible_channels(section.picture_of(document.image))))
         self._strokes.show_labels(section.of(document.strokes))
-        self._mask.show_labels(section.of(document.labels))
+        self.mask.show_labels(section.of(document.labels))
         self._slice_layers()
         if document.labels is not self._labels:
             self._labels = document.labels
@@ -96,7 +97,7 @@ class Scene:
     def _follow_mask(self, area: Region) -> None:
         if self._workspace.current.labels is not self._labels:
             self._show_slice()
-        self._redraw(self._mask, area)
+        self._redraw(self.mask, area)
 
     def _follow_objects(self) -> None:
         if self._workspace.current.metadata.objects is not self._styled:
@@ -115,11 +116,11 @@ class Scene:
                 preferences.tint_percent.value / 100,
             )
             self._styled = metadata.objects
-            self._mask.set_style(mask_style(metadata, document.labels, workspace.objects.number, view, tint))
+            self.mask.set_style(mask_style(metadata, document.labels, workspace.objects.number, view, tint))
             self._strokes.set_style(stroke_style(metadata))
             self._show_preview()
         erasing = preferences.tool.value == Tool.ERASER
-        self._mask.setVisible(not self._mask_is_hidden)
+        self.mask.setVisible(not self._mask_is_hidden)
         self._strokes.setVisible(self.shows_prompts or (self._prompts_wanted and erasing))
 
 
