@@ -64,6 +64,10 @@ def changes_in(snapshot: Snapshot) -> Changes:
     by_source, sizes = {entry.source: entry for entry in metadata.objects}, np.bincount(labels.ravel())
     first = np.zeros(labels.shape, np.uint16)
     stack(from_the_bottom(metadata.imported), first)
+    is_bare = labels == 0  # or shows an object that was imported there, beneath the one that has left
+    for one in metadata.imported:
+        if one.area and one.source in by_source:
+            one.area.of(is_bare)[...] |= one.mask & (one.area.of(labels) == one.number)
 
     def size_of(entry: ObjectEntry) -> int:
         return int(sizes[entry.number]) if entry.number < len(sizes) else 0
@@ -80,7 +84,9 @@ def changes_in(snapshot: Snapshot) -> Changes:
             own = one.mask & (now == entry.number)
             hidden = one.mask & (one.area.of(first) != one.number) & ((now != 0) | entry.locked)
             missing = one.mask & ~own & ~hidden
-            is_reshaped = size_of(entry) > own.sum() or (missing & (entry.edited | (now == 0))).any()
+            is_reshaped = (
+                size_of(entry) > own.sum() or (missing & (entry.edited | one.area.of(is_bare))).any()
+            )
             hidden = hidden if is_reshaped else one.mask
         if is_reshaped or entry.name != one.name:
             mask = labels == entry.number
