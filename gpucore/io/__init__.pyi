@@ -20,7 +20,9 @@ from .graphs import GraphFile as GraphFile
 from .graphs import TwoSides as TwoSides
 from .graphs import read_graph as read_graph
 from .images._axes import AmbiguousAxesError as AmbiguousAxesError
+from .images._folders import enclosing_series as enclosing_series
 from .images._folders import image_files as image_files
+from .images._folders import image_format as image_format
 from .images._folders import images_in as images_in
 from .images._folders import is_image_folder as is_image_folder
 from .images._folders import may_be_stack as may_be_stack

@@ -36,6 +36,8 @@ def load_image(
     whole = gpucore.read_image(path, axes=options.axes if takes_axes else None, series=options.series)
     if options.series is not None and whole.series is None and not among_many:
         raise gpucore.InputError(f"{path.name} holds one image, and no series to choose. Leave out --series.")
+    if not among_many and not whole.is_stack and gpucore.io.enclosing_series(path):
+        note("it is one slice of a series. For the whole volume, name its folder.")
     time = None if among_many and "T" not in whole.axes else options.time
     image = one_volume(whole, path.name, time)
     if time is None and image.time_point:

@@ -7,7 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from gpucore.io._open import FilePath
-from gpucore.io.images._registry import DICOM, FORMATS, SIGNATURE_BYTES, SLICES, Format, image_suffix
+from gpucore.io.images._registry import (
+    DICOM,
+    FORMATS,
+    SIGNATURE_BYTES,
+    SLICES,
+    Format,
+    format_of_content,
+    image_suffix,
+)
 from gpucore.runtime import InputError
 
 _FLAT_FORMATS = ("PNG", "JPEG", "WebP", "AVIF", "HEIC", "BMP", "GIF", "JPEG 2000", "Netpbm")
@@ -69,10 +77,30 @@ def image_files(path: FilePath) -> list[Path]:
     return [path]
 
 
+def image_format(path: FilePath) -> str:
+    """The name of a file's format, such as "DICOM", by its content. It is "" if that is no image."""
+    with suppress(OSError, InputError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return format_of_content(file.read(SIGNATURE_BYTES)).name
+    return ""
+
+
+def enclosing_series(path: FilePath) -> tuple[Path, str | None] | None:
+    """For a DICOM file that is one slice of many: its folder, and the `series` that this needs, if any."""
+    path = Path(path).absolute()
+    with suppress(ImportError):
+        if image_format(path) == DICOM.name:
+            found: tuple[Path, str | None] | None = DICOM.module.enclosing_series(path)
+            return found
+    return None
+
+
 def may_be_stack(path: FilePath) -> bool:
     """Whether an image could be more than one picture, as far as that shows without decoding it."""
     entry = _format_by_suffix(path)
-    return Path(path).is_dir() or (entry.name not in _FLAT_FORMATS if entry else _is_dicom(Path(path)))
+    name = entry.name if entry else image_format(path)
+    return Path(path).is_dir() or name not in ("", *_FLAT_FORMATS)
 
 
 def format_of_folder(folder: Path) -> Format:
@@ -92,7 +120,7 @@ def dicom_files(folder: Path, *, deep: bool = False, _depth: int = 0) -> Iterato
         elif not (_has_other_suffix(entry.name) or _NEVER_DICOM.search(entry.name)):
             # A damaged slice must be reported, and not passed over.
             is_named = entry.name.lower().endswith(DICOM.suffixes)
-            yield from [Path(entry)] if is_named or _is_dicom(Path(entry)) else []
+            yield from [Path(entry)] if is_named or image_format(entry) == DICOM.name else []
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -103,14 +131,6 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 def _has_other_suffix(name: str) -> bool:
     return name.lower().endswith(_OTHER_SUFFIXES)
-
-
-def _is_dicom(path: Path) -> bool:
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return bool(re.match(DICOM.signature, file.read(SIGNATURE_BYTES), re.DOTALL))
-    return False
 
 
 def _format_by_marker(folder: Path) -> Format | None:

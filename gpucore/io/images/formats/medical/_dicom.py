@@ -85,12 +85,19 @@ def whole_images(paths: list[Path]) -> list[Path]:
     ]
 
 
-def series_of(path: Path) -> str | None:
-    """The name of the image in its folder of which this file is one slice, if that is not the only one."""
-    files = list(dicom_files(path.parent))
-    images = group_frames(frame for file in files for frame in _frames_if_sound(file) or ())
-    own = [name for name, image in images.items() if any(frame.path == path for frame in image)]
-    return own[0] if own and [*images] != own and _volumes(images) != own else None
+def enclosing_series(path: Path) -> tuple[Path, str | None] | None:
+    if not (own := _frames_if_sound(path)) or own[0].position is None:
+        return None
+    images = group_frames(
+        frame for file in dicom_files(path.parent) for frame in _frames_if_sound(file) or ()
+    )
+    for name, frames in images.items():
+        has_it = any(
+            (one.instance_uid, one.position) == (own[0].instance_uid, own[0].position) for one in frames
+        )
+        if has_it and len({frame.path for frame in frames}) > 1:
+            return path.parent, name if len(_volumes(images)) > 1 else None
+    return None
 
 
 def _frames_if_sound(path: Path) -> tuple[Frame, ...] | None:
