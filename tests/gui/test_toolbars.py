@@ -3,6 +3,9 @@
 import pytest
 from PySide6.QtWidgets import QToolBar
 
+from kerf.gui.panels.flow import FlowPanel
+from kerf.gui.panels.segment import SegmentPanel
+from kerf.gui.preferences import Tool
 from kerf.gui.shell.toolbars import FileChooser
 from tests.document.scene import Scene
 
@@ -37,3 +40,13 @@ def test_a_long_name_shows_its_place_and_its_end(user, tmp_path):
     user.open(Scene(tmp_path / "plate" / "plate1_wellB04_site2_nuclei_deconvolved_0007.png").path)
     shown = user.window.findChild(FileChooser).shown_text
     assert (shown[:3], shown[-8:], "…" in shown) == ("1/1", "0007.png", True)
+
+
+def test_pan_is_the_tool_shown_on_a_tab_where_dragging_pans(boxed):
+    def checked():
+        return [tool for tool in Tool if boxed.window.commands[tool].isChecked()]
+
+    boxed.panel(FlowPanel)
+    assert checked() == [Tool.PAN]
+    boxed.panel(SegmentPanel)
+    assert checked() == [Tool.OBJECT]

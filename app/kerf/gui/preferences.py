@@ -23,6 +23,9 @@ class Tool(StrEnum):
     OBJECT = "object"
     BACKGROUND = "background"
     ERASER = "eraser"
+    POLYGON = "polygon"
+    LASSO = "lasso"
+    PIXELS = "pixels"
     PAN = "pan"
 
 

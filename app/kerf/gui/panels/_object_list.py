@@ -1,4 +1,4 @@
-"""The list of objects: for each an eye, its colour, its name and its number."""
+"""The list of objects: for each an eye, its colour, its name, a lock and its number."""
 
 from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QKeyEvent
@@ -22,7 +22,7 @@ from kerf.gui.style.theme import current_theme
 from kerf.gui.workspace import Workspace
 from kerf.session import ObjectEditor
 
-EYE, COLOR, NAME, NUMBER = COLUMNS = range(4)
+EYE, COLOR, NAME, LOCK, NUMBER = COLUMNS = range(5)
 # The list takes any spare height. With none to spare, it is as tall as its rows, within these.
 LEAST_ROWS, MOST_ROWS = 3, 9
 ICON_SIZE = 18
@@ -34,6 +34,7 @@ _TIPS = (
     "Hide or show (V). A hidden object still takes part in the cut.",
     "Change the colour (C)",
     "Double-click to rename (F2). The name is the class in annotations.",
+    "Lock or unlock (Shift+L). A locked object never changes.",
     "The object's value in the exported mask. Click to go to the object (J).",
 )
 _ENTER_KEYS = Qt.Key.Key_Return, Qt.Key.Key_Enter
@@ -115,6 +116,7 @@ class ObjectList(QTableView):
         columns.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         columns.resizeSection(EYE, ICON_SIZE + 10)
         columns.resizeSection(COLOR, ICON_SIZE + 8)
+        columns.resizeSection(LOCK, ICON_SIZE + 8)
         columns.resizeSection(NUMBER, self.fontMetrics().horizontalAdvance("00000") + 12)
 
     def _make_room(self) -> None:
@@ -139,6 +141,8 @@ class ObjectList(QTableView):
             self._objects.toggle(self._rows.entries[index.row()])
         elif index.column() == COLOR:
             choose_color(self, self._objects)
+        elif index.column() == LOCK:
+            self._objects.toggle_lock(self._rows.entries[index.row()])
         elif index.column() == NUMBER:
             self._objects.go_to()
 
@@ -199,6 +203,8 @@ def _icon(entry: ObjectEntry, column: int) -> QIcon | None:
     theme = current_theme()
     if column == EYE:
         return line_icon("shown", theme.text) if entry.visible else line_icon("hidden", theme.disabled)
+    if column == LOCK:
+        return line_icon("locked", theme.text) if entry.locked else line_icon("unlocked", theme.disabled)
     return line_icon("swatch", entry.color) if column == COLOR else None
 
 

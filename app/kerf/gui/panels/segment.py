@@ -37,6 +37,12 @@ _CLICK_HINT = "Click on any mistakes: left adds, and right removes. N begins the
 _MODEL_HINT = "This was cut by colours. The model is ready now, and Solve Again lets it try."
 _WAIT_HINT = "Getting the solver ready. The first start takes a while; you can go on drawing."
 _EMPTY_HINT = "Nothing in the box stands out. Paint on the object, or lower the smoothness."
+_TOOL_HINTS = {
+    Tool.POLYGON: "Click the corners, then the first again. The right button subtracts, and Shift splits.",
+    Tool.LASSO: "Draw round what to add. The right button subtracts, and Shift splits a part off.",
+    Tool.PIXELS: "Paint exactly these pixels. The right button removes them.",
+}
+_LOCKED_HINT = "This object is locked, and nothing changes it. Shift+L unlocks it, and N begins another."
 _NOTHING_YET = "Nothing is cut out yet."
 _PRIOR_NAME_WIDTH = 210
 _SUPERPIXEL_LINES = "#70ffffff"
@@ -203,7 +209,11 @@ class SegmentPanel(Panel):
             return
         metadata, is_clicking = document.metadata, workspace.preferences.tool.value == Tool.CLICK
         has_model = workspace.pretrained.ready is not None and metadata.settings.method == "mincut"
-        if not document.has_prompts:
+        if workspace.objects.selected.locked:
+            self.hint.setText(_LOCKED_HINT)
+        elif tool_hint := _TOOL_HINTS.get(workspace.preferences.tool.value):
+            self.hint.setText(tool_hint)
+        elif not document.has_prompts:
             start = _PREVIEW_HINT if has_model and is_clicking else _START_HINT
             self.hint.setText(
                 (_FOLLOW_HINT if has_model else _VOLUME_HINT) if document.image.is_stack else start

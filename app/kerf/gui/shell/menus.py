@@ -28,6 +28,13 @@ _TOOLS = {
     Tool.OBJECT: ("&Object", "F", "The left button adds to the selected object, and the right one removes."),
     Tool.BACKGROUND: ("Back&ground", "G", "Paint what belongs to no object."),
     Tool.ERASER: ("&Eraser", "E", "Rub out strokes of any kind."),
+    Tool.POLYGON: (
+        "Pol&ygon",
+        "K",
+        "Click its corners, and then the first again. Begin with the right button to subtract.",
+    ),
+    Tool.LASSO: ("Lass&o", "L", "Draw round what to add. The right button subtracts."),
+    Tool.PIXELS: ("Pi&xels", "R", "Paint exactly these pixels. The right button removes them."),
     Tool.PAN: ("&Pan", "H", "Drag the image. Holding Space or the middle button does so with any tool."),
 }
 _VIEWS = {
@@ -177,6 +184,10 @@ class Menus:
         commands, preferences = self._commands, self._preferences
         for action in commands.add_choice(menu, preferences.tool, _TOOLS, icon=True):
             action.triggered.connect(self._dock.show_editing_panel)
+        # On a tab where dragging pans, no other tool is in use.
+        self._canvas.editable_changed.connect(
+            lambda editable: commands[preferences.tool.value if editable else Tool.PAN].setChecked(True)
+        )
         menu.addSeparator()
         commands.add(menu, "smaller", "&Smaller Brush", lambda: preferences.step_brush_size(-1), "[")
         commands.add(menu, "larger", "&Larger Brush", lambda: preferences.step_brush_size(1), "]")

@@ -45,8 +45,11 @@ def add_toolbars(window: QMainWindow, commands: Commands, opener: Opener) -> Non
     top.captioned = [files, views]
 
     side = _FittingToolBar(window, "tools", Qt.ToolBarArea.LeftToolBarArea, 24)
-    side.setToolButtonStyle(_Style.ToolButtonTextUnderIcon)
-    side.addActions([commands[tool] for tool in Tool])
+    side.captioned = [[]]
+    for tool in Tool:
+        if tool in (Tool.POLYGON, Tool.PAN):  # Between them are the tools that ask no solver.
+            side.addSeparator()
+        side.captioned[0].append(side.add_button(commands[tool], commands[tool].iconText()))
 
 
 class _FittingToolBar(QToolBar):
@@ -78,15 +81,18 @@ class _FittingToolBar(QToolBar):
         self.setMinimumSize(self.sizeHint())
         for count in range(len(self.captioned), -1, -1):
             self._show_captions(count)
-            if self.sizeHint().width() <= self.width():
+            if self._length_of(self.sizeHint()) <= self._length_of(self.size()):
                 return
 
+    def _length_of(self, size: QSize) -> int:
+        return size.width() if self.orientation() == Qt.Orientation.Horizontal else size.height()
+
     def _show_captions(self, count: int) -> None:
+        is_level = self.orientation() == Qt.Orientation.Horizontal
+        style = _Style.ToolButtonTextBesideIcon if is_level else _Style.ToolButtonTextUnderIcon
         for number, group in enumerate(self.captioned):
             for button in group:
-                button.setToolButtonStyle(
-                    _Style.ToolButtonTextBesideIcon if number < count else _Style.ToolButtonIconOnly
-                )
+                button.setToolButtonStyle(style if number < count else _Style.ToolButtonIconOnly)
 
 
 class FileChooser(QComboBox):
