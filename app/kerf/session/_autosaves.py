@@ -131,7 +131,8 @@ class Autosaves:
     def latest(self) -> Path | None:
         """Of the files that have autosaved work, the one that was worked on last."""
         keys = self._folder.newest_first(self._folder.keys(OWNER), OWNER)
-        return next((path for key in keys if (path := self._folder.path_in(key, OWNER)).is_file()), None)
+        owners = (self._folder.path_in(key, OWNER) for key in keys)
+        return next((path for path in owners if path.name and path.exists()), None)
 
     def close(self) -> None:
         self._folder.close()
@@ -149,14 +150,18 @@ class Autosaves:
             return document
         content = read_file(path)
         origin = Origin.of(path, content)
+
+        def of(source: Source) -> Document:
+            return Document(source, origin if source.content is content else Origin.of(path, source.content))
+
         with suppress(OSError, ValueError, TypeError):
             options = ReadOptions(**json.loads(by_place.with_stem(origin.digest).read_bytes()))
-            return Document(Source.read(path, content, options), origin)
+            return of(Source.read(path, content, options))
         with suppress(OSError, ValueError, TypeError):
             noted, fingerprint = json.loads(by_place.read_bytes())
             if (source := Source.read(path, content, ReadOptions(*noted))).fingerprint == fingerprint:
-                return Document(source, origin)
-        return Document(Source.read(path, content), origin)
+                return of(source)
+        return of(Source.read(path, content))
 
     def _switch_to_project(self, opened: Opened) -> None:
         """To the one that this image was last saved to, or else the one beside it, if it has these pixels."""
