@@ -23,10 +23,10 @@ class ExactMoves:
         largest = max(problem.largest_cost, problem.dearest_edge, problem.largest_weight)
         shrink = math.ldexp(1.0, min(0, 1023 - _HEADROOM_BITS - math.frexp(largest)[1]))
         # An infinite edge outweighs all finite costs together, and a forbidden label all edges.
-        count = 4 * (len(weights) + 1) * problem.cells
+        count = 4 * (weights.size + problem.cells)
         self._hard_edge = math.ldexp(count, math.frexp(largest * shrink)[1])
         self._costs = np.minimum(costs * shrink, self._hard_edge * count)
-        self._weights = (weights * shrink).reshape(-1, *problem.tall_shape)
+        self._weights = weights * shrink
 
     def expand(self, alpha: int, monitor: Monitor) -> bool:
         """As `Moves.expand`."""
@@ -35,24 +35,28 @@ class ExactMoves:
         arcs = np.zeros((problem.neighbours, *grid.shape))
         terms = np.zeros((2 + 3 * len(self._weights), *grid.shape))
         terms[-1].flat, terms[-2].flat = self._costs[alpha], -self._costs[labels, cells]
-        for plane, weights in enumerate(self._weights):
+        for plane, weights in enumerate(self._weights.reshape(-1, *grid.shape)):
             tails, heads = arc_ends(2 * plane, problem.neighbours)
-            both_keep, head_switches, tail_switches = (
-                self._edge_costs(weights[tails], *pair)
-                for pair in ((grid[tails], grid[heads]), (grid[tails], alpha), (alpha, grid[heads]))
-            )
-            share = np.minimum(both_keep, head_switches)
+            share, both_keep, *pair = self._split(weights[tails], grid[tails], grid[heads], alpha)
             terms[3 * plane][tails], terms[3 * plane + 1][heads] = -share, share
             terms[3 * plane + 2][heads] = -both_keep
-            # Arcs that are rounded up never promise a gain that is not there, so the energy cannot rise.
-            arcs[2 * plane][tails] = _difference_rounded_up(head_switches, share)
-            heads_share = -_difference_rounded_up(share, both_keep)
-            arcs[2 * plane + 1][heads] = np.maximum(_difference_rounded_up(tail_switches, heads_share), 0)
+            arcs[2 * plane][tails], arcs[2 * plane + 1][heads] = pair
         flat = (array.reshape(len(array), -1) for array in (arcs, terms))
         subgrid = Subgrid(np.unravel_index(cells, grid.shape), *flat)
         keeps = exact_cut(problem.backend, subgrid, monitor, verify=False)
         self.labels = problem.backend.array(np.where(keeps, labels, np.int32(alpha)))
         return not keeps.all()
+
+    def _split(self, weights: Array, tails: Array, heads: Array, alpha: int) -> tuple[Array, ...]:
+        """For edges with these labels: the tail's share of each cost, that cost, and the two arcs."""
+        both_keep, head_switches, tail_switches = (
+            self._edge_costs(weights, *pair) for pair in ((tails, heads), (tails, alpha), (alpha, heads))
+        )
+        share = np.minimum(both_keep, head_switches)
+        # Arcs that are rounded up never promise a gain that is not there, so the energy cannot rise.
+        heads_share = -_difference_rounded_up(share, both_keep)
+        backward = np.maximum(_difference_rounded_up(tail_switches, heads_share), 0)
+        return share, both_keep, _difference_rounded_up(head_switches, share), backward
 
     def _edge_costs(self, weights: NDArray[Any], first: Any, second: Any) -> NDArray[np.float64]:
         label_costs = self.problem.label_costs[first, second]

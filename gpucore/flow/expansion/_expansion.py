@@ -1,4 +1,4 @@
-"""Multi-label energy minimisation on a grid, by alpha-expansion."""
+"""Multi-label energy minimisation on a grid or any graph, by alpha-expansion."""
 
 import sys
 from dataclasses import dataclass
@@ -9,14 +9,16 @@ import numpy as np
 
 from gpucore.flow.expansion._exact_moves import ExactMoves
 from gpucore.flow.expansion._moves import Moves
+from gpucore.flow.expansion._on_graph import GraphMoves, GraphProblem
 from gpucore.flow.expansion._precision import Quantization, choose_quantization
 from gpucore.flow.expansion._problem import Problem
+from gpucore.graphs import GraphLike, arrays_of
 from gpucore.runtime import Array, BackendName, InputError, Monitor, ProgressCallback, use_backend
 
 
 @dataclass(frozen=True, eq=False)
 class Labeling:
-    """A label for each cell of a grid.
+    """A label for each cell of a grid, or vertex of a graph.
 
     Attributes
     ----------
@@ -44,13 +46,14 @@ def alpha_expansion(
     weights: Array = 1,
     *,
     connectivity: Literal[4, 8, 6, 26] | None = None,
+    graph: GraphLike | None = None,
     start: Array | None = None,
     max_cycles: int | None = None,
     backend: BackendName = "auto",
     progress: ProgressCallback | None = None,
     cancel: Event | None = None,
 ) -> Labeling:
-    """Label a grid so that each cell's label is cheap, and neighbours agree.
+    """Label a grid or a graph so that each cell's label is cheap, and neighbours agree.
 
     The energy is `unary[p, labels[p]]` summed over cells, plus `weight * label_costs[labels[p], labels[q]]`
     summed over edges. Each label in turn takes the cells that lower it most, by a minimum cut, until none
@@ -66,10 +69,14 @@ def alpha_expansion(
     weights : number, or array whose first axis has a number or a grid of them for each direction
         In a plane the 2 or 4 directions are (0, 1), (1, 0), (1, 1), (1, -1), as (row, column). In a volume
         they are (0, 0, 1), (0, 1, 0), (1, 0, 0), or else all 13 steps that sort after (0, 0, 0), in that
-        order. inf ties two cells together. Edges that would leave the grid are ignored.
+        order. inf ties two cells together. Edges that would leave the grid are ignored. A list of arrays
+        may leave those out, as `np.diff` does.
     connectivity : 4, 8, 6 or 26, optional
         6 and 26 make the grid a volume. By default twice the number of directions in `weights`, and 4 if
         that is one number.
+    graph : Graph or square sparse matrix, optional
+        Its edges take the place of a grid's, and `unary` has a row for each vertex. Each edge is paid once,
+        whatever its direction. Its weight is multiplied by `weights`, a number or one for each edge.
     start : integer array of the grid's shape, optional
         The labels to improve, which are not changed. By default each cell's cheapest.
     max_cycles : int, optional
@@ -84,10 +91,19 @@ def alpha_expansion(
     """
     if max_cycles is not None and not (isinstance(max_cycles, int | np.integer) and max_cycles >= 0):
         raise InputError(f"max_cycles is {max_cycles!r}. Give a whole number from 0, or None for no limit.")
-    with use_backend(backend, unary, label_costs, weights, start) as chosen:
-        problem = Problem(chosen, unary, label_costs, weights, connectivity)
-        monitor, rounding = Monitor(progress, cancel), choose_quantization(problem)
-        moves = _moves_for(problem, problem.first_labels(start), rounding)
+    if graph is not None and connectivity is not None:
+        raise InputError("connectivity is for a grid. With a graph, leave it out.")
+    planes = weights if graph is None and isinstance(weights, list | tuple) else [weights]
+    edges = () if graph is None else arrays_of(graph)
+    with use_backend(backend, unary, label_costs, start, *planes, *edges) as chosen:
+        monitor, rounding = Monitor(progress, cancel), None
+        if graph is None:
+            problem = Problem(chosen, unary, label_costs, weights, connectivity)
+            rounding = choose_quantization(problem)
+            moves = _moves_for(problem, problem.first_labels(start), rounding)
+        else:
+            problem = on_graph = GraphProblem(graph, unary, label_costs, weights)
+            moves = GraphMoves(on_graph, problem.first_labels(start), backend)
         count, converged = _descend(moves, max_cycles, monitor)
         # A cap makes only other labellings cheaper, unless this one pays for a capped edge.
         if rounding and rounding.weight_cap and problem.pays_weight_above(rounding.weight_cap, moves.labels):

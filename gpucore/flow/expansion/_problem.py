@@ -27,7 +27,7 @@ class Problem:
         weights: Array,
         connectivity: int | None,
     ) -> None:
-        unary, weights = _numeric(unary, "unary"), _numeric(weights, "weights")
+        unary = numeric(unary, "unary")
         if unary.ndim < 2 or unary.size == 0:
             raise InputError(
                 f"unary has shape {unary.shape}. It must be (rows, columns, labels), none of them 0."
@@ -35,14 +35,10 @@ class Problem:
         self.backend = backend
         self.shape: tuple[int, ...] = unary.shape[:-1]
         self.cells = math.prod(self.shape)
-        self.neighbours = _neighbour_count(weights, connectivity, self.shape)
-        self._grid_shape = _grid_shape(self.shape, self.neighbours)
-        self.tall_shape = (self.cells // math.prod(self._grid_shape[1:]), *self._grid_shape[1:])
+        weights = self._lay_out(weights, connectivity, unary)
         costs = checked_label_costs(label_costs, unary.shape[-1])
         self.label_costs = costs.astype(np.float64, order="C")
 
-        per_cell = 2 * len(costs) * np.dtype(_kernel_dtype(unary.dtype)).itemsize + 4 * self.neighbours
-        check_size(backend, self.tall_shape, self.neighbours, np.int64, per_cell + _SPARE_BYTES)
         unary = backend.array(unary)
         found = survey(unary, "unary", signed=True)
         self._base_costs: Array = 0.0  # of each cell, whatever its label
@@ -55,8 +51,8 @@ class Problem:
         self.costs = planes.reshape(len(costs), self.cells)
         if found.has_infinite:
             self._refuse_cells_without_a_label()
-        self.weights = self._spread(backend.array(weights))
-        edges = survey(self.weights.reshape(-1, *self.shape), "weights")
+        spread = self._spread(backend.array(weights))
+        self.weights, edges = spread.reshape(len(spread), -1), survey(spread, "weights")
         self.largest_cost, self.largest_weight = float(found.largest), float(edges.largest)
         self.dearest_edge = self.largest_weight * float(self.label_costs.max())  # of the finite ones
         self.has_hard_edges = edges.has_infinite and bool(self.label_costs.any())
@@ -81,9 +77,7 @@ class Problem:
     def energy(self, labels: Array) -> Any:
         """A number, or for a batch a NumPy array of them."""
         batch_shape = self.shape[: -len(self._grid_shape)]
-        paid = self.costs[labels, self.backend.xp.arange(self.cells)]
-        paid = paid.astype(np.int64) if self._sums_integers else paid.astype(np.float64) + self._base_costs
-        paid = paid.reshape(self.tall_shape)
+        paid = self._paid_by_cells(labels).reshape(self.tall_shape)
         for tails, weights, label_costs in self._edges(labels):
             if self.has_hard_edges:  # inf times 0 is NaN.
                 weights = self.backend.xp.where(label_costs > 0, weights, 0)
@@ -97,6 +91,20 @@ class Problem:
             bool(((weights > np.float64(cap)) & (costs > 0)).any())
             for _, weights, costs in self._edges(labels)
         )
+
+    def _lay_out(self, weights: Array, connectivity: int | None, unary: Array) -> Array:
+        """Find the grid's neighbourhood and shape, and return the weights as one array."""
+        weights = numeric(_from_differences(weights, self.shape, self.backend), "weights")
+        self.neighbours = _neighbour_count(weights, connectivity, self.shape)
+        self._grid_shape = _grid_shape(self.shape, self.neighbours)
+        self.tall_shape = (self.cells // math.prod(self._grid_shape[1:]), *self._grid_shape[1:])
+        per_cell = 2 * unary.shape[-1] * np.dtype(_kernel_dtype(unary.dtype)).itemsize + 4 * self.neighbours
+        check_size(self.backend, self.tall_shape, self.neighbours, np.int64, per_cell + _SPARE_BYTES)
+        return weights
+
+    def _paid_by_cells(self, labels: Array) -> Array:
+        paid = self.costs[labels, self.backend.xp.arange(self.cells)]
+        return paid.astype(np.int64) if self._sums_integers else paid.astype(np.float64) + self._base_costs
 
     def _edges(self, labels: Array) -> Iterator[tuple[Any, Array, Array]]:
         """For each direction: the index of the tails, their edges' weights, and those edges' label costs."""
@@ -113,7 +121,7 @@ class Problem:
         for grids, step in zip(spread.reshape(len(steps), -1, *self._grid_shape), steps, strict=True):
             for axis in np.flatnonzero(step).tolist():
                 grids.swapaxes(0, axis + 1)[-1 if step[axis] > 0 else 0] = 0
-        return spread.reshape(len(steps), self.cells)
+        return spread
 
     def _refuse_cells_without_a_label(self) -> None:
         cheapest = self.costs.min(axis=0)
@@ -122,15 +130,49 @@ class Problem:
             raise InputError(f"unary[{cell}] is inf for every label. Leave each cell one that it may take.")
 
 
+def numeric(value: object, name: str) -> Array:
+    array = as_array(value, name)
+    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
+        raise InputError(f"{name} has dtype {array.dtype}; costs are integers or floats of up to 64 bits.")
+    return array
+
+
 def checked_labels(labels: Array, name: str, shape: tuple[int, ...], count: int) -> Array:
     if labels.shape != shape:
         raise InputError(f"{name} has shape {labels.shape}, and the grid has {shape}. They must be equal.")
     if labels.dtype.kind not in "biu":
         raise InputError(f"{name} has dtype {labels.dtype}. Labels are integers: convert with .astype(int).")
-    for label in (int(labels.min()), int(labels.max())):
+    for label in (int(labels.min()), int(labels.max())) if labels.size else ():
         if not 0 <= label < count:
             raise InputError(f"{name} holds the label {label}, and unary has labels 0 to {count - 1}.")
     return labels
+
+
+def _from_differences(weights: Any, shape: tuple[int, ...], backend: Backend) -> Any:
+    """Arrays that have one weight an edge, as `np.diff` gives them, as planes. Others are unchanged."""
+    if not isinstance(weights, list | tuple):
+        return weights
+    arrays = [numeric(one, "weights") for one in weights]
+    if not arrays or any(one.ndim != len(shape) for one in arrays):
+        return weights
+    arrays = [*map(backend.array, arrays)]
+    if all(one.shape == shape for one in arrays):
+        return backend.xp.stack(arrays)
+    steps = NEIGHBOURHOODS.get(max(2 * len(arrays), 4), ())[::2]
+    planes = backend.xp.zeros((len(steps), *shape), np.result_type(*(one.dtype for one in arrays)))
+    # Each direction takes the first array of its shape, so those along the axes may come in any order.
+    for plane, step in zip(planes, steps[: len(arrays)], strict=False):
+        ends = [slice(max(-part, 0), -1 if part > 0 else None) for part in step[-len(shape) :]]
+        tails = plane[(..., *ends)]
+        if fitting := [index for index, one in enumerate(arrays) if one.shape == tails.shape]:
+            tails[...] = arrays.pop(fitting[0])
+    if arrays or (len(weights) == 1 and len(shape) > 1):
+        shapes = ", ".join(str(np.shape(one)) for one in weights)
+        raise InputError(
+            f"weights has arrays of shapes {shapes}. Give one for each direction: all of shape {shape}, "
+            "or each one shorter along the axes of its step, as np.diff gives."
+        )
+    return planes
 
 
 def _neighbour_count(weights: Array, connectivity: int | None, shape: tuple[int, ...]) -> int:
@@ -157,13 +199,6 @@ def _grid_shape(shape: tuple[int, ...], neighbours: int) -> tuple[int, ...]:
             "unary must be (layers, rows, columns, labels)."
         )
     return (1, *shape)[-axes:]
-
-
-def _numeric(value: object, name: str) -> Array:
-    array = as_array(value, name)
-    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
-        raise InputError(f"{name} has dtype {array.dtype}; costs are integers or floats of up to 64 bits.")
-    return array
 
 
 def _kernel_dtype(dtype: np.dtype[Any]) -> type[np.number]:
