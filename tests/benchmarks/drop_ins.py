@@ -1,13 +1,15 @@
 """The drop-ins against their originals."""
 
 from functools import partial
-from statistics import mean
+from statistics import mean, median_low
+from types import SimpleNamespace
 
 import numpy as np
 
 from gpucore.compat import maxflow, opencv
 from tests.benchmarks.accuracy.cases import grabcut_case, grabcut_rows
 from tests.benchmarks.fixed import grid_workloads as workloads
+from tests.benchmarks.fixed.mask_workloads import edge_loop, tiny_graphs
 from tests.benchmarks.measure import benchmark, cached, cpu_ms, median_ms, print_header, print_row, wall_ms
 from tests.shared_data import ROOT
 
@@ -82,6 +84,19 @@ def script_on_one_core():
         compile_for(kind, "cpu")
         milliseconds, outcome = cpu_ms(our_script(kind, "cpu"))
         print_row(kind.__name__, milliseconds, *compare(kind, milliseconds, outcome))
+
+
+@benchmark("pymaxflow-small", uses="core", seconds=5)
+def calls_on_one_core():
+    import maxflow as original
+
+    on_cpu = SimpleNamespace(Graph={float: partial(maxflow.GraphFloat, backend="cpu")})
+    print_header("Script", "Kerf, ms", "PyMaxflow, ms", "Times PyMaxflow's")
+    for name, script in (("200 grids of 10x10", tiny_graphs), ("256x256, edge by edge", edge_loop)):
+        runs = ([cpu_ms(partial(script, module)) for _ in range(7)] for module in (on_cpu, original))
+        (ours, flow), (theirs, their_flow) = map(median_low, runs)
+        assert abs(flow - their_flow) < 1e-9 * their_flow
+        print_row(name, ours, theirs, ours / theirs)
 
 
 @cached

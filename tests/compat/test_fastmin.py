@@ -79,3 +79,8 @@ def test_float32_and_mixed_dtypes_are_taken():
 def test_bad_input_is_named(binary, labels, message):
     with pytest.raises(InputError, match=message):
         fastmin.aexpansion_grid(np.zeros((2, 3)), binary, labels=labels)
+
+
+@pytest.mark.parametrize("minimise", [fastmin.aexpansion_grid, fastmin.abswap_grid])
+def test_an_empty_grid_has_empty_labels(minimise):
+    assert minimise(np.zeros((0, 4, 3)), 1 - np.eye(3)).shape == (0, 4)

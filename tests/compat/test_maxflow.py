@@ -1,13 +1,25 @@
+import itertools
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpucore.compat import maxflow
-from gpucore.compat.maxflow import _solve
+from gpucore.compat.maxflow import _cpu, _network, _solve
 from gpucore.runtime import InputError
 
 original = pytest.importorskip("maxflow")
+
+
+@pytest.fixture(autouse=True, params=["as small", "as large"])
+def size(request, monkeypatch):
+    """Small graphs have a solver of their own. The tests' graphs are also run as large ones would be."""
+    if request.param == "as large":
+        monkeypatch.setattr(_network, "_SMALL", 0)
+    elif request.node.callspec.params.get("backend", "cpu") != "cpu":
+        pytest.skip("A graph that is told to use the GPU is never treated as small.")
 
 
 def run_random_program(graph, seed, unit=1):
@@ -89,6 +101,7 @@ def test_flows_of_inexact_floats_agree(seed):
 @pytest.mark.parametrize("shape", [(4, 4), (3, 4, 4)])
 def test_grids_reach_the_grid_engine_and_others_the_general_one(build, other_engine, shape, monkeypatch):
     monkeypatch.delattr(_solve, other_engine)
+    monkeypatch.setattr(_solve, "_MOST_TREE_EDGES", -1)
     flows = []
     for graph in (maxflow.GraphInt(), original.GraphInt()):
         nodes = graph.add_grid_nodes(shape)
@@ -96,6 +109,47 @@ def test_grids_reach_the_grid_engine_and_others_the_general_one(build, other_eng
         graph.add_grid_tedges(nodes, nodes % 5, nodes % 3)
         flows.append(graph.maxflow())
     assert flows[0] == flows[1]
+
+
+@pytest.mark.parametrize("spread", [3, 60, 200])
+def test_floats_of_any_sizes_give_the_cut_that_fractions_give(spread):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        values = rng.choice(rng.random(5) * 2.0 ** rng.integers(0, spread, 5), (4, 6))
+        ends, graph = rng.integers(0, 6, (2, 6)), maxflow.GraphFloat(backend="cpu")
+        graph.add_nodes(6)
+        graph.add_edges(*ends, *values[:2])
+        for node in range(6):
+            graph.add_tedge(node, *values[2:, node])
+
+        def cost(sides, ends=ends, values=values):
+            tails, heads = np.array(sides)[ends]
+            is_paid = [heads & ~tails, tails & ~heads, sides, np.logical_not(sides)]
+            return sum(map(Fraction, values[np.array(is_paid)].tolist())), sum(sides)
+
+        best = min(itertools.product([False, True], repeat=6), key=cost)
+        assert graph.maxflow() == pytest.approx(float(cost(best)[0]), rel=1e-15)
+        assert graph.get_grid_segments(np.arange(6)).tolist() == list(best)
+
+
+def test_a_grid_built_edge_by_edge_has_pymaxflows_cut(monkeypatch):
+    monkeypatch.delattr(_solve, "max_flow")
+    gains, seen = np.random.default_rng(0).integers(0, 30, (60 * 60, 2)).tolist(), []
+    for graph in (maxflow.GraphInt(backend="cpu"), original.GraphInt()):
+        nodes = graph.add_nodes(len(gains))
+        for node, gain in enumerate(gains):
+            graph.add_tedge(node, *gain)
+            graph.add_edge(max(node - 1, 0), node, 9, 7.9)
+            graph.add_edge(float(node), max(node - 60, 0), 8, 9)
+        seen.append((graph.maxflow(), graph.get_edge_count(), graph.get_grid_segments(nodes).tolist()))
+    assert seen[0] == seen[1]
+
+
+def test_the_trees_give_up_when_their_work_runs_out(monkeypatch):
+    monkeypatch.setattr(_cpu, "_WORK_AN_ARC", 0)
+    monkeypatch.setattr(_cpu, "_LEAST_WORK", 3)
+    edges = np.arange(9), np.arange(1, 10), np.ones(9), np.ones(9)
+    assert _cpu.two_tree_cut(np.eye(10)[[0, 9]], *edges) is None
 
 
 def chain(graph):

@@ -1,20 +1,24 @@
 """The graph classes."""
 
 import copy
+import functools
 import math
 import operator
+import struct
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.compat.maxflow._network import Network
+from gpucore.compat.maxflow._network import HUGE, Network
 from gpucore.compat.maxflow._networkx import residual_digraph
 from gpucore.compat.maxflow._solve import minimum_cut
-from gpucore.compat.maxflow._structures import offsets_of, opposite, tails_of, vonNeumann_structure
+from gpucore.compat.maxflow._structures import grid_edges, offsets_of, tails_of, vonNeumann_structure
 from gpucore.runtime import Array, BackendName, InputError, as_array, choose_backend, to_host
 
 _NO_NODE = -1  # edges that name it are skipped, which is how a grid is masked
+_FILLED = 4096  # Fewer values than this are filled in sooner than they are broadcast.
+_pack_edge, _pack_terminals = struct.Struct("qqdd").pack, struct.Struct("qdd").pack
 
 
 class BaseGraph:
@@ -31,6 +35,7 @@ class BaseGraph:
     """
 
     _dtype: ClassVar[type]
+    _plain: ClassVar[float]  # Capacities up to this need no further check.
 
     def __init__(
         self, est_node_num: int = 0, est_edge_num: int = 0, *, backend: BackendName = "auto"
@@ -71,11 +76,20 @@ class BaseGraph:
 
     def add_edge(self, i: int, j: int, capacity: float, rcapacity: float) -> None:
         """Add an arc from `i` to `j`, and one back."""
-        network, i, j = self._network, self._node(i, "i", _NO_NODE), self._node(j, "j", _NO_NODE)
+        network, most = self._network, self._plain
+        # Scripts call this for every pixel, so the usual case calls nothing in Python.
+        if (0 <= i < j < network.node_count or 0 <= j < i < network.node_count) and (
+            0.0 <= capacity <= most and 0.0 <= rcapacity <= most
+        ):
+            try:
+                network.edges.packed += _pack_edge(i, j, capacity, rcapacity)
+                return
+            except struct.error:  # An id is a float.
+                pass
+        i, j = self._node(i, "i", _NO_NODE), self._node(j, "j", _NO_NODE)
         if i != j and _NO_NODE not in (i, j):
             row = (i, j, network.capacity(capacity, "capacity"), network.capacity(rcapacity, "rcapacity"))
             network.edges.rows.append(row)
-            network.edge_count += 2
 
     def add_edges(self, i: Array, j: Array, capacity: Array, rev_capacity: Array) -> None:
         """`add_edge` for each element of four arrays of one size. A capacity may also be one number."""
@@ -88,7 +102,6 @@ class BaseGraph:
             for name, values in (("capacity", capacity), ("rev_capacity", rev_capacity))
         ]
         self._network.edges.extend(tails[real], heads[real], *arcs)
-        self._network.edge_count += 2 * len(arcs[0])
 
     def add_grid_edges(
         self,
@@ -105,13 +118,15 @@ class BaseGraph:
         along the axes: all of them, or the later half if `symmetric`.
         """
         nodes, network, symmetric = to_host(nodeids), self._network, bool(symmetric)
-        entries = vonNeumann_structure(nodes.ndim, symmetric) if structure is None else to_host(structure)
-        offsets = offsets_of(network.capacities(entries, "structure"), nodes.ndim)
-        wraps = _spread(np, np.asarray(periodic, bool), (nodes.ndim,), "periodic")
-        if wraps.any() or not network.is_whole_grid(nodes):
-            self._add_listed_edges(
-                self._nodes(nodes, "nodeids", _NO_NODE), weights, offsets, symmetric, wraps
-            )
+        offsets = (
+            _axis_offsets(nodes.ndim, symmetric)
+            if structure is None
+            else offsets_of(network.capacities(to_host(structure), "structure"), nodes.ndim)
+        )
+        wraps = tuple(_spread(np, np.asarray(periodic, bool), (nodes.ndim,), "periodic").tolist())
+        if any(wraps) or not network.is_whole_grid(nodes):
+            nodes = self._nodes(nodes, "nodeids", _NO_NODE)
+            self._add_listed_edges(nodes, weights, offsets, symmetric, wraps)
             return
         with self._backend.active():
             weights = _spread(self._backend.xp, self._on_backend(weights, "weights"), nodes.shape, "weights")
@@ -126,8 +141,14 @@ class BaseGraph:
 
     def add_tedge(self, i: int, cap_source: float, cap_sink: float) -> None:
         """Add to a node's capacities from the source and to the sink. They may be negative."""
-        network, i = self._network, self._node(i, "i", _NO_NODE)
-        if i != _NO_NODE:
+        network, most = self._network, self._plain
+        if 0 <= i < network.node_count and -most < cap_source <= most and -most < cap_sink <= most:
+            try:
+                network.terminal_edges.packed += _pack_terminals(i, cap_source, cap_sink)
+                return
+            except struct.error:
+                pass
+        if (i := self._node(i, "i", _NO_NODE)) != _NO_NODE:
             source = network.capacity(cap_source, "cap_source", signed=True)
             network.terminal_edges.rows.append(
                 (i, source, network.capacity(cap_sink, "cap_sink", signed=True))
@@ -187,7 +208,7 @@ class BaseGraph:
 
     def get_edge_count(self) -> int:
         """Two for each edge between nodes."""
-        return self._network.edge_count
+        return 2 * self._network.edge_count
 
     get_node_num, get_edge_num = get_node_count, get_edge_count
 
@@ -201,18 +222,12 @@ class BaseGraph:
         self, nodes: NDArray[Any], weights: Array, offsets: dict[Any, Any], symmetric: bool, wraps: Array
     ) -> None:
         network, weights = self._network, _spread(np, to_host(weights), nodes.shape, "weights")
-        chunks = []
-        for offset, factor in offsets.items():
-            near = tails_of(tuple(0 if wrap else step for step, wrap in zip(offset, wraps, strict=True)))
-            tails, heads = nodes[near], np.roll(nodes, opposite(offset), range(nodes.ndim))[near]
-            real = _real_edges(tails, heads)
-            forward = network.capacities(weights[near][real], "weights", times=factor)
-            chunks.append(
-                (tails[real], heads[real], forward, forward if symmetric else np.zeros_like(forward))
-            )
-        for chunk in chunks:
-            network.edges.extend(*chunk)
-            network.edge_count += 2 * len(chunk[0])
+        near, far, factors = grid_edges(nodes.shape, tuple(offsets.items()), wraps)
+        tails, heads = nodes.take(near), nodes.take(far)
+        if not (real := _real_edges(tails, heads)).all():
+            tails, heads, near, factors = tails[real], heads[real], near[real], factors[real]
+        forward = network.capacities(weights.take(near), "weights", times=factors.astype(self._dtype))
+        network.edges.extend(tails, heads, forward, forward if symmetric else np.zeros_like(forward))
 
     def _segments(self) -> NDArray[np.bool_]:
         return np.pad(self._sink_side, (0, self._network.node_count - len(self._sink_side)))
@@ -238,16 +253,21 @@ class BaseGraph:
 class GraphInt(BaseGraph):
     """A graph of 64-bit integer capacities. Fractions are truncated."""
 
-    _dtype = np.int64
+    _dtype, _plain = np.int64, HUGE - 1.0
 
 
 class GraphFloat(BaseGraph):
     """A graph of 64-bit float capacities."""
 
-    _dtype = np.float64
+    _dtype, _plain = np.float64, math.inf
 
 
 Graph: dict[type, type[BaseGraph]] = {int: GraphInt, float: GraphFloat}
+
+
+@functools.cache
+def _axis_offsets(ndim: int, directed: bool) -> dict[Any, int]:
+    return dict.fromkeys(offsets_of(vonNeumann_structure(ndim, directed), ndim), 1)
 
 
 def _real_edges(tails: NDArray[Any], heads: NDArray[Any]) -> Array:
@@ -255,6 +275,10 @@ def _real_edges(tails: NDArray[Any], heads: NDArray[Any]) -> Array:
 
 
 def _spread(xp: Any, values: Array, shape: tuple[int, ...], name: str) -> Array:
+    if values.shape == shape:
+        return values
+    if xp is np and values.ndim == 0 and math.prod(shape) < _FILLED:
+        return np.full(shape, values)
     try:
         return xp.broadcast_to(values, shape)
     except ValueError:

@@ -12,21 +12,31 @@ from gpucore.compat.maxflow._structures import Offset, opposite, tails_of
 from gpucore.graphs._capacities import survey
 from gpucore.runtime import Array, Backend, InputError
 
-_HUGE = 2**36  # sums of smaller integers are not checked: it would take 2**27 of them to wrap
+HUGE = 2**36  # sums of smaller integers are not checked: it would take 2**27 of them to wrap
+_SMALL = 1024  # nodes. Up to here, setting up an engine takes longer than the cut.
 
 
 class Table:
-    """Rows that arrive singly or as columns, kept on the host."""
+    """Rows of node ids and two capacities, which arrive singly or as columns. They are kept on the host."""
 
-    def __init__(self, *dtypes: type) -> None:
+    def __init__(self, ids: int, dtype: type) -> None:
         self.rows: list[tuple[Any, ...]] = []
-        self._dtypes = dtypes
-        self._chunks: list[list[NDArray[Any]]] = [[np.empty(0, dtype) for dtype in dtypes]]
+        self.packed = bytearray()  # more rows, as int64 ids and doubles: the quickest way to take one
+        self._dtypes = (np.int64,) * ids + (dtype, dtype)
+        self._chunks: list[list[NDArray[Any]]] = []
+
+    def __len__(self) -> int:
+        packed = len(self.packed) // (8 * len(self._dtypes))
+        return len(self.rows) + packed + sum(len(chunk[0]) for chunk in self._chunks)
 
     def extend(self, *columns: NDArray[Any]) -> None:
         self._chunks.append([column.flatten() for column in columns])
 
     def columns(self) -> list[NDArray[Any]]:
+        if self.packed or not self._chunks:
+            *ids, first, second = np.frombuffer(self.packed, np.int64).reshape(-1, len(self._dtypes)).T
+            self.extend(*ids, *(bits.view(np.float64).astype(self._dtypes[-1]) for bits in (first, second)))
+            self.packed = bytearray()
         if self.rows:
             self._chunks.append(list(map(np.array, zip(*self.rows, strict=True), self._dtypes)))
             self.rows = []
@@ -43,19 +53,35 @@ class Network:
 
     def __init__(self, backend: Backend, dtype: type) -> None:
         self.backend, self.dtype = backend, dtype
-        self.node_count = self.edge_count = 0
+        self.node_count = self._plane_edges = 0
         self.grid_shape: tuple[int, ...] | None = None
         self.planes: dict[Offset, Array] = {}
-        self.edges = Table(np.int64, np.int64, dtype, dtype)  # tail, head, capacity, reverse capacity
-        self.terminal_edges = Table(np.int64, dtype, dtype)  # node, source capacity, sink capacity
+        self.edges = Table(2, dtype)  # tail, head, capacity, reverse capacity
+        self.terminal_edges = Table(1, dtype)  # node, source capacity, sink capacity
         self._grid_terminals: Array = None  # (2, *grid_shape)
         self._may_wrap = False
+
+    @property
+    def edge_count(self) -> int:
+        return self._plane_edges + len(self.edges)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it is best kept and cut on the host. One that was told to use the GPU never is."""
+        return self.node_count <= _SMALL and (self.backend.device is None or self.backend.may_hand_over)
+
+    @property
+    def is_plainly_listed(self) -> bool:
+        """Whether all capacities are in the tables, and no integer among them is huge."""
+        return not self.planes and self._grid_terminals is None and not self._may_wrap
 
     def copy(self) -> "Network":
         return copy.deepcopy(self, {id(self.backend): self.backend})
 
     def is_whole_grid(self, nodes: NDArray[Any]) -> bool:
-        """Whether `nodes` is the grid. The first array that could be, is."""
+        """Whether `nodes` is the grid. The first array that could be, is. A small network has none."""
+        if self.is_small:
+            return False
         flat = nodes.ravel()
         if nodes.dtype.kind not in "iu" or nodes.ndim == 0 or not 0 < flat.size <= self.node_count:
             return False
@@ -79,13 +105,14 @@ class Network:
         """An array of capacities, checked and converted where it is. An int graph truncates it first."""
         if self.dtype is np.int64:
             found = survey(values, name, signed=signed)
-            self._note_integer(math.inf if found.has_infinite else found.largest * times, name)
+            largest = found.largest * np.max(times, initial=0).item()
+            self._note_integer(math.inf if found.has_infinite else largest, name)
         elif values.dtype.kind not in "biuf" or (
             values.size and not _is_allowed(values.min().item(), signed)
         ):
             survey(values, name, signed=signed)  # It names the fault, but takes four passes to find none.
         values = values.astype(self.dtype, copy=False)
-        return values if times == 1 else values * times
+        return values if isinstance(times, int | float) and times == 1 else values * times
 
     def add_to_grid_terminals(self, source: Array, sink: Array) -> None:
         if self._grid_terminals is None:
@@ -99,7 +126,7 @@ class Network:
             if step not in self.planes:
                 self.planes[step] = self.backend.xp.zeros(self.grid_shape, self.dtype)
             self._add(self.planes[step], tails_of(step), capacities)
-        self.edge_count += 2 * capacities.size
+        self._plane_edges += capacities.size
 
     def terminals(self) -> Array:
         """(2, nodes): each node's source and sink capacity."""
@@ -134,7 +161,7 @@ class Network:
         add(total, where, values)
 
     def _note_integer(self, size: float, name: str) -> None:
-        if size >= _HUGE:
+        if size >= HUGE:
             if size >= 2**63:
                 raise InputError(f"{name} reaches {size}, which Graph[int] cannot hold. Use Graph[float].")
             self._may_wrap = True

@@ -1,4 +1,4 @@
-"""Hands a network to the grid engine if it is a grid, and to the general one if not."""
+"""Hands a network to the solver that suits it: the grid engine, two search trees, or push-relabel."""
 
 import math
 from typing import Any
@@ -15,12 +15,23 @@ from gpucore.graphs._capacities import exact_sum
 from gpucore.graphs._grid import NEIGHBOURHOODS
 from gpucore.runtime import Array, to_host
 
+_MOST_TREE_EDGES = 2**21  # That solver cannot be interrupted, so it gets only what takes seconds at worst.
+
 
 def minimum_cut(network: Network) -> tuple[Any, NDArray[np.bool_]]:
     """The cut's capacity, and which nodes can still reach the sink."""
     if network.node_count == 0:
         return 0, np.zeros(0, bool)
+    if network.is_small and (cut_by_trees := _two_tree_cut(network)):
+        return cut_by_trees
     backend, planes = network.backend.name, _planes(network, 8) or _planes(network, 26)
+    if (
+        planes is None
+        and backend == "cpu"
+        and not network.is_small
+        and (cut_by_trees := _two_tree_cut(network))
+    ):
+        return cut_by_trees
     if planes is None:
         graph, shared = general_graph(network)
         flow = max_flow(graph, network.node_count, network.node_count + 1, backend=backend)
@@ -30,6 +41,20 @@ def minimum_cut(network: Network) -> tuple[Any, NDArray[np.bool_]]:
     arcs = network.backend.xp.stack([*planes.values()]) if backend == "cuda" else [*planes.values()]
     cut = grid_min_cut(source, sink, arcs, list(planes), backend=backend)
     return cut.value, to_host(~cut.source_side).ravel()
+
+
+def _two_tree_cut(network: Network) -> tuple[Any, NDArray[np.bool_]] | None:
+    if not network.is_plainly_listed or network.edge_count > _MOST_TREE_EDGES:
+        return None
+    from gpucore.compat.maxflow._cpu import two_tree_cut
+
+    nodes, *sides = network.terminal_edges.columns()
+    terminals: NDArray[Any] = np.zeros((2, network.node_count), network.dtype)
+    for total, side in zip(terminals, sides, strict=True):
+        np.add.at(total, nodes, side)
+    if network.dtype is np.int64 and abs(terminals).max() >= 2**53:  # A double would round it.
+        return None
+    return two_tree_cut(terminals, *network.edges.columns())
 
 
 def general_graph(network: Network) -> tuple[Graph, Any]:

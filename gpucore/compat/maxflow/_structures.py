@@ -1,5 +1,7 @@
 """Neighbourhoods, given as arrays whose centre stands for the cell."""
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,8 @@ from numpy.typing import NDArray
 from gpucore.runtime import InputError
 
 Offset = tuple[int, ...]
+
+_KEPT_CELLS = 1024  # Small grids come in thousands of one shape, so their edges are kept.
 
 
 def vonNeumann_structure(ndim: int = 2, directed: bool = False) -> NDArray[np.float64]:  # noqa: N802
@@ -41,6 +45,27 @@ def offsets_of(structure: NDArray[Any], ndim: int) -> dict[Offset, Any]:
         for index in np.argwhere(structure)
         if (index != centre).any()
     }
+
+
+def grid_edges(
+    shape: tuple[int, ...], factors: tuple[tuple[Offset, Any], ...], wraps: tuple[bool, ...]
+) -> list[NDArray[Any]]:
+    """Each edge's tail and head as flat indices, and its offset's factor. Do not change them."""
+    return (_kept_edges if math.prod(shape) <= _KEPT_CELLS else _edges)(shape, factors, wraps)
+
+
+def _edges(
+    shape: tuple[int, ...], factors: tuple[tuple[Offset, Any], ...], wraps: tuple[bool, ...]
+) -> list[NDArray[Any]]:
+    cells, parts = np.arange(math.prod(shape)).reshape(shape), [(np.empty(0, np.int64),) * 3]
+    for offset, factor in factors:
+        near = tails_of(tuple(0 if wrap else step for step, wrap in zip(offset, wraps, strict=True)))
+        tails, heads = cells[near].ravel(), np.roll(cells, opposite(offset), range(cells.ndim))[near].ravel()
+        parts.append((tails, heads, np.full(len(tails), factor)))
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+_kept_edges = functools.lru_cache(16)(_edges)
 
 
 def opposite(offset: Offset) -> Offset:

@@ -48,7 +48,7 @@ def aexpansion_grid(
     """
     unary, binary = to_host(unary), to_host(binary)
     labels = _first_labels(unary, binary, labels)
-    if labels.ndim <= 3 and np.isfinite(binary).all() and why_not_metric(binary) is None:
+    if labels.size and labels.ndim <= 3 and np.isfinite(binary).all() and why_not_metric(binary) is None:
         each_axis = np.ones(max(labels.ndim, 2), np.int32)
         labels[...] = alpha_expansion(
             unary, binary, each_axis, start=labels, max_cycles=max_cycles, backend=backend
@@ -175,7 +175,7 @@ def _first_labels(unary: Array, binary: Array, labels: Labels | None) -> Labels:
 
 
 def _check(unary: Array, binary: Array, labels: Labels | None, *moved: int) -> None:
-    if unary.ndim < 2 or unary.size == 0 or binary.shape != unary.shape[-1:] * 2:
+    if unary.ndim < 2 or unary.shape[-1] == 0 or binary.shape != unary.shape[-1:] * 2:
         raise InputError(f"The costs have shapes {unary.shape} and {binary.shape}, not (..., L) and (L, L).")
     if labels is not None:
         if not isinstance(labels, np.ndarray):
