@@ -44,9 +44,11 @@ def test_a_long_name_shows_its_place_and_its_end(user, tmp_path):
 
 def test_pan_is_the_tool_shown_on_a_tab_where_dragging_pans(boxed):
     def checked():
-        return [tool for tool in Tool if boxed.window.commands[tool].isChecked()]
+        return [tool for tool in Tool if tool != Tool.HAIR and boxed.window.commands[tool].isChecked()]
 
     boxed.panel(FlowPanel)
     assert checked() == [Tool.PAN]
     boxed.panel(SegmentPanel)
     assert checked() == [Tool.OBJECT]
+    boxed.window.preferences.tool.set(Tool.HAIR)
+    assert checked() == []

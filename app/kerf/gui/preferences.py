@@ -27,6 +27,7 @@ class Tool(StrEnum):
     LASSO = "lasso"
     PIXELS = "pixels"
     PAN = "pan"
+    HAIR = "hair"  # Its button is among the cut-out's controls.
 
 
 class View(StrEnum):

@@ -69,7 +69,12 @@ class Commands(dict[str, QAction]):
             action.setCheckable(True)
             action.setToolTip(f"{action.toolTip()}\n{tip}")
             group.addAction(action)
-        option.watch(lambda value: self[value].setChecked(True))
+
+        def show(chosen: T) -> None:
+            for value in choices:
+                self[value].setChecked(value == chosen)
+
+        option.watch(show)
         return group.actions()
 
     def add_switch(self, menu: QMenu, name: str, text: str, option: Option[bool], keys: str = "") -> None:

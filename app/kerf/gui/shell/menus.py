@@ -184,10 +184,7 @@ class Menus:
         commands, preferences = self._commands, self._preferences
         for action in commands.add_choice(menu, preferences.tool, _TOOLS, icon=True):
             action.triggered.connect(self._dock.show_editing_panel)
-        # On a tab where dragging pans, no other tool is in use.
-        self._canvas.editable_changed.connect(
-            lambda editable: commands[preferences.tool.value if editable else Tool.PAN].setChecked(True)
-        )
+        self._canvas.editable_changed.connect(self._show_tool)
         menu.addSeparator()
         commands.add(menu, "smaller", "&Smaller Brush", lambda: preferences.step_brush_size(-1), "[")
         commands.add(menu, "larger", "&Larger Brush", lambda: preferences.step_brush_size(1), "]")
@@ -251,6 +248,12 @@ class Menus:
                 action.setChecked(axis is slicer.section.normal)
 
         slicer.turned.connect(name_planes)
+
+    def _show_tool(self, is_editable: bool) -> None:
+        """On a tab where dragging pans, no other tool is in use."""
+        in_use = self._preferences.tool.value if is_editable else Tool.PAN
+        for tool in _TOOLS:
+            self._commands[tool].setChecked(tool == in_use)
 
     def _has_box(self, _: Document) -> bool:
         return self._workspace.objects.selected.box is not None

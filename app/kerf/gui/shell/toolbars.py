@@ -46,7 +46,7 @@ def add_toolbars(window: QMainWindow, commands: Commands, opener: Opener) -> Non
 
     side = _FittingToolBar(window, "tools", Qt.ToolBarArea.LeftToolBarArea, 24)
     side.captioned = [[]]
-    for tool in Tool:
+    for tool in (tool for tool in Tool if tool != Tool.HAIR):
         if tool in (Tool.POLYGON, Tool.PAN):  # Between them are the tools that ask no solver.
             side.addSeparator()
         side.captioned[0].append(side.add_button(commands[tool], commands[tool].iconText()))
