@@ -38,6 +38,7 @@ from .images._series import AmbiguousSeriesError as AmbiguousSeriesError
 from .images._write_image import write_image as write_image
 from .masks._extents import object_extents as object_extents
 from .masks._labels import read_labels as read_labels
+from .masks._labels import read_segments as read_segments
 from .masks._labels import write_labels as write_labels
 from .masks._masks import read_mask as read_mask
 from .masks._masks import read_strokes as read_strokes

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+import gpucore
 from kerf.cli._messages import warnings_shown
 from kerf.cli._outputs import check_outputs, check_table_name
 from kerf.cli._report import Report
@@ -105,7 +106,10 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         values = dict(ctx.params)
-        check_outputs(self._paths(values, OUTPUT) + self._paths(values, TABLE), self._paths(values, INPUT))
+        outputs, inputs = self._paths(values, OUTPUT) + self._paths(values, TABLE), self._paths(values, INPUT)
+        if any(output.is_file() for output in outputs):  # It may be a slice of an image that is a folder.
+            inputs += [file for path in inputs if path.is_dir() for file in gpucore.io.image_files(path)]
+        check_outputs(outputs, inputs)
         for table in self._paths(values, TABLE):
             check_table_name(table)
         for section in self.sections:

@@ -51,9 +51,9 @@ def decode(request: Request) -> Decoded:
     """Unless the request is lazy, the pixels are contiguous and in this machine's byte order."""
     path = request.path
     if path.is_dir():
-        with _naming(path), (entry := format_of_folder(path)).needing_extra():
+        with naming(path), (entry := format_of_folder(path)).needing_extra():
             return _loaded(entry.module.read_folder(request), request)
-    with open_input(path) as file, _naming(path):
+    with open_input(path) as file, naming(path):
         entry = format_of_content(file.read(SIGNATURE_BYTES))
         file.seek(0)
         with entry.needing_extra():
@@ -69,7 +69,7 @@ def _loaded(decoded: Decoded, request: Request) -> Decoded:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     """Turns a reader's failure into an `InputError` of one line that starts with the path."""
     try:
         yield

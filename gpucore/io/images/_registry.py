@@ -63,6 +63,7 @@ _NO_FILE = rb"(?!)"  # the signature of a format that is a folder
 _DICOM_SIGNATURE = rb".{128}DICM|[\x02\x08]\0[\0-\x18]\0(..\0\0|UL|CS|UI|OB)|\0\x08\0[\0-\x18](UL|CS|UI)"
 _METAIMAGE_SIGNATURE = rb"(\xef\xbb\xbf)?\s*(ObjectType|NDims|Comment)\s*="
 DICOM = Format("DICOM", ".medical._dicom", _DICOM_SIGNATURE, (".dcm", ".dicom", ".ima"), extra="science")
+NRRD = Format("NRRD", ".medical._nrrd", rb"NRRD", (*_NRRD_SUFFIXES, ".nhdr"), _NRRD_SUFFIXES, extra="science")
 SLICES = Format("A folder of slices", "._slices", _NO_FILE, ())
 # The first signature that matches wins.
 FORMATS = [
@@ -81,7 +82,7 @@ FORMATS = [
     Format("Netpbm", "._netpbm", rb"P[1-6f]\s", (".pbm", ".pgm", ".ppm", ".pnm", ".pfm")),
     Format("NumPy", "._npy", rb"\x93NUMPY", (".npy",), (".npy",)),
     Format("NIfTI", "._nifti", rb"\x1f\x8b|.{344}n[+i]1\0|....n[+i]2\0", _NIFTI_SUFFIXES, _NIFTI_SUFFIXES),
-    Format("NRRD", ".medical._nrrd", rb"NRRD", (*_NRRD_SUFFIXES, ".nhdr"), _NRRD_SUFFIXES, extra="science"),
+    NRRD,
     Format("MetaImage", ".medical._metaimage", _METAIMAGE_SIGNATURE, (".mha", ".mhd"), extra="science"),
     Format("OME-Zarr", "._zarr", _NO_FILE, _ZARR_SUFFIXES, _ZARR_SUFFIXES, _ZARR_MARKERS, "science"),
     Format("HDF5", "._hdf5", rb"\x89HDF\r\n", (".h5", ".hdf5", ".hdf"), extra="science"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from gpucore.io._message import Message
 from gpucore.io._open import FilePath
 from gpucore.io.images._axes import UNNAMED, transposed
 from gpucore.io.images._decoding import StatedKind
+from gpucore.io.images._folders import image_format
 from gpucore.io.images._image import Image, Segment, describe, size_text, stored_order
-from gpucore.io.images._registry import image_suffix
+from gpucore.io.images._read_image import naming
+from gpucore.io.images._registry import NRRD, image_suffix
 from gpucore.io.images._write_image import encode
 from gpucore.io.masks._align import Like, check_same_size, decode_layer
 from gpucore.io.masks._extents import object_extents
@@ -57,6 +60,17 @@ def read_labels(
     elif labels.dtype.kind == "f" and not labels.any():  # Any NaN may then be the mark, and is refused.
         labels = image.colors[..., 0]
     return _labels_of(image, np.ascontiguousarray(_as_labels(labels, path)))
+
+
+def read_segments(path: FilePath) -> dict[int, Segment]:
+    """The name and colour of each object of a .seg.nrrd file, by its number in `read_labels`.
+
+    Only the header is read. Files of other formats name no objects.
+    """
+    if image_format(path) != NRRD.name:
+        return {}
+    with naming(Path(path)), NRRD.needing_extra():
+        return dict(NRRD.module.read_segments(Path(path)))
 
 
 def write_labels(

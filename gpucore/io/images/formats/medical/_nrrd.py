@@ -11,10 +11,15 @@ from numpy.typing import NDArray
 from gpucore.io._limits import check_size
 from gpucore.io.images._axes import UNNAMED, arrange_axes
 from gpucore.io.images._decoding import KIND_BY_SOFTWARE, SOFTWARE, Decoded, Request, StatedKind
-from gpucore.io.images._image import Image
+from gpucore.io.images._image import Image, Segment
 from gpucore.io.images.formats._units import standard_unit, tidy
 from gpucore.io.images.formats.medical._detached import existing, named_files
-from gpucore.io.images.formats.medical._segments import flatten_segments, has_segments, segment_fields
+from gpucore.io.images.formats.medical._segments import (
+    flatten_segments,
+    has_segments,
+    listed_segments,
+    segment_fields,
+)
 from gpucore.io.images.formats.medical._space import LPS, affine_in_lps, affine_of, spacing_of
 from gpucore.runtime import InputError
 
@@ -40,6 +45,11 @@ def read(file: IO[bytes], request: Request) -> Decoded:
     if has_segments(header):
         return Decoded(flatten_segments(image, header, request.path), kind="labels")
     return Decoded(image, kind=KIND_BY_SOFTWARE.get(header.get("software")))
+
+
+def read_segments(path: Path) -> dict[int, Segment]:
+    with path.open("rb") as file:
+        return listed_segments(_read_header(file, path)[0])[0]
 
 
 def data_files(path: Path) -> list[Path]:

@@ -18,26 +18,32 @@ def has_segments(header: dict[str, Any]) -> bool:
     return "Segment0_ID" in header
 
 
-def flatten_segments(image: Image, header: dict[str, Any], path: Path) -> Image:
-    """One label image from the layers that are `image`'s channels.
+def listed_segments(header: dict[str, Any]) -> tuple[dict[int, Segment], dict[int, tuple[int, int | None]]]:
+    """By number: each segment, and its layer with its value there. Before Slicer 4.11, each filled a layer.
 
-    Each layer counts from 1, so a segment keeps its number only if no earlier one has it. Where segments
-    overlap the smaller wins, which keeps a lesion inside its organ.
+    Each layer counts from 1, so a segment has its value for a number only if no earlier one has.
     """
-    layers = image.colors
-    places: dict[int, tuple[int, int | None]] = {}  # Before Slicer 4.11, each segment had a layer to itself.
     segments: dict[int, Segment] = {}
+    places: dict[int, tuple[int, int | None]] = {}
     indices = list(itertools.takewhile(lambda index: f"Segment{index}_ID" in header, itertools.count()))
     values = [int(header.get(f"Segment{index}_LabelValue", 0)) for index in indices]
     spare = (number for number in itertools.count(1) if number not in values)
     for index, value in zip(indices, values, strict=True):
-        layer = int(header.get(f"Segment{index}_Layer", 0 if value else index))
-        if not 0 <= layer < layers.shape[-1] or value < 0:
-            raise InputError(f"its segment {index} is in a layer or has a value that the file lacks.")
-        number = value if value and value not in segments else next(spare)
+        number = value if value > 0 and value not in segments else next(spare)
         name = header.get(f"Segment{index}_Name") or header[f"Segment{index}_ID"]
         segments[number] = Segment(name, _hex(header.get(f"Segment{index}_Color", "")))
-        places[number] = layer, value or None
+        places[number] = int(header.get(f"Segment{index}_Layer", 0 if value else index)), value or None
+    return segments, places
+
+
+def flatten_segments(image: Image, header: dict[str, Any], path: Path) -> Image:
+    """One label image from the layers that are `image`'s channels.
+
+    Where segments overlap the smaller wins, which keeps a lesion inside its organ.
+    """
+    layers, (segments, places) = image.colors, listed_segments(header)
+    if not all(0 <= layer < layers.shape[-1] for layer, _ in places.values()):
+        raise InputError("one of its segments is in a layer that the file lacks.")
     if layers.shape[-1] == 1 and all(value == number for number, (_, value) in places.items()):
         return replace(image, segments=segments)
 
