@@ -37,6 +37,9 @@ from .images._render import overlay as overlay
 from .images._series import AmbiguousSeriesError as AmbiguousSeriesError
 from .images._write_image import write_image as write_image
 from .masks._extents import object_extents as object_extents
+from .masks._label_store import LabelStore as LabelStore
+from .masks._label_store import is_zarr_output as is_zarr_output
+from .masks._label_store import open_labels as open_labels
 from .masks._labels import read_labels as read_labels
 from .masks._labels import read_segments as read_segments
 from .masks._labels import write_labels as write_labels

@@ -60,7 +60,7 @@ def test_a_crowd_is_divided_and_its_labels_do_not_depend_on_the_order(monkeypatc
 
 
 def test_a_prior_is_read_in_blocks_and_an_object_may_span_several(monkeypatch):
-    monkeypatch.setattr("gpucore.segmentation.regions._marks._BLOCK_CELLS", 500)
+    monkeypatch.setattr("gpucore.pixels._blocks._BLOCK_CELLS", 500)
     image, truth, _ = blobs((48, 48, 96), pitch=48)
     labels, _ = cut(image, None, None, np.roll(truth, 2, axis=2))
     assert min(iou(labels == k, truth == k) for k in (1, 2)) > 0.75

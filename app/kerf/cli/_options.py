@@ -95,11 +95,11 @@ DIRECTED_GRAPH_READING = Section(
 )
 
 
-def read_image_file(path: Path, reading: dict[str, Any]) -> gpucore.io.Image:
+def read_image_file(path: Path, reading: dict[str, Any], *, lazy: bool = False) -> gpucore.io.Image:
     """The picture or the volume in `path`, as the options of IMAGE_READING say."""
     options = pipeline.ImageOptions(**with_unit(reading))
     try:
-        return pipeline.load_image(path, options, lambda note: say(f"{path}: {note}"))
+        return pipeline.load_image(path, options, lambda note: say(f"{path}: {note}"), lazy=lazy)
     except gpucore.io.AmbiguousSeriesError as error:
         for name, description in error.choices.items():  # For the terminal alone.
             say(f"--series {name}  {description}")

@@ -1,3 +1,9 @@
+from ._batch_output import STATE_FOLDER as STATE_FOLDER
+from ._batch_output import BatchImage as BatchImage
+from ._batch_output import BatchObject as BatchObject
+from ._batch_output import Review as Review
+from ._batch_output import is_batch_output as is_batch_output
+from ._batch_output import read_batch_output as read_batch_output
 from ._classes import YOLO_CLASSES as YOLO_CLASSES
 from ._classes import add_yolo_classes as add_yolo_classes
 from ._classes import new_class_order as new_class_order
@@ -31,6 +37,12 @@ from ._prompts import area_of as area_of
 from ._prompts import has_marks as has_marks
 from ._prompts import merge_prompts as merge_prompts
 from ._prompts import resized as resized
+from ._regions import RegionPrompts as RegionPrompts
+from ._regions import fits_one_cut as fits_one_cut
+from ._regions import is_on_disk as is_on_disk
+from ._regions import label_prior as label_prior
+from ._regions import region_prompts as region_prompts
+from ._regions import solve_regions as solve_regions
 from ._result import Result as Result
 from ._result import default_color as default_color
 from ._result import numbers_in as numbers_in
@@ -45,9 +57,3 @@ from .cutouts._edge import HairStroke as HairStroke
 from .cutouts._framing import frame_of as frame_of
 from .cutouts._framing import framed as framed
 from .cutouts._options import CutoutOptions as CutoutOptions
-from ._batch_output import STATE_FOLDER as STATE_FOLDER
-from ._batch_output import BatchImage as BatchImage
-from ._batch_output import BatchObject as BatchObject
-from ._batch_output import Review as Review
-from ._batch_output import is_batch_output as is_batch_output
-from ._batch_output import read_batch_output as read_batch_output

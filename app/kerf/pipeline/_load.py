@@ -25,15 +25,23 @@ class ImageOptions:
 
 
 def load_image(
-    path: Path, options: ImageOptions, note: Callable[[str], object], *, among_many: bool = False
+    path: Path,
+    options: ImageOptions,
+    note: Callable[[str], object],
+    *,
+    among_many: bool = False,
+    lazy: bool = False,
 ) -> gpucore.io.Image:
     """Read `path`, and choose its time point, spacing and channels. `note` is told of a choice made for you.
 
     Options for an image `among_many` apply only where they can: `axes` to stacks, `time` to series in time,
-    `series` to files that name their images, and `channels` to images that have several.
+    `series` to files that name their images, and `channels` to images that have several. `lazy` is as in
+    `gpucore.read_image`.
     """
     takes_axes = not among_many or gpucore.io.may_be_stack(path)
-    whole = gpucore.read_image(path, axes=options.axes if takes_axes else None, series=options.series)
+    whole = gpucore.read_image(
+        path, axes=options.axes if takes_axes else None, series=options.series, lazy=lazy
+    )
     if options.series is not None and whole.series is None and not among_many:
         raise gpucore.InputError(f"{path.name} holds one image, and no series to choose. Leave out --series.")
     if not among_many and not whole.is_stack and gpucore.io.enclosing_series(path):

@@ -22,7 +22,7 @@ def solve(
     """`call(gpucore.segment, ...)` may run it in another process. `options` are `backend` and `progress`."""
     cut = call(
         gpucore.segment,
-        image.colors,
+        image.cut_colors,
         prompts.boxes,
         prompts.foreground,
         prompts.background,
@@ -51,9 +51,9 @@ def solve_subject(
     """A picture's main object, with no prompt. `settings` must name a model. `options` are as for `solve`."""
     assert settings.model
     grid: dict[str, Any] = {"spacing": image.grid_spacing, "channel_axis": -1}
-    encoding = gpucore.ImageEncoding(image.colors, settings.model, **grid, **options)
+    encoding = gpucore.ImageEncoding(image.cut_colors, settings.model, **grid, **options)
     # Unlike `segment`, a live segmentation can be given the encoding.
-    live = gpucore.LiveSegmentation(image.colors, **grid, backend=options.get("backend", "auto"))
+    live = gpucore.LiveSegmentation(image.cut_colors, **grid, backend=options.get("backend", "auto"))
     live.configure(settings)
     live.set_encoding(encoding)
     live.set_box(encoding.subject())

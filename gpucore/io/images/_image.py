@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gpucore.io._limits import check_size
 from gpucore.io.images._axes import ends_in_channels
+from gpucore.io.images._lazy import LazyPixels
 from gpucore.runtime import InputError, to_host
 
 
@@ -122,8 +124,20 @@ class Image:
             raise InputError(f"There is no time point {index}: {known}.")
         if "T" not in self.axes:
             return self
-        pixels = np.array(self.pixels[(slice(None),) * self.axes.index("T") + (index,)])
-        return replace(self, pixels=pixels, axes=self.axes.replace("T", ""), time_point=(index, count))
+        axis, moment = (
+            self.axes.index("T"),
+            replace(self, axes=self.axes.replace("T", ""), time_point=(index, count)),
+        )
+        if isinstance(self.pixels, LazyPixels):
+            pixels, *levels = (level.select(axis, index) for level in (self.pixels, *self.levels))
+            return replace(moment, pixels=pixels, levels=tuple(levels))
+        return replace(moment, pixels=np.array(self.pixels[(slice(None),) * axis + (index,)]))
+
+    def loaded(self) -> "Image":
+        """An image that was read with `lazy`, in memory. One past the limits of size is an `InputError`."""
+        check_size(self.shape[-2], self.shape[-1], self.pixels.nbytes)
+        pixels = np.require(self.pixels[...], self.pixels.dtype.newbyteorder("="), ["C", "WRITEABLE"])
+        return replace(self, pixels=pixels, levels=())
 
 
 def _channel_number(image: Image, channel: str | int) -> int:

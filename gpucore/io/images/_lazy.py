@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gpucore.runtime import InputError
+
 
 @dataclass(frozen=True, eq=False)
 class LazyPixels:
@@ -82,7 +84,13 @@ class LazyPixels:
             return np.empty(self.shape, dtype or self.dtype)
         # Stores take rising slices. Any other indices are picked from the span that holds them.
         spans = [_span(indices) for indices in self.taken]
-        values = np.asarray(self.source[tuple(slice(span.start, span.stop, span.step) for span in spans)])
+        try:
+            values = np.asarray(self.source[tuple(slice(span.start, span.stop, span.step) for span in spans)])
+        except (MemoryError, PermissionError):
+            raise
+        except Exception as error:  # Decoders answer damage with errors of every type.
+            cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+            raise InputError(f"a chunk of pixels is damaged or cut short ({cause}).") from error
         for axis, (indices, span) in enumerate(zip(self.taken, spans, strict=True)):
             if indices is not span:
                 values = values.take([span.index(index) for index in indices], axis)
@@ -91,7 +99,7 @@ class LazyPixels:
         return np.require(arranged, dtype or self.dtype, ["C", "WRITEABLE"])
 
 
-def arrange_lazily(source: Any, axes: str) -> tuple[LazyPixels, str]:
+def arrange_lazily(source: Any, axes: str) -> tuple[Any, str]:
     """`arrange_axes` for an array that is not to be read yet. It may have one axis of channels, C or S.
 
     >>> pixels, axes = arrange_lazily(np.arange(24).reshape(1, 2, 3, 4), "TCYX")

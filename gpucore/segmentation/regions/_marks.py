@@ -1,6 +1,5 @@
 """Checks the prompts of an image that is not in memory."""
 
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -8,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpucore.pixels import Region
+from gpucore.pixels._blocks import blocks_of
 from gpucore.runtime import InputError, Monitor
 from gpucore.segmentation.features._pixel_grid import PixelGrid
 from gpucore.segmentation.prompts._boxes import checked_boxes
@@ -15,8 +15,6 @@ from gpucore.segmentation.prompts._numbers import checked_number, highest_number
 from gpucore.segmentation.regions._plan import Marks
 
 Points: TypeAlias = Mapping[int, Sequence[Sequence[float]]]
-
-_BLOCK_CELLS = 2**21  # of a prior, read at once unless its chunks are larger
 
 
 def checked_marks(
@@ -55,15 +53,11 @@ def _prior_bounds(grid: PixelGrid, prior: Any, monitor: Monitor) -> dict[int, Re
         raise InputError(
             f"prior is {prior.dtype} of shape {prior.shape}. It must be a label image of shape {grid.shape}."
         )
-    chunks = getattr(prior, "chunks", None)
-    sides = list(chunks) if chunks and np.ndim(chunks[0]) == 0 else [1] * len(grid.shape)
-    for axis in reversed(range(len(sides))):
-        sides[axis] = min(sides[axis] * max(_BLOCK_CELLS // math.prod(sides), 1), grid.shape[axis])
-    corners = list(itertools.product(*map(range, [0] * len(sides), grid.shape, sides)))
     found: dict[int, Region] = {}
-    for done, corner in enumerate(corners):
-        monitor.report("finding objects", done, len(corners))
-        block = np.asarray(prior[tuple(slice(at, at + side) for at, side in zip(corner, sides, strict=True))])
+    areas = blocks_of(prior)
+    for done, area in enumerate(areas):
+        monitor.report("finding objects", done, len(areas))
+        block, corner = np.asarray(prior[area]), [span.start for span in area]
         if not block.any():
             continue
         if block.min() < 0:

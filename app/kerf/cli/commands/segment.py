@@ -6,6 +6,7 @@
   kerf segment cells.tif --box 10,10,80,90 --box 70,40,160,130 -o labels.tif --table cells.csv
   kerf segment head.nii.gz --foreground inside.nii.gz --background outside.nii.gz -o brain.nii.gz
   kerf segment photo.jpg --prior probabilities.png -o mask.png
+  kerf segment brain.ome.zarr --boxes nuclei.csv -o nuclei.ome.zarr
   kerf segment --sample coffee --as cutout -o cup.png
   kerf segment saved.kerf --as overlay -o check.jpg
 
@@ -14,6 +15,7 @@ With no prompt, a cut-out is of the subject, which takes a model. A project is e
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,12 +24,13 @@ import click
 
 import gpucore
 from kerf import pipeline
-from kerf.cli._command import OUTPUT, TABLE, Option, argument, command
+from kerf.cli._command import INPUT, OUTPUT, TABLE, Option, argument, command
 from kerf.cli._messages import say
 from kerf.cli._options import CUT, ENCODING, HARD_EDGES, IMAGE_READING, MODEL, read_image_file
 from kerf.cli._outputs import check_outputs, rehearse
 from kerf.cli._progress import progress_display
 from kerf.cli._prompt_options import PROMPTS, ask_for_prompts, read_prompts
+from kerf.cli._regions import LARGE, cut_regions, prompts_for_regions
 from kerf.cli._report import Report, model_fields
 from kerf.samples import SAMPLES
 
@@ -41,12 +44,14 @@ _SAMPLES = {sample.name: sample for sample in SAMPLES}
     Option("-o --output OUT", OUTPUT, "the file to write (required, but for an image's cut-out)"),
     Option("--as KIND", _KINDS, f"what to write: {', '.join(_KINDS)}", "mask", "kind"),
     Option("--table CSV", TABLE, "write each object's size, centre and mean"),
+    Option("--boxes CSV", INPUT, "boxes from a table with the columns x0,y0,x1,y1 and perhaps z0,z1"),
     MODEL,
     HARD_EDGES,
     ENCODING,
     PROMPTS,
     IMAGE_READING,
     CUT,
+    LARGE,
 )
 def segment(
     path: Path | None,
@@ -54,6 +59,7 @@ def segment(
     output: Path | None,
     kind: pipeline.Kind,
     table: Path | None,
+    boxes: Path | None,
     model: str | None,
     hard_edges: bool,
     encoding: str | None,
@@ -62,6 +68,9 @@ def segment(
 ) -> Report:
     from kerf.document import is_project
 
+    if boxes:
+        listed = _listed_boxes(boxes, sections["prompts"].get("decimal"), encoding)
+        sections["prompts"]["box"] = (*sections["prompts"].get("box", ()), *listed)
     if sample and not path:
         chosen = _SAMPLES[sample]
         own = {"box": chosen.box, "foreground": chosen.foreground, "background": chosen.background}
@@ -79,8 +88,14 @@ def segment(
             sections["cut"]["model"] = model
         result, used = _from_project(path, [output, table, classes], backend, sections), None
     else:
-        image = read_image_file(path, sections["reading"])
+        image = read_image_file(path, sections["reading"], lazy=True)
+        image = replace(image, zarr_format=sections["large"].get("zarr_format", image.zarr_format))
         output, settings = output or _output_beside(path, image), gpucore.SegmentSettings(**sections["cut"])
+        scheduler = sections["large"].get("scheduler")
+        if marks := prompts_for_regions(path, image, output, kind, sections["prompts"], encoding, scheduler):
+            found, used = cut_regions(image, marks, settings, output, model, backend, scheduler)
+            return _report_of_regions(output, kind, image, found, used)
+        image = _loaded(path, image)
         if is_cutout and not (sections["prompts"] or image.is_stack) and settings.method == "mincut":
             _rehearse(path, image, output, kind)
             result, used = _from_subject(path, image, settings, model, backend)
@@ -94,6 +109,22 @@ def segment(
         if table:
             pipeline.export(table, pipeline.Kind.TABLE, result, options)
     return _report(output, kind, result, used or result.made_by)
+
+
+def _listed_boxes(path: Path, decimal: Any, encoding: str | None) -> list[tuple[int, ...]]:
+    boxes = []
+    for prompt in gpucore.io.read_boxes(path, decimal=decimal, encoding=encoding):
+        x0, y0, x1, y1 = prompt.pixel_box(1, 1) or ()
+        z0, z1 = prompt.slices or (0, 0)
+        boxes.append((x0, y0, z0, x1, y1, z1) if prompt.slices else (x0, y0, x1, y1))
+    return boxes
+
+
+def _loaded(path: Path, image: gpucore.io.Image) -> gpucore.io.Image:
+    try:
+        return image.loaded()
+    except gpucore.InputError as error:
+        raise gpucore.InputError(f"{path}: {error}") from None
 
 
 def _output_beside(path: Path, image: gpucore.io.Image) -> Path:
@@ -183,11 +214,39 @@ def _report(
     area, count = numbers.size, len(np.unique(numbers))
     if area == 0:
         say("the mask is empty. Mark the object with a stroke, or lower the smoothness.")
-    sides = dict(zip(("width", "height", "slices"), reversed(cut.labels.shape), strict=False))
-    fields = {"output": output, "kind": kind, **sides, "objects": count, "area": area, "backend": cut.backend}
-    amount = f"{count:,} objects, " * (count > 1) + f"{area:,} {'voxels' if cut.image.is_stack else 'pixels'}"
-    share = f"{area / cut.labels.size:.1%} of {'x'.join(map(str, sides.values()))}"
-    origin = {"cuda": "cut on the GPU", "cpu": "cut on the CPU", None: "from the project"}[cut.backend]
+    return _summary(output, kind, cut.labels.shape, count, area, cut.backend, model)
+
+
+def _report_of_regions(
+    output: Path,
+    kind: pipeline.Kind,
+    image: gpucore.io.Image,
+    found: gpucore.RegionResult,
+    model: pipeline.Model | None,
+) -> Report:
+    areas, backend = [area for area in found.areas.values() if area], max(found.backends, default="cpu")
+    fields, text, _ = _summary(output, kind, image.shape, len(areas), sum(areas), backend, model)
+    kept = f", {found.resumed:,} of them in an earlier run" * bool(found.resumed)
+    regions = f"{found.regions:,} region{'s' * (found.regions != 1)}"
+    return Report(
+        {**fields, "regions": found.regions, "resumed": found.resumed}, f"{text} in {regions}{kept}"
+    )
+
+
+def _summary(
+    output: Path,
+    kind: pipeline.Kind,
+    shape: tuple[int, ...],
+    count: int,
+    area: int,
+    backend: str | None,
+    model: pipeline.Model | gpucore.LoadedModel | None,
+) -> Report:
+    sides = dict(zip(("width", "height", "slices"), reversed(shape), strict=False))
+    fields = {"output": output, "kind": kind, **sides, "objects": count, "area": area, "backend": backend}
+    amount = f"{count:,} objects, " * (count > 1) + f"{area:,} {'voxels' if len(shape) > 2 else 'pixels'}"
+    share = f"{area / math.prod(shape):.1%} of {'x'.join(map(str, sides.values()))}"
+    origin = {"cuda": "cut on the GPU", "cpu": "cut on the CPU", None: "from the project"}[backend]
     fields |= model_fields(model)
     finder = f"found by {pipeline.ran_on(model.name, model.device)}, " if model else ""
     return Report(fields, f"{output}: {amount}, {share}, {finder}{origin}")

@@ -2,7 +2,7 @@
 
 import json
 import math
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import IO, Any
 
@@ -13,13 +13,16 @@ from gpucore.io._limits import check_size
 from gpucore.io.images._axes import UNNAMED, arrange_axes
 from gpucore.io.images._decoding import Decoded, Request
 from gpucore.io.images._image import Image, named_channels, size_text
+from gpucore.io.images._lazy import arrange_lazily
 from gpucore.io.images.formats._units import tidy
 from gpucore.runtime import InputError
 
 
 def read(file: IO[bytes], request: Request) -> Decoded:
     # By its name where it has one, so that links to other files are followed.
-    with h5py.File(request.path if request.path.is_file() else file, "r", locking=False) as store:
+    with ExitStack() as closing:
+        is_file = request.path.is_file()
+        store = closing.enter_context(h5py.File(request.path if is_file else file, "r", locking=False))
         arrays = _images_in(store)
         choices = {name: f"{size_text(array.shape)} {array.dtype.name}" for name, array in arrays.items()}
         if not choices:
@@ -28,8 +31,12 @@ def read(file: IO[bytes], request: Request) -> Decoded:
         array = arrays[name]
         named = UNNAMED * array.ndim if request.axes else _stated_axes(array)
         stored = request.name_axes(array.shape, named)
-        check_size(array.shape[stored.index("Y")], array.shape[stored.index("X")], array.nbytes)
-        image = Image(*arrange_axes(array[...], stored), stored_axes=stored)
+        if request.lazy and is_file:
+            image = Image(*arrange_lazily(array, stored), stored_axes=stored)
+            closing.pop_all()  # h5py closes the file with its last data set.
+        else:
+            check_size(array.shape[stored.index("Y")], array.shape[stored.index("X")], array.nbytes)
+            image = Image(*arrange_axes(array[...], stored), stored_axes=stored)
         image = _with_attributes(replace(image, series=name, series_choices=choices), array.attrs)
         return Decoded(image, is_bare=set(named) == {UNNAMED})
 

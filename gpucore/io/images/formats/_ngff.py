@@ -85,15 +85,14 @@ def geometry(multiscale: Mapping[str, Any], level: int, count: int, places: Sequ
     if unit in METRES:
         factors = [METRES.get(own or unit, METRES[unit]) / METRES[unit] for own in units]
         scale, shift = scale * factors, shift * factors
-    origin = tuple(shift.tolist()) if shift.any() else None
+    origin = tuple(float(f"{at:.14g}") for at in shift) if shift.any() else None
     if not (np.isfinite(scale) & (scale > 0)).all() or (unit is None and (scale == 1).all()):
         return Geometry(origin=origin)
     return Geometry(tidy(scale), unit, origin)
 
 
-def channel_names(described: Mapping[str, Any], count: int) -> tuple[str, ...] | None:
-    names = [channel.get("label") for channel in (described.get("omero") or {}).get("channels") or ()]
-    return tuple(map(str, names)) if len(names) == count and all(names) else None
+def channel_names(described: Mapping[str, Any]) -> list[str | None]:
+    return [channel.get("label") for channel in (described.get("omero") or {}).get("channels") or ()]
 
 
 def multiscale(image: Image, axes: str, factors: Sequence[Sequence[int]], *, is_averaged: bool) -> Any:

@@ -1,6 +1,7 @@
 """TIFF, with the axes and spacing of ImageJ and OME files."""
 
 import logging
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import IO, Any
 
@@ -22,10 +23,12 @@ from gpucore.io.images._decoding import (
     upright,
 )
 from gpucore.io.images._image import Image, as_samples, named_channels, size_text
+from gpucore.io.images._lazy import arrange_lazily
 from gpucore.io.images._series import listed
 from gpucore.io.images.formats._color_spaces import cmyk_to_rgb, divide_by_alpha, lab_to_rgb, ycbcr_to_rgb
 from gpucore.io.images.formats._ome import channel_names, ome_images
 from gpucore.io.images.formats._tiff_spacing import read_spacing
+from gpucore.io.images.formats._tiff_tiles import tiled_levels
 from gpucore.io.images.formats._units import METRES
 from gpucore.runtime import InputError
 
@@ -40,7 +43,9 @@ _INCOMPLETE = "some of its slices are missing. It was cut short, or is one of a 
 
 
 def read(file: IO[bytes], request: Request) -> Decoded:
-    with tifffile.TiffFile(file) as tiff:
+    with ExitStack() as closing:
+        is_lazy = request.lazy and request.path.is_file()
+        tiff = closing.enter_context(tifffile.TiffFile(request.path if is_lazy else file))
         if not tiff.pages:
             raise InputError("the TIFF file holds no image. It may have been cut short.")
         if not tiff.is_imagej and not _page_list_ends(tiff):  # A large ImageJ stack lists only one page.
@@ -49,8 +54,15 @@ def read(file: IO[bytes], request: Request) -> Decoded:
         images, name, choices = _choose(tiff, images, request)
         page, elements = images[0].keyframe, ome_images(tiff)
         element = elements[tiff.series.index(images[0])] if elements else None
-        values, stored = _read_first(images, request)
-        pixels, axes = arrange_axes(values, stored)
+        may_stay = is_lazy and len(images) == 1 and _is_shown_as_stored(images[0])
+        if tiles := may_stay and tiled_levels(images[0]):
+            stored = _name_axes(images[0], request)
+            pixels, axes = arrange_lazily(tiles[0], stored)
+            levels = tuple(map(pixels.like, tiles[1:]))
+            closing.pop_all()
+        else:
+            values, stored = _read_first(images, request)
+            (pixels, axes), levels = arrange_axes(values, stored), ()
         is_bare = _is_bare(images[0], request.raw_values)
         spacing, unit = read_spacing(tiff, page, element, has_depth="Z" in axes)
         if lacks_depth := "Z" in axes and len(spacing or ()) == 2:
@@ -61,7 +73,7 @@ def read(file: IO[bytes], request: Request) -> Decoded:
             pixels, axes, spacing, unit, has_alpha=has_alpha, icc_profile=profile, stored_axes=stored
         )
         image = named_channels(image, channel_names(tiff, element))
-        image = replace(image, series=name, series_choices=choices)
+        image = replace(image, series=name, series_choices=choices, levels=levels)
         decoded = _interpret(upright(image, orientation), page, request.raw_values)
         if _GDAL_NODATA_TAG in page.tags:
             decoded = _without_nodata(decoded, page.tags.valueof(_GDAL_NODATA_TAG), request.raw_values)
@@ -134,11 +146,30 @@ def _read_first(images: list[Any], request: Request) -> tuple[NDArray[Any], str]
         return np.stack([_read_whole(series) for series in images]), axes
 
     check_size(page.imagelength, page.imagewidth, first.nbytes)
-    named = first.axes.replace("I", "Z" if first.kind == "imagej" else UNNAMED)
-    if _is_bare(first, request.raw_values) or (request.axes and first.kind == "shaped"):
-        named = UNNAMED * len(named)
-    axes = request.name_axes(first.shape, named)
+    axes = _name_axes(first, request)
     return _read_whole(first), axes
+
+
+def _name_axes(series: Any, request: Request) -> str:
+    named = series.axes.replace("I", "Z" if series.kind == "imagej" else UNNAMED)
+    if _is_bare(series, request.raw_values) or (request.axes and series.kind == "shaped"):
+        named = UNNAMED * len(named)
+    return request.name_axes(series.shape, named)
+
+
+def _is_shown_as_stored(series: Any) -> bool:
+    """Whether no step after reading changes its pixels, so that they can stay on disk."""
+    page, promised = series.keyframe, (series.parent.imagej_metadata or {}).get("images", 0)
+    is_jpeg_color = page.photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEG
+    return bool(
+        (page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) or is_jpeg_color)
+        and series.dtype.kind in "uif"
+        and not {"C", "S"} <= set(series.axes)
+        and page.tags.valueof(ORIENTATION_TAG, 1) == 1
+        and _GDAL_NODATA_TAG not in page.tags
+        and EXTRASAMPLE.ASSOCALPHA not in page.extrasamples
+        and promised * page.size <= series.size
+    )
 
 
 def _is_bare(series: Any, raw_values: bool) -> bool:

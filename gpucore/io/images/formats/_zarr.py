@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gpucore.io._limits import check_size
 from gpucore.io.images._axes import UNNAMED, transposed
 from gpucore.io.images._decoding import Decoded, Request, StatedKind
-from gpucore.io.images._image import Image, size_text
+from gpucore.io.images._image import Image, named_channels, size_text
 from gpucore.io.images._lazy import arrange_lazily
 from gpucore.io.images.formats import _ngff as ngff
 from gpucore.io.images.formats._zarr_output import create_pyramid, pyramid_factors, replacing
@@ -52,20 +52,20 @@ def read_folder(request: Request) -> Decoded:
         )
     has_alpha = bool(own.get("alpha")) and axes.endswith("C")
     image = Image(
-        pixels,  # type: ignore[arg-type]
+        pixels,
         axes,
         spacing,
         unit,
         has_alpha=has_alpha,
         stored_axes=stored,
-        channel_names=ngff.channel_names(described, pixels.shape[-1] - has_alpha if "C" in axes else 1),
-        series=name if len(choices) > 1 else None,
+        series=name if len(choices) > 1 or request.series else None,
         series_choices=choices if len(choices) > 1 else {},
         levels=tuple(pixels.like(coarser) for coarser in arrays[1:]) if request.lazy else (),
         origin=origin,
         zarr_format=array.metadata.zarr_format,
     )
     kind = own.get("kind") or ("labels" if "image-label" in described else None)
+    image = named_channels(image, ngff.channel_names(described)[: -has_alpha or None])
     return Decoded(image, is_bare=set(named) == {UNNAMED}, kind=kind)
 
 
