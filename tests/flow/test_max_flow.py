@@ -184,3 +184,16 @@ def test_a_graph_too_large_for_the_gpu_is_refused(emulator):
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(gpucore.InputError, match=message):
         max_flow(Graph([0], [1]), **{"source": 0, "sink": 1, "backend": "cpu", **options})
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("largest", [9, 2**31 - 1])
+def test_two_way_matrices_have_scipys_flow_on_the_cpu(seed, largest):
+    """Sorted opposite edges share their arcs, unless their sum would not fit."""
+    rng = np.random.default_rng(seed)
+    capacities = rng.integers(1, 10, (300, 300)) * (rng.random((300, 300)) < 0.02 + seed % 2 * 0.7)
+    capacities[capacities.T > 4] += 1
+    expected = maximum_flow(sparse.csr_array(capacities.astype(np.int32)), 7, 3).flow_value
+    factor = largest // 10 or 1
+    matrix = sparse.csr_array((capacities * factor).astype(np.int32))
+    assert max_flow(matrix, 7, 3, verify=True, backend="cpu").value == expected * factor

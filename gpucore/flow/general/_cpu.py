@@ -12,13 +12,17 @@ from gpucore.flow.general._network import Network
 from gpucore.flow.general._plan import Overrides, choose_plan, degree_histogram
 from gpucore.runtime import Array, Monitor
 
-_NONE = -1
+_NONE, _NO_ARCS = -1, -2
 _RELABEL_WORK = 12  # what a relabel costs besides its scan, in arcs
+_WIDE_FRONTIER = 8  # A frontier is wide if it has more than one in this many of the unreached arcs.
 _STEPS_BEFORE_LEAP = 16  # relabels of one vertex in a row, after which searching for its height is cheaper
 
 
 class _Arcs(NamedTuple):
-    """Bidirectional CSR: each edge is an arc in its tail's row, and that arc's mate in its head's."""
+    """Bidirectional CSR: each edge is an arc in its tail's row, and that arc's mate in its head's.
+
+    Two edges in opposite directions may share their arcs.
+    """
 
     starts: Array
     heads: Array
@@ -28,12 +32,13 @@ class _Arcs(NamedTuple):
 
 class HostPreflow:
     def __init__(self, network: Network, overrides: Overrides) -> None:
-        edges = network.tails, network.heads, network.capacities, network.source, network.sink
-        degrees = _count_degrees(*edges, network.vertex_count)
+        # The capacities are copied, since the flows may be worked out after the caller has changed them.
+        edges = network.tails, network.heads, network.capacities.copy()
+        ends, most = (network.source, network.sink), np.iinfo(network.capacities.dtype).max
+        degrees, starts, self._opposites = _pair_edges(*edges, *ends, network.vertex_count, most)
         self.plan = choose_plan(degree_histogram(np, degrees), overrides)
-        starts = np.zeros(network.vertex_count + 1, np.int32)
-        np.cumsum(degrees, out=starts[1:])
-        self._arcs, self._edge_arcs = _place_arcs(*edges, starts)
+        self._capacities = edges[2]
+        self._arcs, self._edge_arcs = _place_arcs(*edges, self._opposites, starts)
         self._source, self._sink = network.source, network.sink
         self._excess = np.zeros(network.vertex_count, np.int64)
         self._excess[network.source] = network.supply
@@ -44,14 +49,12 @@ class HostPreflow:
         return int(self._excess[self._sink]), heights == len(heights)
 
     def return_excess(self, monitor: Monitor) -> Array:
-        kept = self._edge_arcs != _NONE
-        forward = self._edge_arcs[kept]
         if not self._returning:  # An interrupted call goes on where it stopped.
-            self._arcs.residuals[forward] = self._excess[self._sink] = 0
-            self._returning = True
+            _keep_only_flows(self._arcs, self._edge_arcs, self._opposites, self._capacities)
+            self._excess[self._sink], self._returning = 0, True
         self._drain(self._source, monitor, "Returning excess")
-        flows = np.zeros(len(kept), self._arcs.residuals.dtype)
-        flows[kept] = self._arcs.residuals[self._arcs.mates[forward]]
+        flows, carrying = np.zeros_like(self._capacities), np.flatnonzero(self._edge_arcs != _NONE)
+        flows[carrying] = self._arcs.residuals[self._edge_arcs[carrying]]
         return flows
 
     def _drain(self, target: int, monitor: Monitor, stage: str) -> Array:
@@ -71,58 +74,110 @@ def _can_carry(tail: int, head: int, capacity: int, source: int, sink: int) -> b
 
 
 @njit(cache=True, nogil=True)
-def _count_degrees(
-    tails: Array, heads: Array, capacities: Array, source: int, sink: int, count: int
-) -> Array:
-    degrees = np.zeros(count, np.int32)
+def _pair_edges(
+    tails: Array, heads: Array, capacities: Array, source: int, sink: int, count: int, most: int
+) -> tuple[Array, Array, Array]:
+    """The degrees, the starts of the rows, and for each edge a later opposite one, `_NONE` or `_NO_ARCS`.
+
+    Opposites are found where edges are sorted, as in a sparse matrix. That halves a two-way graph's arcs.
+    """
+    degrees, starts = np.zeros(count, np.int32), np.zeros(count + 1, np.int32)
+    opposites, unseen = np.full(len(tails), _NO_ARCS, np.int32), np.zeros(count, np.int32)
     for edge in range(len(tails)):
-        if _can_carry(tails[edge], heads[edge], capacities[edge], source, sink):
-            degrees[tails[edge]] += 1
-            degrees[heads[edge]] += 1
-    return degrees
+        tail, head = tails[edge], heads[edge]
+        if edge and tail != tails[edge - 1]:
+            unseen[tail] = edge
+        if not _can_carry(tail, head, capacities[edge], source, sink):
+            continue
+        degrees[tail] += 1
+        degrees[head] += 1
+        other = unseen[head] if head < tail else edge
+        while other < edge and tails[other] == head and heads[other] < tail:
+            other += 1
+        if other < edge:
+            unseen[head] = other
+        is_opposite = other < edge and tails[other] == head and heads[other] == tail
+        if is_opposite and opposites[other] == _NONE and capacities[other] <= most - capacities[edge]:
+            opposites[other] = edge
+        else:
+            opposites[edge] = _NONE
+            starts[tail + 1] += 1
+            starts[head + 1] += 1
+    for vertex in range(count):
+        starts[vertex + 1] += starts[vertex]
+    return degrees, starts, opposites
 
 
 @njit(cache=True, nogil=True)
 def _place_arcs(
-    tails: Array, heads: Array, capacities: Array, source: int, sink: int, starts: Array
+    tails: Array, heads: Array, capacities: Array, opposites: Array, starts: Array
 ) -> tuple[_Arcs, Array]:
-    """The residual network, and each edge's forward arc in it."""
+    """The residual network, and each edge's forward arc in it if it has arcs of its own."""
     count = starts[-1]
     arcs = _Arcs(
-        starts, np.empty(count, np.int32), np.empty(count, np.int32), np.zeros(count, capacities.dtype)
+        starts, np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, capacities.dtype)
     )
     edge_arcs = np.full(len(tails), _NONE, np.int32)
     free = starts.copy()
-    for edge in range(len(tails)):
-        tail, head = tails[edge], heads[edge]
-        if _can_carry(tail, head, capacities[edge], source, sink):
+    for edge, opposite in enumerate(opposites):
+        if opposite != _NO_ARCS:
+            tail, head = tails[edge], heads[edge]
             forward, backward = free[tail], free[head]
             free[tail] += 1
             free[head] += 1
             arcs.heads[forward], arcs.heads[backward] = head, tail
             arcs.mates[forward], arcs.mates[backward] = backward, forward
             arcs.residuals[forward] = capacities[edge]
+            arcs.residuals[backward] = 0 if opposite == _NONE else capacities[opposite]
             edge_arcs[edge] = forward
     return arcs, edge_arcs
 
 
 @njit(cache=True, nogil=True)
+def _keep_only_flows(arcs: _Arcs, edge_arcs: Array, opposites: Array, capacities: Array) -> None:
+    """Leave room only to undo flow. An edge with flow then names the arc that undoes it, and others none."""
+    for edge, opposite in enumerate(opposites):
+        if opposite != _NO_ARCS:
+            forward = edge_arcs[edge]
+            backward, net = arcs.mates[forward], capacities[edge] - arcs.residuals[forward]
+            arcs.residuals[forward], arcs.residuals[backward] = max(-net, 0), max(net, 0)
+            edge_arcs[edge] = backward if net > 0 else _NONE
+            if net < 0:
+                edge_arcs[opposite] = forward
+
+
+@njit(cache=True, nogil=True)
 def _measure_distances(arcs: _Arcs, heights: Array, target: int) -> Array:
-    """Breadth-first search backwards from `target`. Returns the vertices reached, nearest first."""
+    """Breadth-first search backwards from `target`. Returns the vertices reached, nearest first.
+
+    From a wide frontier, each unreached vertex looks for one arc into it instead, and mostly soon finds one
+    (Beamer, Asanović and Patterson, "Direction-optimizing breadth-first search", 2012).
+    """
     starts, heads, mates, residuals = arcs
     cut_off = len(heights)
     heights[:] = cut_off
     queue = np.empty(len(heights), np.int32)
     heights[target], queue[0] = 0, target
-    done, found = 0, 1
+    done, found, level, unreached_arcs = 0, 1, 0, len(heads)
     while done < found:
-        vertex = queue[done]
-        done += 1
-        for arc in range(starts[vertex], starts[vertex + 1]):
-            if heights[heads[arc]] == cut_off and residuals[mates[arc]] > 0:
-                heights[heads[arc]] = heights[vertex] + 1
-                queue[found] = heads[arc]
-                found += 1
+        frontier, done, frontier_arcs = queue[done:found], found, 0
+        for vertex in frontier:
+            frontier_arcs += starts[vertex + 1] - starts[vertex]
+        unreached_arcs -= frontier_arcs
+        if frontier_arcs * _WIDE_FRONTIER > unreached_arcs + _WIDE_FRONTIER * cut_off:
+            for vertex in range(cut_off):
+                for arc in range(starts[vertex], starts[vertex + 1] if heights[vertex] == cut_off else 0):
+                    if residuals[arc] > 0 and heights[heads[arc]] == level:
+                        heights[vertex], queue[found] = level + 1, vertex
+                        found += 1
+                        break
+        else:
+            for vertex in frontier:
+                for arc in range(starts[vertex], starts[vertex + 1]):
+                    if heights[heads[arc]] == cut_off and residuals[mates[arc]] > 0:
+                        heights[heads[arc]], queue[found] = level + 1, heads[arc]
+                        found += 1
+        level += 1
     return queue[:found]
 
 
