@@ -4,8 +4,15 @@ import queue
 
 import numpy as np
 
-from kerf.document import Document, ImportedObject, changes_in, imported_snapshot, sweep
-from kerf.session import ObjectEditor, Session, Slicer
+from kerf.document import Document, ImportedObject, changes_in, enclosed, imported_snapshot, sweep
+from kerf.session import ExactEditor, ObjectEditor, Session, Slicer
+
+Y, X = np.mgrid[:150, :240]
+
+
+def rectangle(x0, y0, x1, y1):
+    """A mask of the scene's shape."""
+    return (x0 <= X) & (x1 > X) & (y0 <= Y) & (y1 > Y)
 
 
 class Editing:
@@ -16,6 +23,7 @@ class Editing:
         self.session = Session(self._posted.put, backend)
         self.slicer = Slicer(self.session)
         self.objects = ObjectEditor(self.session, self.slicer)
+        self.exact = ExactEditor(self.session, self.slicer, self.objects)
         self.errors, self.refusals = [], []
         self.session.error_raised.connect(self.errors.append)
         self.session.refused.connect(self.refusals.append)
@@ -64,6 +72,20 @@ class Editing:
             each_dab()
         self.session.end_stroke()
         self.wait()
+
+    def rectangle(self, x0, y0, x1, y1):
+        """As a footprint on the slice that is shown."""
+        section = self.slicer.section
+        return section.in_image(enclosed([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], section.bounds))
+
+    def draw(self, *ends):
+        self.do(self.exact.add, self.rectangle(*ends), "Polygon")
+
+    def cut_away(self, *ends):
+        self.do(self.exact.remove, self.rectangle(*ends), "Polygon")
+
+    def lock(self):
+        self.do(self.objects.toggle_lock, self.objects.selected)
 
     def add(self, box=None):
         self.objects.add()

@@ -16,12 +16,7 @@ from kerf.document import (
     load_project,
     save_project,
 )
-
-Y, X = np.mgrid[:150, :240]
-
-
-def rectangle(x0, y0, x1, y1):
-    return (x0 <= X) & (x1 > X) & (y0 <= Y) & (y1 > Y)
+from tests.session.editing import X, rectangle
 
 
 @pytest.fixture

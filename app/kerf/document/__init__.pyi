@@ -4,6 +4,7 @@ from ._brush import UNMARKED as UNMARKED
 from ._brush import Footprint as Footprint
 from ._brush import Point as Point
 from ._brush import SuperpixelIndex as SuperpixelIndex
+from ._brush import enclosed as enclosed
 from ._brush import sweep as sweep
 from ._changes import ChangedObject as ChangedObject
 from ._changes import Changes as Changes
@@ -21,6 +22,14 @@ from ._display import visible_channels as visible_channels
 from ._document import Document as Document
 from ._document import final_labels as final_labels
 from ._document import live_segmentation as live_segmentation
+from ._exact import Snap as Snap
+from ._exact import add_pixels as add_pixels
+from ._exact import fill_holes as fill_holes
+from ._exact import merge as merge
+from ._exact import remove_pixels as remove_pixels
+from ._exact import remove_specks as remove_specks
+from ._exact import split as split
+from ._exact import split_off as split_off
 from ._folder import files_beside as files_beside
 from ._folder import first_file as first_file
 from ._folder import natural_order as natural_order
@@ -52,3 +61,4 @@ from ._state import Metadata as Metadata
 from ._state import ObjectEntry as ObjectEntry
 from ._state import PixelSize as PixelSize
 from ._state import Snapshot as Snapshot
+from ._state import label_dtype as label_dtype

@@ -1,6 +1,7 @@
-"""Which pixels a brush touches."""
+"""Which pixels a brush touches, or an outline encloses."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +51,29 @@ def sweep(
     dx, dy = bx - ax, (by - ay) * radius_x / radius_y
     along = np.clip((x * dx + y * dy) / (dx * dx + dy * dy or 1), 0, 1)
     return Footprint(area, (x - along * dx) ** 2 + (y - along * dy) ** 2 <= radius_x**2)
+
+
+def enclosed(points: Sequence[Point], bounds: Region) -> Footprint | None:
+    """The pixels whose centres an outline goes round, however often, or None if `bounds` has none.
+
+    >>> enclosed([(1, 0), (4.2, 0), (1, 3.2)], Region.of_shape((3, 5))).covered.astype(int)
+    array([[1, 1, 1],
+           [1, 1, 0],
+           [1, 0, 0]])
+    """
+    corners = np.array(points, float).reshape(-1, 2) - 0.5  # so that pixel centres are whole numbers
+    if len(corners) < 3:
+        return None
+    area = Region.of_box(np.ceil([*corners.min(0), *corners.max(0)]).astype(int).tolist()).clipped(bounds)
+    _, height, width = area.shape
+    # Along a row, the winding number changes by one at each edge that it crosses.
+    turns = np.zeros((height, width + 1), np.int16)
+    for (ax, ay), (bx, by) in zip(corners, np.roll(corners, -1, 0), strict=True):
+        rows = np.arange(max(math.ceil(min(ay, by)), area.y0), min(math.ceil(max(ay, by)), area.y1))
+        columns = np.ceil(ax + (rows - ay) * (bx - ax) / (by - ay or 1)) - area.x0
+        turns[rows - area.y0, columns.clip(0, width).astype(int)] += 1 if by > ay else -1
+    covered = turns.cumsum(1, np.int16)[:, :-1] != 0
+    return Footprint(area, covered) if covered.any() else None
 
 
 class SuperpixelIndex:

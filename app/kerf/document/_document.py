@@ -186,8 +186,10 @@ class Document:
         model = gpucore.AppearanceModel.edited(
             metadata.model, before, self.labels, strokes=self.strokes, numbers=numbers, drawn=drawn
         )
+        present = numbers_in(self.labels)  # An object that is left empty can be begun again.
         entries = (
-            replace(metadata.by_number[number].as_exact(), edited=True, visible=True) for number in numbers
+            replace(metadata.by_number[k].as_exact(), exact=k in present, edited=True, visible=True)
+            for k in numbers
         )
         self._set_metadata(replace(metadata.with_entries(entries), prior=prior, model=model))
         return True

@@ -1,7 +1,8 @@
 """The work behind a window, with no Qt: editing, the live solver, opening, saving and autosave.
 
 A `Session` edits one document at a time. Its `LiveSolver` keeps the mask in step, on a thread of its own.
-`ObjectEditor`, `Slicer`, `Opener` and `Saver` each add one job. All tell of changes through an `Event`.
+`ObjectEditor`, `ExactEditor`, `Slicer`, `Opener` and `Saver` each add one job.
+All tell of changes through an `Event`.
 """
 
 import lazy_loader

@@ -3,6 +3,7 @@ from ._autosaves import ChangedMeanwhileError as ChangedMeanwhileError
 from ._autosaves import Opened as Opened
 from ._clicks import Clicks as Clicks
 from ._event import Event as Event
+from ._exact import ExactEditor as ExactEditor
 from ._objects import ObjectEditor as ObjectEditor
 from ._opener import Opener as Opener
 from ._pretrained import Pretrained as Pretrained

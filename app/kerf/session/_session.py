@@ -1,6 +1,7 @@
 """Edits the open document, and keeps its mask in step."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import gpucore
 from gpucore.pixels import Region
@@ -9,6 +10,8 @@ from kerf.session._event import Event
 from kerf.session._queue import Outcome
 from kerf.session._solver import LiveSolver
 from kerf.session._worker import Post, Worker
+
+T = TypeVar("T")
 
 CLICK_STEP = "Click"  # its name in the history
 
@@ -37,6 +40,7 @@ class Session:
         self.solver = LiveSolver(post, backend)
         self.solver.failed.connect(self.error_raised.emit)
         self.solver.answered.connect(self._take_outcome)
+        self._preparer = Worker("edit", post)
         self._stroke_has_marked = False
         self._waiting: list[Callable[[], object]] = []
 
@@ -48,7 +52,7 @@ class Session:
 
     @property
     def solving(self) -> bool:
-        return self.solver.queue.busy
+        return self.solver.queue.busy or self._preparer.busy
 
     @property
     def has_waiting_calls(self) -> bool:
@@ -94,7 +98,8 @@ class Session:
 
     def set_box(self, box: Box | None, number: int) -> None:
         self.end_stroke()
-        if not self.refuses(number) and box != self.current.metadata.by_number[number].box:
+        entry = self.current.metadata.by_number[number]
+        if not self.refuses(number) and (box != entry.box or entry.is_only_box):
             self.current.set_box(box, number)
             self.solver.queue.prompt_finished(starts_object=True)
             self._tell_of_edit()
@@ -142,6 +147,10 @@ class Session:
         """Make any edit, such as `Document.undo`. The solver is then given the whole state again."""
         self._leave_stroke()
         edit(self.current)
+        self.follow_change()
+
+    def follow_change(self) -> None:
+        """The end of `change`, for a caller that has edited the document itself."""
         self.solver.queue.state_replaced()
         self.state_replaced.emit()
         self.strokes_changed.emit(self.current.bounds)
@@ -155,9 +164,24 @@ class Session:
         self.state_replaced.emit()
         self._tell_of_edit()
 
-    def when_solved(self, call: Callable[[], object]) -> None:
+    def prepare_edit(
+        self, work: Callable[[], T], done: Callable[[T], object], failed: Callable[[BaseException], object]
+    ) -> None:
+        """Do the slow part of an edit on another thread. What waits for the mask waits for that too."""
+
+        def finish(call: Callable[[], object]) -> None:
+            call()
+            self.solver.changed.emit()
+            self._make_waiting_calls()
+
+        self._preparer.submit(
+            work, lambda result: finish(lambda: done(result)), lambda error: finish(lambda: failed(error))
+        )
+        self.solver.changed.emit()
+
+    def when_solved(self, call: Callable[[], object], *, first: bool = False) -> None:
         """Make `call` once the mask has caught up with the prompts, which may be at once."""
-        self._waiting.append(call)
+        self._waiting.insert(0 if first else len(self._waiting), call)
         self._make_waiting_calls()
 
     def in_turn(self, call: Callable[[], object]) -> None:
@@ -169,6 +193,7 @@ class Session:
 
     def close(self) -> None:
         self.solver.queue.close()
+        self._preparer.close()
         self.disk.close()
 
     def _leave_stroke(self) -> bool:
@@ -201,7 +226,7 @@ class Session:
 
     def _make_waiting_calls(self) -> None:
         def is_behind() -> bool:
-            return self.stroking or (self.solving and not self.current.metadata.solved)
+            return self.stroking or self._preparer.busy or (self.solving and not self.current.metadata.solved)
 
         while self._waiting and not is_behind():
             self._waiting.pop(0)()

@@ -46,32 +46,43 @@ class Pan(Gesture):
         self.view.pan(position - self.view.to_screen.map(self._held))
 
 
-class Stroke(Gesture):
-    def __init__(self, view: ZoomView, position: QPointF, workspace: Workspace, mark: int) -> None:
+class BrushDrag(Gesture):
+    def __init__(self, view: ZoomView, position: QPointF, workspace: Workspace) -> None:
         super().__init__(view, position)
-        self.mark = mark
         self._workspace = workspace
         self._last = self._on_image(position)
-        workspace.begin_stroke()
-        self.move(position)
 
     def move(self, position: QPointF) -> None:
         point = self._on_image(position)
         diameter = self._workspace.preferences.brush_size.value / (
             self.view.zoom / self.view.devicePixelRatioF()
         )
-        self._workspace.paint(self._last, point, diameter, self.mark)
+        self.paint(self._last, point, diameter)
         self._last = point
+
+    def paint(self, start: Point, end: Point, diameter: float) -> None:
+        raise NotImplementedError
+
+    def _on_image(self, position: QPointF) -> Point:
+        point = self.view.to_image(position)
+        return point.x(), point.y()
+
+
+class Stroke(BrushDrag):
+    def __init__(self, view: ZoomView, position: QPointF, workspace: Workspace, mark: int) -> None:
+        super().__init__(view, position, workspace)
+        self.mark = mark
+        workspace.begin_stroke()
+        self.move(position)
+
+    def paint(self, start: Point, end: Point, diameter: float) -> None:
+        self._workspace.paint(start, end, diameter, self.mark)
 
     def finish(self) -> None:
         self._workspace.end_stroke()
 
     def abandon(self) -> None:
         self._workspace.abandon_stroke()
-
-    def _on_image(self, position: QPointF) -> Point:
-        point = self.view.to_image(position)
-        return point.x(), point.y()
 
 
 class BoxDrag(Gesture):

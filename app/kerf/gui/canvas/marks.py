@@ -1,7 +1,7 @@
-"""The boxes, the brush outline and the letters at the edges, which keep their size at every zoom."""
+"""The boxes, outlines, the brush's ring and the letters at the edges, which keep their size at every zoom."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from gpucore.pixels import Region
 from kerf.document import Section
@@ -40,6 +40,19 @@ def draw_brush(painter: QPainter, centre: QPointF, diameter: float, color: str) 
     for pen in (QPen(_HALO, 3.5), QPen(QColor(color), 1.5)):
         painter.setPen(pen)
         painter.drawEllipse(around(centre, diameter))
+
+
+def draw_path(painter: QPainter, points: list[QPointF], color: str, *, is_dashed: bool = False) -> None:
+    line = QPen(QColor(color), 1.5, Qt.PenStyle.DashLine if is_dashed else Qt.PenStyle.SolidLine)
+    for pen in (QPen(_HALO, 3), line):
+        painter.setPen(pen)
+        painter.drawPolyline(QPolygonF(points))
+
+
+def draw_corner(painter: QPainter, centre: QPointF, color: str, *, is_lit: bool) -> None:
+    painter.setPen(QPen(_HALO, 1))
+    painter.setBrush(QColor("white" if is_lit else color))
+    painter.drawEllipse(around(centre, HANDLE_SIZE * (1.6 if is_lit else 1)))
 
 
 def draw_ends(painter: QPainter, view: QRectF, section: Section) -> None:

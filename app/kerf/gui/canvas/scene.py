@@ -11,6 +11,7 @@ from gpucore.pixels import Region
 from kerf.document import Metadata, build_pyramid, visible_channels
 from kerf.gui.canvas.photo import PhotoItem
 from kerf.gui.canvas.raster import LabelItem, LabelStyle, argb, argb_table
+from kerf.gui.canvas.strokes import StrokeItem
 from kerf.gui.canvas.styles import mask_style, preview_style, stroke_style
 from kerf.gui.layers import LabelLayer, Layer, PictureLayer, PointsLayer, PolylineLayer, hides_mask
 from kerf.gui.preferences import Tool, View
@@ -20,7 +21,7 @@ from kerf.gui.workspace import Workspace
 class Scene:
     def __init__(self, plane: pg.ViewBox, workspace: Workspace) -> None:
         self._plane, self._workspace = plane, workspace
-        self.photo, self.mask, self._strokes = PhotoItem(backdrop=True), LabelItem(), LabelItem()
+        self.photo, self.mask, self._strokes = PhotoItem(backdrop=True), LabelItem(), StrokeItem()
         self._preview = LabelItem()
         for height, item in enumerate((self.photo, self.mask, self._strokes, self._preview)):
             self.add(item, height)
@@ -100,6 +101,7 @@ class Scene:
         self._redraw(self.mask, area)
 
     def _follow_objects(self) -> None:
+        (self._strokes.hold if self._workspace.stroking else self._strokes.release)()
         if self._workspace.current.metadata.objects is not self._styled:
             self._restyle()
 
@@ -109,6 +111,7 @@ class Scene:
 
     def _restyle(self) -> None:
         workspace, preferences = self._workspace, self._workspace.preferences
+        erasing = preferences.tool.value == Tool.ERASER
         if (document := workspace.document) is not None:
             metadata, view, tint = (
                 document.metadata,
@@ -117,9 +120,8 @@ class Scene:
             )
             self._styled = metadata.objects
             self.mask.set_style(mask_style(metadata, document.labels, workspace.objects.number, view, tint))
-            self._strokes.set_style(stroke_style(metadata))
+            self._strokes.set_style(stroke_style(metadata), is_all_bold=erasing)
             self._show_preview()
-        erasing = preferences.tool.value == Tool.ERASER
         self.mask.setVisible(not self._mask_is_hidden)
         self._strokes.setVisible(self.shows_prompts or (self._prompts_wanted and erasing))
 

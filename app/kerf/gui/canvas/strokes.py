@@ -1,0 +1,83 @@
+"""The strokes, which fade soon after they are drawn, so as not to hide the edge."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QRect, QTimer
+from PySide6.QtGui import QPainter
+
+from gpucore.pixels import Region
+from kerf.gui.canvas.raster import LabelItem, LabelStyle, Placement, draw_argb
+
+HOLD_MS, FADE_STEP_MS = 600, 50
+FADE = (0.85, 0.65, 0.45, 0.3)  # shares of a new stroke's opacity. The last stays.
+
+
+class StrokeItem(LabelItem):
+    """Only what differs from the faded strokes is bold, so a new stroke repaints nothing but itself."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._faded: NDArray[Any] = self._labels
+        self._new: Region | None = None  # bounds the difference
+        self._step = -1  # of FADE, for the new strokes
+        self._table = np.zeros(2, np.uint32)  # the faded colours, and then those of new strokes
+        self._is_all_bold = False
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._fade)
+
+    def show_labels(self, labels: NDArray[Any] | None) -> None:
+        super().show_labels(labels)
+        self._faded, self._new = self._labels.copy(), None
+        self._timer.stop()
+        self._set_step(-1)
+
+    def set_style(self, style: LabelStyle, *, is_all_bold: bool = False) -> None:
+        fills = style.fills if style.hidden is None else style.fills * ~style.hidden
+        super().set_style(replace(style, fills=fills))
+        self._is_all_bold = is_all_bold
+        self._set_step(self._step)
+
+    def redraw(self, area: Region) -> None:
+        self._new = area.joined(self._new)
+        super().redraw(area)
+
+    def hold(self) -> None:
+        """A stroke has begun, and stays bold until `release`."""
+        self._timer.stop()
+        self._set_step(-1)
+
+    def release(self) -> None:
+        if self._new and self._step < 0:
+            self._timer.start(HOLD_MS)
+
+    def draw(self, painter: QPainter, placement: Placement, target: QRect) -> None:
+        if self._is_all_bold:
+            super().draw(painter, placement, target)
+        elif not (target := placement.marked_part(self._labels, target)).isEmpty():
+            strokes = placement.sample(self._labels, target)
+            is_new = strokes != placement.sample(self._faded, target)
+            draw_argb(
+                painter, target, self._table.take(strokes + 1 + is_new * (len(self._table) // 2), mode="clip")
+            )
+
+    def _fade(self) -> None:
+        assert self._new is not None
+        super().redraw(self._new)
+        if self._step + 2 < len(FADE):
+            self._set_step(self._step + 1)
+            self._timer.start(FADE_STEP_MS)
+        else:
+            self._new.of(self._faded)[...] = self._new.of(self._labels)
+            self._new = None
+            self._set_step(-1)
+
+    def _set_step(self, step: int) -> None:
+        """The tables begin with the background's stroke, -1."""
+        self._step, channels = step, np.roll(self._style.fills, 1).view(np.uint8)
+        shares = FADE[-1], FADE[step] if step >= 0 else 1
+        self._table = np.concatenate([(channels * share).astype(np.uint8) for share in shares]).view(
+            np.uint32
+        )
