@@ -57,9 +57,10 @@ class Document:
 
     @property
     def image(self) -> gpucore.io.Image:
-        """The source's image, with the pixel size that the user has given it, if any."""
-        size = self.metadata.pixel_size
-        return replace(self.source.image, spacing=size.spacing, unit=size.unit) if size else self.source.image
+        """The source's image, with the pixel size and the channels that the user has given it, if any."""
+        image, size, channels = self.source.image, self.metadata.pixel_size, self.metadata.channels
+        image = replace(image, cut_channels=channels) if channels else image
+        return replace(image, spacing=size.spacing, unit=size.unit) if size else image
 
     @property
     def strokes(self) -> NDArray[np.int16]:
@@ -248,6 +249,13 @@ class Document:
         """That of the cut-out, which leaves the cut as it is."""
         self._step(step_name, replace(self.metadata, edge=edge))
 
+    def set_channels(self, channels: Iterable[str | int] | None) -> None:
+        """As `Image.with_channels`. The colours that were learned are of other channels, and are dropped."""
+        lags, chosen = self.has_prompts, self.source.image.with_channels(channels).cut_channels
+        if chosen != self.metadata.channels:
+            changed = replace(self.metadata, channels=chosen, model=None, solved=not lags, needs_refit=lags)
+            self._step("Channels", changed)
+
     def configure(self, settings: gpucore.SegmentSettings) -> None:
         """Changes to one setting, one after another, are a single step until `end_step`."""
         before = asdict(self.metadata.settings)
@@ -293,6 +301,7 @@ class Document:
         metadata = Metadata(
             locked or Metadata().objects, None, old.pixel_size, old.settings, imported=old.imported
         )
+        metadata = replace(metadata, channels=old.channels)
         labels = self.labels * np.isin(self.labels, old.locked)
         self.restore(Snapshot(metadata, np.zeros_like(self.strokes), labels), "Clear All")
 
@@ -375,4 +384,4 @@ def final_labels(document: Document, backend: gpucore.BackendName = "auto") -> L
 
 def live_segmentation(image: gpucore.io.Image, backend: gpucore.BackendName) -> gpucore.LiveSegmentation:
     spacing = image.grid_spacing
-    return gpucore.LiveSegmentation(image.colors, spacing=spacing, channel_axis=-1, backend=backend)
+    return gpucore.LiveSegmentation(image.cut_colors, spacing=spacing, channel_axis=-1, backend=backend)

@@ -29,10 +29,11 @@ class ImageEntry(msgspec.Struct):
     shape: tuple[int, ...]
     axes: str | None
     time: int
+    series: str | None = None
 
     @property
     def options(self) -> ReadOptions:
-        return ReadOptions(self.axes, self.time)
+        return ReadOptions(self.axes, self.time, self.series)
 
 
 class PriorEntry(msgspec.Struct):
@@ -67,6 +68,7 @@ class Manifest(Header):
     solved: bool
     needs_refit: bool = True  # Version 1 knew no other way to catch up.
     made_by: gpucore.LoadedModel | None = None
+    channels: tuple[int, ...] | None = None
     imported: tuple[ImportedEntry, ...] = ()
     edge: Edge = Edge()
 
@@ -93,6 +95,7 @@ class Manifest(Header):
             solved=metadata.solved,
             needs_refit=metadata.needs_refit,
             made_by=metadata.made_by,
+            channels=metadata.channels,
             imported=tuple(ImportedEntry.of(one, len(source.image.shape)) for one in metadata.imported),
             edge=metadata.edge,
         )

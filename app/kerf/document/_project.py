@@ -21,7 +21,7 @@ from kerf.document._document import Document
 from kerf.document._imported import ImportedObject
 from kerf.document._manifest import VERSION, Header, ImageEntry, Manifest, PriorEntry
 from kerf.document._prior import MOST_OBJECTS, Prior
-from kerf.document._source import Origin, ReadOptions, Source, read_file, suffix_of
+from kerf.document._source import Origin, ReadOptions, Source, read_file
 from kerf.document._state import Metadata, Snapshot
 from kerf.pipeline import numbers_in
 
@@ -43,7 +43,8 @@ class _NewerVersionError(gpucore.InputError):
 def project_bytes(source: Source, snapshot: Snapshot, *, embed_image: bool = True) -> bytes:
     """The same work always gives the same bytes. Without its image, only `read_snapshot` can read it."""
     metadata = snapshot.metadata
-    image_member = "image" + suffix_of(PurePath(source.name)) if embed_image else None
+    suffix, image_file = source.embedded() if embed_image else ("", b"")
+    image_member = "image" + suffix if embed_image else None
     model = metadata.model.to_arrays() if metadata.model else {}
     arrays: dict[str, NDArray[Any]] = {"strokes": snapshot.strokes, "labels": snapshot.labels}
     arrays |= {_MODEL_FOLDER + key: model[key] for key in model}
@@ -57,7 +58,7 @@ def project_bytes(source: Source, snapshot: Snapshot, *, embed_image: bool = Tru
         with archive.open(_MANIFEST, "w") as member:  # `writestr` with a name would store the time.
             member.write(Manifest.of(source, image_member, metadata).to_json().encode())
         if image_member:
-            archive.writestr(zipfile.ZipInfo(image_member), source.content, zipfile.ZIP_STORED)
+            archive.writestr(zipfile.ZipInfo(image_member), image_file, zipfile.ZIP_STORED)
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
@@ -155,6 +156,7 @@ def _read_snapshot(archive: zipfile.ZipFile, manifest: Manifest, image: gpucore.
         solved=manifest.solved,
         needs_refit=manifest.needs_refit and not manifest.solved,
         made_by=manifest.made_by,
+        channels=image.with_channels(manifest.channels).cut_channels,
         imported=tuple(_read_imported(archive, manifest)),
         edge=manifest.edge,
     ).with_numbers(in_use)

@@ -89,6 +89,7 @@ class Metadata:
     solved: bool = True
     needs_refit: bool = False
     made_by: gpucore.LoadedModel | None = None
+    channels: tuple[int, ...] | None = None  # that the cut uses; None is all
     imported: tuple[ImportedObject, ...] = ()
     edge: Edge = Edge()  # noqa: RUF009 (it is immutable)
 
@@ -166,8 +167,10 @@ class Snapshot:
         """Whether nothing has been drawn, imported, named or measured."""
         metadata = self.metadata
         is_bare = metadata.objects == Metadata().objects and metadata.edge == Edge()
-        return is_bare and not (
-            metadata.prior or metadata.pixel_size or metadata.imported or self.strokes.any()
+        return (
+            is_bare
+            and metadata.channels is None
+            and not (metadata.prior or metadata.pixel_size or metadata.imported or self.strokes.any())
         )
 
     def __eq__(self, other: object) -> bool:

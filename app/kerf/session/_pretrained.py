@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 
 import gpucore
 from kerf import pipeline
-from kerf.document import Document, Source, is_project, load_project
+from kerf.document import Document, is_project, load_project
 from kerf.session._event import Event
 from kerf.session._opener import Opener
 from kerf.session._queue import ReadyModel
@@ -60,6 +60,7 @@ class Pretrained:
         session.solver.queue.find_model = lambda: self.ready
         session.solver.changed.connect(self._follow_solver)
         session.document_changed.connect(self._follow_document)
+        session.state_replaced.connect(self._advance)  # The channels may have changed.
         self._advance()
 
     @property
@@ -68,7 +69,7 @@ class Pretrained:
         document, need = self._session.document, self._need
         if document is None or (model := self._models.get(need)) is None:
             return None
-        encoding = self._encodings.get((need, document.source.fingerprint))
+        encoding = self._encodings.get((need, _seen(document)))
         return ReadyModel(model, encoding) if encoding or need.is_stack else None
 
     @property
@@ -124,7 +125,7 @@ class Pretrained:
     def _advance(self) -> None:
         """Begin the most urgent job, unless one is under way."""
         solver, document, need = self._session.solver, self._session.document, self._need
-        if document is not None and (key := (need, document.source.fingerprint)) in self._encodings:
+        if document is not None and (key := (need, _seen(document))) in self._encodings:
             self._encodings[key] = self._encodings.pop(key)
         may_lack_gpu = solver.warming_up and solver.backend == "cuda"
         if self._is_wanted and not self._worker.busy and not may_lack_gpu:
@@ -140,9 +141,10 @@ class Pretrained:
             self._run(partial(self._load, need), partial(self._take_model, need))
         elif (model := self._models[need]) and not need.is_stack:
             following = self._opener.siblings[self._opener.position + 1 :][:1]
-            if (need, document.source.fingerprint) not in self._encodings:
+            if (need, _seen(document)) not in self._encodings:
                 self.progress = gpucore.Progress("encoding the image", 0)
-                self._run(partial(self._encode, need, model, document.source), self._take_encoding)
+                encode = partial(self._encode, need, model, _seen(document), document.image)
+                self._run(encode, self._take_encoding)
             elif following and self._looked_ahead != (need, following[0]):
                 self._looked_ahead = need, following[0]
                 self._run(partial(self._encode_file, need, model, following[0]), self._take_encoding)
@@ -206,26 +208,31 @@ class Pretrained:
         return gpucore.LoadedModel(model.name, model.revision, model.device or "cpu")
 
     def _encode(
-        self, need: _Need, model: gpucore.LoadedModel, source: Source
+        self, need: _Need, model: gpucore.LoadedModel, seen: str, image: gpucore.io.Image
     ) -> dict[tuple[_Need, str], gpucore.ImageEncoding]:
-        if source.image.is_stack or (need, source.fingerprint) in self._encodings:
+        if image.is_stack or (need, seen) in self._encodings:
             return {}
         encoding = gpucore.ImageEncoding(
-            source.image.colors, model.name, channel_axis=-1, backend=need.backend, cancel=self._cancel
+            image.cut_colors, model.name, channel_axis=-1, backend=need.backend, cancel=self._cancel
         )
         if not self._encodings:
             encoding.preview(0, 0)  # The first question is slow, and should not be the user's.
-        return {(need, source.fingerprint): encoding}
+        return {(need, seen): encoding}
 
     def _encode_file(
         self, need: _Need, model: gpucore.LoadedModel, path: Path
     ) -> dict[tuple[_Need, str], gpucore.ImageEncoding]:
         """What is wrong with a file is said when the user opens it."""
         try:
-            source = (load_project(path) if is_project(path) else Document.of_image(path)).source
-            return self._encode(need, model, source)
+            document = load_project(path) if is_project(path) else Document.of_image(path)
+            return self._encode(need, model, _seen(document), document.image)
         except (gpucore.InputError, gpucore.DeviceError, OSError, MemoryError):
             return {}
+
+
+def _seen(document: Document) -> str:
+    """Names what the model is shown: the pixels, in the channels that the cut uses."""
+    return f"{document.source.fingerprint} {document.metadata.channels}"
 
 
 def _load_if_downloaded(need: _Need) -> None:

@@ -154,6 +154,7 @@ class SolveQueue:
         document = self._document
         self._drop_requests()
         self._needs_new_engine |= self._engine.image.grid_spacing != document.image.grid_spacing
+        self._needs_new_engine |= self._engine.image.cut_channels != document.image.cut_channels
         self._needs_commit = False
         catch_up = _Effort.REFIT if document.metadata.needs_refit else _Effort.COMMIT
         self._request(_Effort.NONE if document.metadata.solved else catch_up, document.snapshot())
