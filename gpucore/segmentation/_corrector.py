@@ -74,7 +74,11 @@ class Corrector:
         now = {k: GIVEN if k in given else ObjectPrompt(boxes.get(k), None) for k in present | given}
         how = Origin.CALLER, self._prompts.prior is not None
         if not history.commits and now:
-            obeyed = Runs.combine(lambda stroke, label: stroke * (stroke.clip(0) == label), strokes, labels)
+            # A background stroke on a kept object has uncovered it.
+            obeyed = Runs.combine(
+                lambda k, label: k * ((k.clip(0) == label) | (k < 0) & np.isin(label, [*kept.numbers])),
+                *(strokes, labels),
+            )
             history = history.reaching(obeyed, labels, now, Origin.HAND if kept.numbers else how[0], how[1])
         if deleted := sorted(history.objects.keys() - present - kept.numbers - {*self._prompts.numbers}):
             left = (

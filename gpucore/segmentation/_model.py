@@ -102,6 +102,12 @@ class AppearanceModel:
         levels = {k: level for k, level in model.levels.items() if k not in given} if model else {}
         return cls(Committed(history, answers), levels, Region.of_shape(after.shape), by_hand)
 
+    def only_drawn(self) -> "AppearanceModel | None":
+        """Just what cannot be fitted again: which pixels were drawn by hand, if any were."""
+        if self._drawn == ZEROS:
+            return None
+        return self if self._committed is NOTHING else AppearanceModel(NOTHING, {}, self._frame, self._drawn)
+
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Plain arrays to store. `from_arrays` reads them in this and every later release."""
         arrays = _answers_to_arrays(self._committed.answers)

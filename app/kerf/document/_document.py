@@ -253,7 +253,7 @@ class Document:
         """As `Image.with_channels`. The colours that were learned are of other channels, and are dropped."""
         lags, chosen = self.has_prompts, self.source.image.with_channels(channels).cut_channels
         if chosen != self.metadata.channels:
-            changed = replace(self.metadata, channels=chosen, model=None, solved=not lags, needs_refit=lags)
+            changed = replace(_without_fit(self.metadata), channels=chosen, solved=not lags, needs_refit=lags)
             self._step("Channels", changed)
 
     def configure(self, settings: gpucore.SegmentSettings) -> None:
@@ -298,10 +298,8 @@ class Document:
         locked = tuple(
             old.by_number[k] if old.by_number[k].exact else old.by_number[k].as_exact() for k in old.locked
         )
-        metadata = Metadata(
-            locked or Metadata().objects, None, old.pixel_size, old.settings, imported=old.imported
-        )
-        metadata = replace(metadata, channels=old.channels)
+        metadata = Metadata(pixel_size=old.pixel_size, settings=old.settings, channels=old.channels)
+        metadata = replace(metadata, objects=locked or metadata.objects, imported=old.imported)
         labels = self.labels * np.isin(self.labels, old.locked)
         self.restore(Snapshot(metadata, np.zeros_like(self.strokes), labels), "Clear All")
 
@@ -354,7 +352,7 @@ class Document:
     def _begin(self, step_name: str) -> None:
         self.history.begin(step_name, self.metadata)
         kept = max(MODEL_BYTES // self._model_bytes(), 1)
-        self.history.map_older(kept, lambda old: replace(old, model=None) if old.model else old)
+        self.history.map_older(kept, _without_fit)
 
     def _model_bytes(self) -> int:
         model = self.metadata.model
@@ -370,6 +368,11 @@ class Document:
             self._open_step = step_name
         self.metadata = replace(self.metadata, solved=False)
         self.revision += 1
+
+
+def _without_fit(metadata: Metadata) -> Metadata:
+    left = metadata.model and metadata.model.only_drawn()
+    return metadata if left is metadata.model else replace(metadata, model=left)
 
 
 def final_labels(document: Document, backend: gpucore.BackendName = "auto") -> Labels:
