@@ -22,7 +22,10 @@ def read(file: IO[bytes], request: Request) -> Decoded:
     # By its name where it has one, so that links to other files are followed.
     with ExitStack() as closing:
         is_file = request.path.is_file()
-        store = closing.enter_context(h5py.File(request.path if is_file else file, "r", locking=False))
+        try:
+            store = closing.enter_context(h5py.File(request.path if is_file else file, "r"))
+        except BlockingIOError:
+            raise InputError("another program has it open for writing. Close it there.") from None
         arrays = _images_in(store)
         choices = {name: f"{size_text(array.shape)} {array.dtype.name}" for name, array in arrays.items()}
         if not choices:

@@ -32,8 +32,8 @@ def read_folder(request: Request) -> Decoded:
             "it is a folder, and holds neither DICOM files nor slices that are named alike but for a number. "
             "Name an image, or do them all with `kerf batch`."
         )
-    choices = {name: f"{len(files)} files" for name, files in sequences.items()}
-    name = request.choose_series(choices)
+    choices = {name: f"{len(files)} files" for name, files in sequences.items() if len(sequences) > 1}
+    name = request.choose_series(choices) if choices else next(iter(sequences))
     numbers, paths = zip(*sorted(sequences[name].items()), strict=True)
     counts, letters = _grid(name, numbers, paths, request.axes)
 
@@ -59,7 +59,8 @@ def read_folder(request: Request) -> Decoded:
     shape = (*counts, *one.pixels.shape)
     pixels, axes = arrange_axes(values.reshape(shape), request.name_axes(shape, letters + own))
     lacks_depth = "Z" in axes and len(one.spacing or ()) == 2
-    image = replace(one, pixels=pixels, axes=axes, stored_axes=None, series=name, series_choices=choices)
+    image = replace(one, pixels=pixels, axes=axes, stored_axes=None)
+    image = replace(image, series=name if choices else None, series_choices=choices)
     if "C" in letters:
         image = replace(image, channel_names=None)
     if "Z" in axes and "Z" not in own:

@@ -128,6 +128,9 @@ def _choose(tiff: Any, images: list[Any], request: Request) -> tuple[list[Any], 
         fact = f"{request.path} holds several separate images: {listed(choices)}. Using the first."
         logging.getLogger("gpucore").warning(Message(fact, "Choose another ({}).", series=...))
     chosen = images[int(name)]
+    if (holder := chosen.keyframe.parent) is not tiff and not chosen.is_multifile:
+        chosen.parent = holder  # tifffile would read the bytes at the same offset of this file.
+        holder.filehandle.open()
     # tifffile gathers all the pages of one shape, which need not belong together.
     return [tifffile.TiffPageSeries([chosen.keyframe]) if chosen.kind == "generic" else chosen], name, choices
 
