@@ -52,6 +52,7 @@ from .search import backtrack as backtrack
 from .search import color_graph as color_graph
 from .search import count_queens as count_queens
 from .search import shortest_tour as shortest_tour
+from .segmentation._instances import split_objects as split_objects
 from .segmentation._live import LabelPatch as LabelPatch
 from .segmentation._live import LiveSegmentation as LiveSegmentation
 from .segmentation._live import warm_up as warm_up

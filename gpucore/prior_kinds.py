@@ -23,6 +23,7 @@ _LESSER_SCALES = {100: 51, 1000: 900, 4095: 3686, 10_000: 9000}
 _OVERSHOOT = 0.25  # of the scale: what sharp resampling may add at either end
 _LEAST_PEAK = 0.6  # a map that stays below it may be an image with its background erased
 _LABEL_ERROR = 0.2  # how far scaling into an integer type and back may move a label
+_SUM_ERROR = 0.1  # between a softmax's totals, from rounding and resampling
 _FEW_VALUES = 16
 _SAMPLED_PIXELS = 2**17  # in lines along each axis
 
@@ -50,6 +51,23 @@ def as_prior(values: Array, name: object, xp: Any = np, kind: PriorKind | None =
     if not _are_whole(values, xp) or values.min() < 0:
         raise InputError(f"{_range_text(values, name)}. Labels are whole numbers that start at 0.")
     return values
+
+
+def as_softmax(scores: Array, name: object, xp: Any = np, kind: PriorKind | None = None) -> Array:
+    """The float32 probabilities of classes, along the first axis. The first class is the background."""
+    if kind not in (None, "probabilities", "logits"):
+        raise InputError(f"{name} has an axis of classes, so it holds probabilities or logits, not {kind!r}.")
+    scores = xp.nan_to_num(scores.astype(np.float32))
+    if kind == "logits":
+        scores = xp.exp(scores - scores.max(axis=0))
+    totals = scores.sum(axis=0)
+    least, most = float(totals.min()), float(totals.max())
+    if kind != "logits" and (scores.min() < -_OVERSHOOT * most or least <= (1 - _SUM_ERROR) * most):
+        raise InputError(
+            f"{name} has shape {scores.shape}, and the image has {scores.ndim - 1} axes. With one more, it "
+            "must be a softmax with its classes first, or their logits (prior_kind='logits')."
+        )
+    return scores.clip(min=0) / totals
 
 
 def as_strokes(values: Array, xp: Any = np) -> Array:

@@ -1,5 +1,6 @@
 """From an image and prompts to labels, in one call."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
@@ -15,6 +16,9 @@ from gpucore.segmentation.prompts._boxes import Box, Boxes, checked_boxes
 from gpucore.segmentation.prompts._numbers import label_dtype
 from gpucore.segmentation.prompts._prior import Prior
 from gpucore.segmentation.prompts._strokes import strokes_from_masks
+from gpucore.segmentation.regions._sparse import cut_if_sparse
+
+_MOST_NAMED = 10  # objects in a warning
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,14 @@ class Segmentation:
     """`labels` has the image's shape without its channels: 0 is background, and k is object k.
 
     It is uint8, uint16 or uint32: the least that holds the highest number among the prompts. `scores` has the
-    model's own estimate of IoU, from 0 to 1, for each object that a model found in a picture.
+    model's own estimate of IoU, from 0 to 1, for each object that a model found in a picture. `empty` has the
+    numbers of the objects that have a prompt and no pixel, of which there is a warning too.
     """
 
     labels: Array
     backend: Literal["cuda", "cpu"]
     scores: Mapping[int, float] = field(default_factory=dict)
+    empty: tuple[int, ...] = ()
 
 
 def segment(
@@ -68,7 +74,8 @@ def segment(
     background : array of the labels' shape
         A mask of pixels known to be no object.
     prior : array with as many axes as the labels, of any size
-        Another tool's answer. Its outline is moved to the image's edges.
+        Another tool's answer. Its outline is moved to the image's edges. A softmax has one more axis, first,
+        where class k is object k and class 0 the background. `split_objects` parts touching objects.
     prior_kind : "mask", "labels", "probabilities" or "logits"
         What `prior` holds. Without it, Booleans are a mask, uint32 is labels, and floats from 0 to 1 are
         probabilities. Other values are read only if their kind is plain, and logits never are.
@@ -108,6 +115,11 @@ def segment(
         model=model,
     )
     with use_backend(backend, image, foreground, background, prior) as chosen:
+        if foreground is None and background is None and prior is None:
+            monitor = Monitor(progress, cancel)
+            if sparse := cut_if_sparse(chosen, image, box, spacing, channel_axis, settings, monitor):
+                labels, empty = sparse
+                return Segmentation(chosen.deliver(labels), chosen.name, empty=_reported(empty))
         features = FeatureImage(chosen, image, spacing, channel_axis)
         segmenter = Segmenter(features, is_live=False)
         grid, prompts = features.grid, segmenter.prompts
@@ -123,5 +135,17 @@ def segment(
         segmenter.solve(settings, Monitor(progress, cancel))
         dtype = label_dtype(max(prompts.numbers, default=0))
         labels = features.planes.crop(segmenter.labels, grid.frame, dtype)
+        empty = _reported(segmenter.empty())
         delivered = chosen.deliver(labels.reshape(grid.shape))
-        return Segmentation(delivered, chosen.name, segmenter.sources.scores())
+        return Segmentation(delivered, chosen.name, segmenter.sources.scores(), empty)
+
+
+def _reported(empty: Sequence[int]) -> tuple[int, ...]:
+    if empty:
+        named = ", ".join(map(str, empty[:_MOST_NAMED])) + ", ..." * (len(empty) > _MOST_NAMED)
+        which = f"Object {named}" if len(empty) == 1 else f"{len(empty):,} objects ({named})"
+        logging.getLogger("gpucore").warning(
+            f"{which} came out empty: nothing stands out there, or other objects took it all. "
+            "Add a click or a stroke, or lower the smoothness."
+        )
+    return tuple(empty)

@@ -40,6 +40,16 @@ class Segmenter:
         """The objects that have no data term."""
         return [number for number, one in self._objects.items() if one.answer.mixtures is None]
 
+    def empty(self) -> list[int]:
+        """After `solve`: the objects that have a prompt and no pixel. One with a stroke always has some."""
+        numbers = self.prompts.numbers
+        if self._expansion and len(numbers) == 1:  # Nothing can take its pixels, so the host need not wait.
+            return [] if self._expansion.changed else numbers
+        if self.prompts.stroke_bounds.keys() >= set(numbers):
+            return []
+        found = self._image.planes.find_bounds(self.labels, self._image.grid.frame, numbers[-1])
+        return [number for number in numbers if number not in found]
+
     def answers(self) -> dict[int, CoarseAnswer]:
         """On the host."""
         return {number: one.answer.moved(to_host) for number, one in self._objects.items()}

@@ -26,7 +26,6 @@ def test_only_the_objects_regions_are_read_and_each_is_found():
     assert result.areas == dict(enumerate(np.bincount(labels.ravel())[1:].tolist(), 1))
 
 
-@pytest.mark.xfail(reason="`segment` does not call `cut_if_sparse` yet")
 def test_a_part_gives_the_same_labels_in_memory(backend):
     image, _, boxes = blobs((40, 80, 80), pitch=40, radii=(4, 6))
     whole, _ = cut(image, boxes)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import gpucore
 from kerf import pipeline
-from kerf.cli._command import INPUT, Option, Section
+from kerf.cli._command import INPUT, Flag, Option, Section
 from kerf.cli._messages import say
 from kerf.cli._options import DECIMAL, PRIOR_CLASS, PRIOR_KIND
 
@@ -64,6 +64,7 @@ PROMPTS = Section(
     Option("--prior FILE", INPUT, "another tool's mask, labels or probabilities, at any size"),
     PRIOR_KIND,
     PRIOR_CLASS,
+    Flag("--split", "part the prior's touching objects, and number each"),
     DECIMAL,
 )
 
@@ -97,7 +98,9 @@ def read_prompts(
         frame = " Or choose one frame with --time." if "T" in image.axes else ""
         raise gpucore.InputError(f"{path} is {kind} ({size}, axes {image.axes}), so a box is {form}.{frame}")
     if about_prior and not prior:
-        raise gpucore.InputError("--prior-kind and --prior-class describe a prior. Name it with --prior.")
+        raise gpucore.InputError(
+            "--prior-kind, --prior-class and --split describe a prior. Name it with --prior."
+        )
     count = max(len(box), len(foreground), 1)
     strokes = [*foreground] * count if len(foreground) == 1 else foreground
     rows = zip_longest(box, strokes, background, [prior] * count)

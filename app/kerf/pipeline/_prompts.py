@@ -30,7 +30,7 @@ class MergedPrompts:
 
     `boxes` has a key for every object. `classes` has a name for each, or one for them all. With
     `share_a_box`, they are all the objects of one prompt. `marks` are the kinds of prompt on the objects
-    that the prior does not give.
+    that the prior does not give. A softmax is a `prior` with a first axis of classes: class k is object k.
     """
 
     boxes: dict[int, Box | None]
@@ -56,12 +56,14 @@ def merge_prompts(
     from_flags: bool = False,
     prior_kind: gpucore.io.PriorKind | None = None,
     prior_class: int | None = None,
+    split: bool = False,
 ) -> MergedPrompts:
     """Prompt k marks object k. A stroke file or a prior that all of them name may number the objects itself.
 
     In a list, an image's only row stands for all the objects that its files number, and a row that cannot
     be used is left out with a `note`. Prompts `from_flags` were typed one by one: the k-th box is object
-    k's alone, files and clicks may add further objects, and any fault is an error.
+    k's alone, files and clicks may add further objects, and any fault is an error. With `split`, each
+    instance in the prior is an object.
     """
     rows = _usable_rows(image, prompts, note, from_flags)
     clicks = [Click(row.number, pixel) for row in rows for pixel in pixels_of(row.prompt, image)]
@@ -77,7 +79,21 @@ def merge_prompts(
         corners = np.broadcast_to(corners, image.shape) & (True if foreground is None else foreground == 0)
         background = corners if background is None else background | corners
     read_prior = partial(gpucore.io.read_prior, like=image, prior_kind=prior_kind, prior_class=prior_class)
-    prior = _prior(image, rows, limit, read_prior)
+    prior = scores = _prior(image, rows, limit, read_prior)
+    classes = [prompt.label for prompt in prompts[: limit or 1]]
+    if split and scores is not None:
+        if len(rows) > 1 or foreground is not None or rows[0].box:
+            raise gpucore.InputError(
+                "--split numbers the objects itself, so a prior cannot come with boxes, foreground strokes "
+                "or further rows. Leave those out."
+            )
+        grid: dict[str, Any] = {"spacing": image.grid_spacing, "channel_axis": -1}
+        prior = gpucore.split_objects(scores, image.cut_colors, **grid)
+        if scores.ndim > prior.ndim:
+            classes = _classes_of(prior, _likeliest(scores, prior.ndim)) or classes
+        scores = prior
+    elif scores is not None:
+        prior = _likeliest(scores, len(image.shape))
 
     boxes = {row.number: row.box for row in rows}
     stroked, given = _numbers_of(foreground), _numbers_of(prior)
@@ -101,9 +117,8 @@ def merge_prompts(
     }
     follows = partial(_follows_prior, prior, given, boxes, image.shape)
     marks = {mark for mark, objects in marked.items() if not all(map(follows, objects))}
-    classes = [prompt.label for prompt in prompts[: limit or 1]]
     share_a_box = limit is None and len(boxes) > 1 and not from_flags
-    return MergedPrompts(boxes, classes, foreground, background, prior, share_a_box, marks)
+    return MergedPrompts(boxes, classes, foreground, background, scores, share_a_box, marks)
 
 
 def has_marks(prompt: gpucore.io.Prompt) -> bool:
@@ -238,10 +253,12 @@ def _prior(
             continue
         with _naming(prompt):
             prior = read(prompt.prior)
+            given, prior = prior, _likeliest(prior, len(image.shape))
             if is_for_one or (
                 prior.dtype.kind == "u" and all(row.prompt.prior == prompt.prior for row in rows)
             ):
-                return _numbered(prior, prompt.prior, limit)
+                _numbered(prior, prompt.prior, limit)
+                return given
         shape = tuple(map(max, merged.shape, prior.shape))
         merged, best, prior = (resized(array, shape) for array in (merged, best, prior))
         area = _area_in_prior(box, image.shape, shape)
@@ -249,6 +266,19 @@ def _prior(
         wins = chances > best[area]
         merged[area][wins], best[area][wins] = number, chances[wins]
     return merged if any(row.prompt.prior for row in rows) else None
+
+
+def _likeliest(prior: NDArray[Any], axes: int) -> NDArray[Any]:
+    """A softmax as labels. Any other prior stays as it is."""
+    return prior.argmax(axis=0).astype(_NUMBERS) if prior.ndim > axes else prior
+
+
+def _classes_of(instances: NDArray[Any], classes: NDArray[Any]) -> list[str]:
+    """A name for each instance: the class that most of its pixels have."""
+    is_object, count = instances > 0, int(classes.max()) + 1
+    pairs = instances[is_object].astype(np.int64) * count + resized(classes, instances.shape)[is_object]
+    votes = np.bincount(pairs, minlength=(int(instances.max()) + 1) * count).reshape(-1, count)
+    return [f"class {row.argmax() + 1}" for row in votes[1:, 1:]]
 
 
 def _area_in_prior(

@@ -66,9 +66,9 @@ class CudaCells:
         shares = map(np.float32, (weights.CENTRE_BIAS, weights.CENTRE_SLOPE))
         self._over_cells("add_centre_prior", *shares, np.float32(nats), log_odds)
 
-    def mark_prior(self, prior: Prior, number: int) -> Array:
+    def mark_prior(self, prior: Prior, probabilities: Array, number: int) -> Array:
         labels = prior.labels, Region.of_shape(prior.labels.shape)
-        return self._new_plane("mark_prior", labels, prior.probabilities, number)
+        return self._new_plane("mark_prior", labels, probabilities, number)
 
     def start_from_prior(self, certainty: Array, band: int) -> Array:
         self._in_one_block("start_from_prior", np.float32(weights.PRIOR), band, certainty)

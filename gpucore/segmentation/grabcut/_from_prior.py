@@ -17,7 +17,7 @@ def from_prior(scene: Scene, number: int, settings: SegmentSettings, monitor: Mo
     sides = fit.grid.cell_sides(scene.image.grid)
     unit = STEP_UNITS / min(sides)
     lengths = tuple(round(side * unit) for side in sides[::-1])
-    certainty = fit.cells.mark_prior(prior, number)
+    certainty = fit.cells.mark_prior(prior, prior.probabilities(scene.image.backend, number), number)
     to_outside = Geodesic(Mark.NOT_IN_PRIOR, lengths, color_weight=0)
     fit.influence.measure(to_outside, to_outside._replace(seeds=Mark.IN_PRIOR))
     log_odds = fit.cells.start_from_prior(certainty, math.ceil(prior.band * unit))

@@ -1,13 +1,13 @@
 """Another tool's answer, checked and brought to the image's resolution."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from gpucore.pixels import Region
-from gpucore.prior_kinds import PriorKind, as_prior
-from gpucore.runtime import Array, Backend, InputError, as_array
+from gpucore.prior_kinds import PriorKind, as_prior, as_softmax
+from gpucore.runtime import Array, Backend, InputError, as_array, to_host
 from gpucore.segmentation.features._image import FeatureImage
 from gpucore.segmentation.features._pixel_grid import PixelGrid
 from gpucore.segmentation.prompts._numbers import highest_number
@@ -20,29 +20,55 @@ _CROWDED_SHARE = 0.25  # of the mean distance between objects, in place of the i
 @dataclass(frozen=True, eq=False)
 class Prior:
     labels: Array  # int32, over the frame
-    probabilities: Array | None  # of object 1, as uint8 over the frame, if the tool gave them
     highest: int
     bounds: dict[int, Region]  # of each object
     band: float  # how far its outline may be off
+    # Each object's probability against its likeliest rival, as uint8 at the prior's own size, if it is known.
+    levels: dict[int, Array] = field(default_factory=dict)
+
+    def probabilities(self, backend: Backend, number: int) -> Array:
+        """An object's levels over the frame, or None."""
+        levels = self.levels.get(number)
+        return None if levels is None else _interpolated(backend, levels, self.labels.shape)
 
     @classmethod
     def checked(cls, image: FeatureImage, prior: object, kind: PriorKind | None) -> "Prior | None":
         if prior is None:
             return None
         backend, grid = image.backend, image.grid
-        given = as_prior(backend.array(_checked_array(grid, prior)), "prior", backend.xp, kind)
+        given = _checked_array(grid, prior)
+        shape = (1, *given.shape[-len(grid.shape) :])[-3:]
+        if given.ndim > len(grid.shape):
+            return cls._of_classes(image, as_softmax(to_host(given), "prior", np, kind).reshape(-1, *shape))
+        given = as_prior(backend.array(given.reshape(shape)), "prior", backend.xp, kind)
         highest = max(highest_number(given, "prior"), 1)
         if highest > 1:
-            probabilities = None
+            known = {}
             labels = _nearest(backend, given.astype(np.int32), grid.frame.shape)
         else:
             levels = (
                 given * np.uint8(255) if given.dtype == bool else backend.xp.rint(given * np.float32(255))
             )
-            probabilities = _interpolated(backend, levels.astype(np.uint8, copy=False), grid.frame.shape)
-            labels = (probabilities > 127).astype(np.int32)
+            levels = _interpolated(backend, levels.astype(np.uint8, copy=False), grid.frame.shape)
+            known, labels = {1: levels}, (levels > 127).astype(np.int32)
         bounds = image.planes.find_bounds(labels, grid.frame, highest)
-        return cls(labels, probabilities, highest, bounds, _band(grid, given.shape, len(bounds)))
+        return cls(labels, highest, bounds, _band(grid, given.shape, len(bounds)), known)
+
+    @classmethod
+    def _of_classes(cls, image: FeatureImage, scores: Array) -> "Prior":
+        """Class k is object k. The likeliest is chosen at full size, so that outlines have no steps."""
+        backend, frame, highest = image.backend, image.grid.frame, len(scores) - 1
+        likeliest, (second, first) = scores.argmax(axis=0), np.partition(scores, -2, axis=0)[-2:]
+        labels, best, known = backend.xp.zeros(frame.shape, np.int32), None, {}
+        for number in np.union1d(0, likeliest).tolist():
+            own, rival = scores[number], np.where(likeliest == number, second, first)
+            known[number] = backend.array(np.rint(255 * own / (own + rival)).astype(np.uint8))
+            levels = _interpolated(backend, known[number], frame.shape)
+            if best is not None:
+                labels = backend.xp.where(levels > best, np.int32(number), labels)
+            best = levels if best is None else backend.xp.maximum(best, levels)
+        bounds = image.planes.find_bounds(labels, frame, highest)
+        return cls(labels, highest, bounds, _band(image.grid, likeliest.shape, len(bounds)), known)
 
 
 def _band(grid: PixelGrid, shape: tuple[int, ...], objects: int) -> float:
@@ -58,12 +84,13 @@ def _checked_array(grid: PixelGrid, prior: object) -> Array:
     # Networks leave an axis of one for the batch, and one for the channel.
     while given.ndim > axes and 1 in (given.shape[0], given.shape[-1]):
         given = given[0] if given.shape[0] == 1 else given[..., 0]
-    if given.ndim != axes or given.size == 0 or given.dtype.kind not in "biuf":
+    has_classes = given.ndim == axes + 1 and given.dtype.kind == "f"
+    if not (given.ndim == axes or has_classes) or given.size == 0 or given.dtype.kind not in "biuf":
         raise InputError(
             f"prior is {given.dtype} of shape {given.shape}. It must be a mask, a probability map or a label "
-            f"image with {axes} axes, of any size."
+            f"image with {axes} axes, of any size, or a softmax with its classes first."
         )
-    return given.reshape((1, *given.shape)[-3:])
+    return given
 
 
 def _positions(coarse: int, size: int) -> Array:
@@ -87,4 +114,4 @@ def _interpolated(backend: Backend, levels: Array, shape: tuple[int, ...]) -> Ar
             weight = backend.array(share.astype(np.uint16).reshape(-1, *[1] * (2 - axis)))
             near, far = (levels.take(backend.array(at), axis) for at in (before, before + (share > 0)))
             levels = (near * (256 - weight) + far * weight + 128 >> 8).astype(np.uint8)
-    return backend.xp.array(levels, order="C")
+    return backend.xp.ascontiguousarray(levels)

@@ -129,7 +129,7 @@ class CpuCells:
         log_odds += to_log_odds(((lead + weights.CENTRE_BIAS) * weights.CENTRE_SLOPE).clip(-1, 1), nats)
         self._set_likely(log_odds > 0, log_odds <= 0)
 
-    def mark_prior(self, prior: Prior, number: int) -> Array:
+    def mark_prior(self, prior: Prior, probabilities: Array, number: int) -> Array:
         """Set IN_PRIOR, NOT_IN_PRIOR, LIKELY and UNLIKELY. Returns the prior's certainty, from 0 to 255."""
         grid, marks, middles = self._coarse.grid, self._coarse.marks, self._coarse.middle_index
         is_object = prior.labels[grid.window.slices] == number
@@ -137,7 +137,7 @@ class CpuCells:
         marks[any_in_cells(~is_object, grid)] |= Mark.NOT_IN_PRIOR
         likely = prior.labels[middles] == number
         self._set_likely(likely, ~likely)
-        levels = 255 * likely if prior.probabilities is None else prior.probabilities[middles].astype(int)
+        levels = 255 * likely if probabilities is None else probabilities[middles].astype(int)
         return abs(2 * levels - 255)
 
     def start_from_prior(self, certainty: Array, band: int) -> Array:
