@@ -22,7 +22,7 @@ from gpucore.runtime import InputError
 _Numbered: TypeAlias = dict[tuple[int, ...], Path]  # by the numbers in their names
 
 _NUMBER = re.compile("[0-9]+")
-_AXIS_WORDS = {"Z": "z|slice|plane|p", "C": "c|ch|channel|w", "T": "t|time|frame|tp"}
+_AXIS_WORDS = {"C": "c|ch|channel|w", "T": "t|time|frame|tp"}
 
 
 def read_folder(request: Request) -> Decoded:
