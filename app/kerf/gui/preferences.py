@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from PySide6.QtCore import QSettings
 
 from kerf.gui.style.theme import THEME_NAMES
+from kerf.pipeline import TOLERANCE
 from kerf.session import Event
 
 T = TypeVar("T")
@@ -71,6 +72,13 @@ class Preferences:
         self.brush_size = self.stored("brush_size", 16, int, BRUSH_SIZES)
         self.tint_percent = self.stored("tint_percent", 35, int, range(101))
         self.soft_edges = self.stored("soft_edges", True, lambda text: text != "False")
+        self.cutout_color = self.stored("cutout_color", "", str)  # "" is a checkerboard
+        self.export_on_color = self.stored("export_on_color", False, lambda text: text == "True")
+        self.crop = self.stored("crop", False, lambda text: text == "True")
+        self.padding_percent = self.stored("padding_percent", 5, int, range(101))
+        self.show_strip = self.stored("show_strip", True, lambda text: text != "False")
+        self.show_names = self.stored("show_names", True, lambda text: text != "False")
+        self.tolerance = self.stored("polygon_tolerance", TOLERANCE, float)
         self.open_folder = self.stored("open_folder", Path.home(), Path)
         self.export_folder = self.stored("export_folder", Path.home(), Path)
         self.appearance_changed = Event[[]]()  # How the canvas draws the mask and the prompts.
