@@ -10,9 +10,11 @@ from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any, Literal
 
+import click
+
 import gpucore
 from kerf import pipeline
-from kerf.cli._command import INPUT, Flag, Option, Section
+from kerf.cli._command import INPUT, Option, Section
 from kerf.cli._messages import say
 from kerf.cli._options import DECIMAL, PRIOR_CLASS, PRIOR_KIND
 
@@ -64,7 +66,8 @@ PROMPTS = Section(
     Option("--prior FILE", INPUT, "another tool's mask, labels or probabilities, at any size"),
     PRIOR_KIND,
     PRIOR_CLASS,
-    Flag("--split", "part the prior's touching objects, and number each"),
+    # Unlike a `Flag`, it is None unless it is given, which leaves the section empty.
+    click.Option(["--split"], is_flag=True, default=None, help="part the prior's touching objects"),
     DECIMAL,
 )
 

@@ -16,6 +16,7 @@ import gpucore
 from kerf.pipeline._clicks import Click, Pixel, assign_clicks, paint_clicks, pixels_of
 from kerf.pipeline._model import Mark
 from kerf.pipeline._result import numbers_in
+from kerf.pipeline._segments import described_by_prior
 
 Box = tuple[int, ...]  # the near corner and then the far one, x first
 Prompts = Sequence[gpucore.io.Prompt]
@@ -40,6 +41,7 @@ class MergedPrompts:
     prior: NDArray[Any] | None
     share_a_box: bool
     marks: set[Mark]
+    colors: NDArray[np.uint8] | None = None  # of the objects, if their prior has them
 
 
 class _Row(NamedTuple):
@@ -78,7 +80,9 @@ def merge_prompts(
     if (corners := gpucore.io.outside_rotated_boxes([row.prompt for row in rows], width, height)) is not None:
         corners = np.broadcast_to(corners, image.shape) & (True if foreground is None else foreground == 0)
         background = corners if background is None else background | corners
-    read_prior = partial(gpucore.io.read_prior, like=image, prior_kind=prior_kind, prior_class=prior_class)
+    read_prior = partial(
+        gpucore.io.read_prior, like=image, prior_kind=prior_kind, prior_class=prior_class, keep_scores=True
+    )
     prior = scores = _prior(image, rows, limit, read_prior)
     classes = [prompt.label for prompt in prompts[: limit or 1]]
     if split and scores is not None:
@@ -118,7 +122,8 @@ def merge_prompts(
     follows = partial(_follows_prior, prior, given, boxes, image.shape)
     marks = {mark for mark, objects in marked.items() if not all(map(follows, objects))}
     share_a_box = limit is None and len(boxes) > 1 and not from_flags
-    return MergedPrompts(boxes, classes, foreground, background, scores, share_a_box, marks)
+    classes, colors = (classes, None) if split else described_by_prior(image, prompts, boxes, classes)
+    return MergedPrompts(boxes, classes, foreground, background, scores, share_a_box, marks, colors)
 
 
 def has_marks(prompt: gpucore.io.Prompt) -> bool:

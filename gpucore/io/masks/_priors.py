@@ -13,7 +13,15 @@ from gpucore.io.masks._align import Like, covers_the_same, decode_layer, has_aff
 from gpucore.io.masks._marks import Marks, find_marks
 from gpucore.io.masks._paper import SURROUNDS, border_of
 from gpucore.io.masks._place import can_be_placed, resampled
-from gpucore.prior_kinds import PRIOR_KINDS, PriorKind, as_prior, guess_kind, unclear_kind, unclear_scale
+from gpucore.prior_kinds import (
+    PRIOR_KINDS,
+    PriorKind,
+    as_prior,
+    as_softmax,
+    guess_kind,
+    unclear_kind,
+    unclear_scale,
+)
 from gpucore.runtime import InputError
 
 __all__ = ["PRIOR_KINDS", "AmbiguousPriorError", "PriorKind", "read_prior"]
@@ -30,14 +38,20 @@ class AmbiguousPriorError(InputError):
 
 
 def read_prior(
-    path: FilePath, like: Like = None, *, prior_kind: PriorKind | None = None, prior_class: int | None = None
+    path: FilePath,
+    like: Like = None,
+    *,
+    prior_kind: PriorKind | None = None,
+    prior_class: int | None = None,
+    keep_scores: bool = False,
 ) -> NDArray[Any]:
     """Read a file for `segment(prior=...)`, at its own resolution. `like` is the image that it is about.
 
     The result's type is its kind: Booleans for a mask, uint32 for labels, and float32 from 0 to 1 for
     probabilities, logits or an alpha channel. `prior_kind` says what the file holds. `prior_class` picks the
     object among a network's classes, from 0, or among labels. A file that needs either and has no plain
-    reading is an `AmbiguousPriorError`.
+    reading is an `AmbiguousPriorError`. A softmax of several objects' classes gives the likeliest class or,
+    with `keep_scores`, all its probabilities, with the classes first.
 
     >>> import gpucore, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -49,10 +63,19 @@ def read_prior(
     layer = decoded.image
     if (scores := _class_scores(layer, like, prior_class)) is not None:
         prior = _from_classes(scores, path, prior_kind, prior_class)
+        if keep_scores and prior.dtype.kind == "u" and prior_kind != "labels":
+            scores = as_softmax(scores, path, kind="logits" if prior_kind == "logits" else None)
+            # Never 0, since a class may well lie outside the image.
+            objects = np.stack([_placed(one.clip(min=1e-6), layer, like, path) for one in scores[1:]])
+            return np.concatenate([(1 - objects.sum(axis=0, keepdims=True)).clip(min=0), objects])
     else:
         prior = _typed(find_marks(decoded, path, prior_kind), path, prior_kind)
         if prior_class is not None:
             prior = _one_class(prior, path, prior_class)
+    return _placed(prior, layer, like, path)
+
+
+def _placed(prior: NDArray[Any], layer: Image, like: Like, path: FilePath) -> NDArray[Any]:
     if like is None:
         return prior
     grid = replace(layer, pixels=prior, axes="ZYX"[-prior.ndim :])
