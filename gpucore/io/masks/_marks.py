@@ -85,7 +85,8 @@ def find_marks(
         and (levels.dtype.kind != "f" or not (levels % 1).any())
     ):
         return Marks(levels, "labels")
-    is_picture = levels.ndim == 2 and not decoded.is_bare and image.nifti_header is None
+    is_scan = image.nifti_header is not None or image.affine is not None
+    is_picture = levels.ndim == 2 and not decoded.is_bare and not is_scan
     if is_picture and decoded.kind is None and is_on_white(levels, background):
         inverse = ~levels if levels.dtype == bool else levels.max() - levels
         keeps_numbers = not decoded.lossy and guess_kind(inverse) == "labels"

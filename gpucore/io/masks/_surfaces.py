@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from gpucore.io._atomic import atomic_write
 from gpucore.io._open import FilePath, content_suffix
 from gpucore.io.images._image import Image, describe, size_text
-from gpucore.io.images.formats.medical._space import affine_in_lps
+from gpucore.io.images.formats.medical._space import affine_in_lps, has_other_spacing
 from gpucore.io.masks._extents import object_extents
 from gpucore.runtime import InputError, to_host
 
@@ -42,6 +42,8 @@ def write_surfaces(path: FilePath, labels: ArrayLike, *, like: Image | None = No
             f"{path}: the labels are {size_text(array.shape)}, but their image is {size_text(like.shape)}."
         )
     affine, extents = affine_in_lps(like), object_extents(array)
+    if like.spacing and has_other_spacing(like):
+        affine[:3, :3] *= like.spacing[::-1] / np.linalg.norm(affine[:3, :3], axis=0)
     unit = (like.unit or "voxel").replace("µ", "u")
     with atomic_write(path) as file:
         file.write(f"Kerf surfaces. SPACE=LPS UNIT={unit}".encode("ascii", "replace")[:_HEADER_BYTES])

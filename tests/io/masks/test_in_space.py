@@ -104,6 +104,12 @@ def test_a_surface_is_closed_faces_out_and_lies_where_itk_puts_its_object(sitk, 
     assert all(count == edges[end, start] == 1 for (start, end), count in edges.items())
 
 
+def test_a_surface_has_the_spacing_that_the_user_gave(tmp_path):
+    like = Image(np.zeros((1, 1, 1)), "ZYX", (2, 3, 4), "µm", affine=np.diag([-1.0, -1, 1, 1]))
+    write_surfaces(tmp_path / "a.stl", [[[1]]], like=like)
+    np.testing.assert_allclose(np.ptp(read_stl(tmp_path / "a.stl")[1], (0, 1)), (4, 3, 2), atol=0.01)
+
+
 def test_each_object_has_a_surface_and_a_picture_has_none(tmp_path):
     write_surfaces(tmp_path / "a.stl", [[[1, 2]]], like=Image(np.zeros((1, 1, 2)), "ZYX", (2, 3, 4), "µm"))
     corners = read_stl(tmp_path / "a.stl")[1]

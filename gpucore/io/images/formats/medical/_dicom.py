@@ -133,7 +133,7 @@ def _read_one_of(images: dict[str, list[Frame]], request: Request, dataset: Any)
     elif "Z" in axes:  # Frames with no places have been called slices.
         distance = first.slice_distance
         spacing, affine = (distance, *spacing) if spacing and distance else None, None
-    image = Image(pixels, axes, spacing, spacing and "mm", affine=affine if spacing else None)
+    image = Image(pixels, axes, spacing, "mm" if spacing else None, affine=affine if spacing else None)
     return Decoded(
         replace(image, series=name, series_choices=choices, modality=first.modality, patient_details=details)
     )

@@ -15,6 +15,7 @@ from pydicom import uid
 from gpucore.runtime import InputError
 
 _CACHED_FILES = 20_000  # A folder is looked through several times: to list it, to choose, and to read.
+_MOST_FRAMES = 100_000
 _SHORTEST_DETAIL = 3  # letters; initials would match any name
 _OFTEN_BURNED_IN = ("US", "XC", "OT", "SC", "ES", "DOC")
 _TIME_KEYS = (
@@ -71,7 +72,7 @@ def quietly(name: str) -> Iterator[None]:
 
 
 def frames_in(path: Path) -> tuple[Frame, ...]:
-    """None for a file that is no image, such as a report."""
+    """Empty for a file that is no image, such as a report."""
     status = path.stat()
     return _cached_frames(path, status.st_mtime_ns, status.st_size)
 
@@ -94,11 +95,12 @@ def read_dataset(source: Path | IO[bytes], *, pixels: bool) -> Any:
 def frames_of(dataset: Any, path: Path) -> tuple[Frame, ...]:
     if not dataset.get("Rows") or not dataset.get("Columns"):
         if not (kind := kind_of(dataset)) or "Image Storage" in kind:
-            raise EOFError
+            raise EOFError  # It ends before its size.
         return ()
     count = max(int(dataset.get("NumberOfFrames") or 1), 1)
-    if count > path.stat().st_size * 8 and path.is_file():
-        raise EOFError
+    if count > _MOST_FRAMES and "TotalPixelMatrixColumns" not in dataset:
+        raise InputError(f"{path.name} claims {count:,} frames, past the limit of {_MOST_FRAMES:,}.")
+    count = 1 if _refusal(dataset, []) else count  # One frame is enough to say why.
     shared = _macros(dataset.get("SharedFunctionalGroupsSequence") or [None], 0)
     each = dataset.get("PerFrameFunctionalGroupsSequence") or [None] * count
     return tuple(_frame(dataset, path, at, count, _macros(each, at) + shared) for at in range(count))

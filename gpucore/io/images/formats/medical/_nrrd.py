@@ -20,7 +20,13 @@ from gpucore.io.images.formats.medical._segments import (
     listed_segments,
     segment_fields,
 )
-from gpucore.io.images.formats.medical._space import LPS, affine_in_lps, affine_of, spacing_of
+from gpucore.io.images.formats.medical._space import (
+    LPS,
+    affine_in_lps,
+    affine_of,
+    has_other_spacing,
+    spacing_of,
+)
 from gpucore.runtime import InputError
 
 _TO_RAS = {
@@ -80,7 +86,7 @@ def write(file: IO[bytes], image: Image, suffix: str, kind: StatedKind | None) -
         fields["space"] = "left-posterior-superior"
         fields["space directions"] = " ".join(steps.get(letter, "none") for letter in order)
         fields["space origin"] = _vector(lps[:3, 3])
-    if "space" in fields and image.unit and image.unit.isalpha():
+    if "space" in fields and image.unit and image.unit.isalpha() and not has_other_spacing(image):
         fields["space units"] = " ".join([f'"{image.unit.replace("µ", "u")}"'] * 3)
     pairs = {"software": SOFTWARE[kind]} if kind else {}
     pairs |= segment_fields(image) if is_segmentation else {}
@@ -105,11 +111,20 @@ def _read_header(file: IO[bytes], path: Path) -> tuple[dict[str, Any], list[Path
     lines: list[str] = []
     while line := file.readline().decode(errors="replace").rstrip("\r\n"):  # pynrrd would drop all but ASCII
         lines.append(line)
-    end = next((at for at, line in enumerate(lines, 1) if line.startswith("data file: LIST")), len(lines))
+    end = next(
+        (at for at, line in enumerate(lines, 1) if line.startswith(("data file: LIST", "datafile: LIST"))),
+        len(lines),
+    )
     try:
         header = dict(nrrd.read_header(lines[:end]))
     except (nrrd.NRRDError, ValueError) as error:
-        raise InputError(f"its NRRD header is damaged ({str(error).rstrip('.')}).") from error
+        raise InputError(
+            f"its NRRD header is damaged ({' '.join(str(error).split()).rstrip('.')})."
+        ) from error
+    except IndexError:
+        raise InputError(
+            'its NRRD header is damaged: a line is neither "field: value" nor a comment.'
+        ) from None
     if "sizes" not in header:
         raise InputError("its NRRD header gives no sizes. It may have been cut short.")
     stated = header.pop("data file", None) or header.pop("datafile", None)

@@ -29,6 +29,15 @@ def spacing_of(affine: NDArray[Any], axes: str) -> tuple[float, ...]:
     return tidy(map(float, sizes if "Z" in axes else sizes[1:]))
 
 
+def has_other_spacing(image: Image) -> bool:
+    """Whether the user has given it a spacing that is not its affine's."""
+    if image.affine is None or image.spacing is None:
+        return False
+    lengths = np.linalg.norm(image.affine[:3, : len(image.spacing)], axis=0)[::-1]
+    own = lengths, spacing_of(image.affine, image.axes)
+    return not any(np.allclose(image.spacing, sizes, 1e-4, 0) for sizes in own)
+
+
 def affine_in_lps(image: Image) -> NDArray[np.float64]:
     """An image with no affine lies where 3D Slicer and ITK put it: along their axes, from their origin."""
     if image.affine is not None:
