@@ -1,6 +1,7 @@
 """Compiles CUDA source with NVRTC. It needs no GPU and no driver, so CI runs what users run."""
 
 import contextlib
+import hashlib
 import os
 import tempfile
 from pathlib import Path
@@ -10,6 +11,8 @@ import platformdirs
 
 from gpucore.runtime._errors import DeviceError
 from gpucore.runtime._source import KernelSource
+
+_CHECKSUM_BYTES = 32  # A cached file ends with the SHA-256 of the rest.
 
 
 def cache_folder() -> Path:
@@ -30,18 +33,20 @@ def supported_architectures() -> list[int]:
 
 
 def cached_binary(source: KernelSource, architecture: int) -> bytes:
-    """`compile_binary`, kept on disk between processes."""
+    """`compile_binary`, kept on disk between processes. A damaged file is compiled again."""
     major, minor = nvrtc_version()
     name = f"{source.path.stem}-{source.digest()}-sm{architecture}-nvrtc{major}.{minor}.bin"
     path = cache_folder() / "kernels" / name
     with contextlib.suppress(OSError):
-        return path.read_bytes()
+        stored = path.read_bytes()
+        if hashlib.sha256(stored[:-_CHECKSUM_BYTES]).digest() == stored[-_CHECKSUM_BYTES:]:
+            return stored[:-_CHECKSUM_BYTES]
     binary = compile_binary(source, architecture)
     # If the cache is full or read-only, the kernel is compiled again at the next start.
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(binary)
+            file.write(binary + hashlib.sha256(binary).digest())
         Path(file.name).replace(path)
     return binary
 
@@ -67,8 +72,10 @@ def _run_nvrtc(source: KernelSource, options: list[str], as_ptx: bool) -> bytes:
         _checked(get(program, buffer))
         return bytes(buffer)
 
-    text = source.path.read_bytes()
-    (program,) = _checked(nvrtc.nvrtcCreateProgram(text, source.path.name.encode(), 0, [], []))
+    (name, *names), (text, *headers) = (
+        [*map(str.encode, row)] for row in zip(*source.texts().items(), strict=True)
+    )
+    (program,) = _checked(nvrtc.nvrtcCreateProgram(text, name, len(headers), headers, names))
     try:
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [*map(os.fsencode, options)])
         if status:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -38,19 +38,31 @@ class KernelSource:
         return cls(KERNEL_ROOT / path, tuple(f"{name}={value}" for name, value in sorted(defines.items())))
 
     def options(self) -> list[str]:
-        folders = [f"-I{folder}" for folder in (KERNEL_ROOT, self.path.parent)]
-        return ["-std=c++17", *folders, *(f"-D{define}" for define in self.defines)]
+        return ["-std=c++17", *(f"-D{define}" for define in self.defines)]
 
     def files(self) -> list[Path]:
         """The file and every header that it includes, directly or not."""
         found = [self.path]
         for file in found:
-            for name in _INCLUDE.findall(file.read_text(encoding="utf-8")):
-                places = (file.parent / name, KERNEL_ROOT / name)
-                header = next((place for place in places if place.is_file()), None)
-                if header is not None and header not in found:
-                    found.append(header)
+            headers = (_header(file, name) for name in _INCLUDE.findall(file.read_text(encoding="utf-8")))
+            found += dict.fromkeys(header for header in headers if header and header not in found)
         return found
+
+    def texts(self) -> dict[str, str]:
+        """`files` by the names that they now include each other under.
+
+        NVRTC gets them in memory, since on Windows it cannot open a path with letters such as é.
+        """
+        names = {file: f"{index}/{file.name}" for index, file in enumerate(self.files())}
+
+        def renamed(file: Path, match: re.Match[str]) -> str:
+            header = _header(file, match[1])
+            return match[0].replace(f'"{match[1]}"', f'"{names[header]}"') if header else match[0]
+
+        return {
+            name: _INCLUDE.sub(partial(renamed, file), file.read_text(encoding="utf-8"))
+            for file, name in names.items()
+        }
 
     def launches_kernels(self) -> bool:
         """Whether it must be linked with the device runtime, for Dynamic Parallelism."""
@@ -60,3 +72,7 @@ class KernelSource:
         """A cache key, which changes with the file, its headers and its macros."""
         texts = [file.read_text(encoding="utf-8") for file in self.files()]
         return hashlib.sha256(repr((texts, self.defines)).encode()).hexdigest()[:24]
+
+
+def _header(file: Path, name: str) -> Path | None:
+    return next((place for place in (file.parent / name, KERNEL_ROOT / name) if place.is_file()), None)

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from gpucore.runtime._compile import cache_folder
+from gpucore.runtime._source import KERNEL_ROOT
 
 _HERE = Path(__file__).parent
 _FLAGS = ["-std=c++20", "-O1", "-g1", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-ffp-contract=off"]
@@ -32,7 +33,15 @@ def build_library(source):
 
 
 def _run_compiler(source, text, *options):
-    command = ["g++", *source.options(), *_FLAGS, *options, "-"]
+    command = [
+        "g++",
+        *source.options(),
+        f"-I{KERNEL_ROOT}",
+        f"-I{source.path.parent}",
+        *_FLAGS,
+        *options,
+        "-",
+    ]
     done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(f"g++ cannot compile {source.path.name}:\n{done.stderr[:6000]}")

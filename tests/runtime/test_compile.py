@@ -47,6 +47,23 @@ def test_the_cache_is_used_until_a_header_changes(source, monkeypatch):
     assert _compile.cached_binary(source, 90) != first
 
 
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:99], lambda data: b"?" + data[1:]])
+def test_a_damaged_cache_file_is_compiled_again(source, damage, monkeypatch):
+    first = _compile.cached_binary(source, 90)
+    (file,) = (_compile.cache_folder() / "kernels").iterdir()
+    file.write_bytes(damage(file.read_bytes()))
+    assert _compile.cached_binary(source, 90) == first
+    monkeypatch.delattr(_compile, "compile_binary")
+    assert _compile.cached_binary(source, 90) == first
+
+
+def test_the_compiler_opens_no_file(source, monkeypatch):
+    texts = source.texts()
+    monkeypatch.setattr(KernelSource, "texts", lambda self: texts)
+    source.path.with_name("value.cuh").unlink()
+    assert _compile.compile_binary(source, 90).startswith(ELF)
+
+
 def test_a_cache_that_cannot_be_written_is_no_obstacle(source, monkeypatch):
     monkeypatch.setenv("KERF_CACHE_DIR", str(source.path))
     assert _compile.cached_binary(source, 90).startswith(ELF)
