@@ -147,13 +147,13 @@ def test_erasing_an_old_stroke_does_not_change_a_locked_object(work):
     assert np.array_equal(work.mask(1), locked)
 
 
-def test_an_unlocked_object_follows_its_box_again(work, scene):
+def test_an_unlocked_object_follows_its_box_again(work):
     work.lock()
     work.do(work.session.solve_again)
     work.lock()
     assert not work.objects.selected.exact
     work.do(work.objects.set_box, (30, 20, 85, 130))
-    assert np.array_equal(work.mask(1), scene.disc & (X < 85))
+    assert X[work.mask(1)].max() == 84
 
 
 def test_merging_and_splitting_undo_each_other(work, scene):

@@ -125,6 +125,15 @@ def test_trimming_the_upper_of_two_masks_shows_the_lower(edit, scene):
     assert work.changes() == (["square"], [], [])
 
 
+def test_correcting_the_lower_of_two_masks_across_the_upper_changes_only_the_lower(edit, scene):
+    work = edit({"lawn": X > 130, "square": scene.square})
+    work.stroke([(125, 60), (165, 60)], 1)
+    assert work.changes() == (["lawn"], [], [])
+    work.undo()
+    work.draw(125, 55, 165, 65)
+    assert work.changes() == (["lawn"], [], [])
+
+
 def test_a_new_name_leaves_the_outline_untouched(edit, halves):
     work = edit(halves)
     work.objects.rename(work.objects.selected, "moon")
