@@ -29,6 +29,7 @@ from .images._folders import may_be_stack as may_be_stack
 from .images._image import Image as Image
 from .images._image import Segment as Segment
 from .images._lazy import LazyPixels as LazyPixels
+from .images._on_disk import stays_on_disk as stays_on_disk
 from .images._read_image import read_image as read_image
 from .images._registry import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .images._registry import image_suffix as image_suffix

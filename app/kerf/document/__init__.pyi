@@ -34,6 +34,11 @@ from ._folder import files_beside as files_beside
 from ._folder import first_file as first_file
 from ._folder import natural_order as natural_order
 from ._imported import ImportedObject as ImportedObject
+from ._large_image import MOST_REGION_CELLS as MOST_REGION_CELLS
+from ._large_image import LargeImage as LargeImage
+from ._large_image import LargeImageError as LargeImageError
+from ._large_image import Tile as Tile
+from ._large_image import refuse_large as refuse_large
 from ._prior import MOST_OBJECTS as MOST_OBJECTS
 from ._prior import Prior as Prior
 from ._prior import imported as imported

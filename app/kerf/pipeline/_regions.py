@@ -41,11 +41,11 @@ def label_prior(path: Path, image: gpucore.io.Image, kind: gpucore.io.PriorKind 
         return prior if prior.dtype.kind == "u" and prior.shape == image.shape else None
     if kind not in (None, "labels"):
         return None
-    values, are_labels = gpucore.io.open_labels(path, image)
+    layer, are_labels = gpucore.io.open_labels(path, image)
     if not (are_labels or kind):
         problem = f"{path} is too large to tell from its values whether it holds labels."
         raise gpucore.InputError(gpucore.io.Message(problem, "If it does, say so ({}).", prior_kind="labels"))
-    return values
+    return layer.pixels
 
 
 def region_prompts(

@@ -12,9 +12,13 @@ from numpy.typing import NDArray
 _LARGE_BYTES = 2**30  # Strips are as wide as the image, so a smaller image in strips is read whole.
 
 
+def suits_tiles(series: Any) -> bool:
+    return bool(series.keyframe.is_tiled or series.nbytes > _LARGE_BYTES)
+
+
 def tiled_levels(series: Any) -> list["TiffTiles"]:
     """The series and its coarser levels, which then own the file. Empty where it is better read whole."""
-    if not (series.keyframe.is_tiled or series.nbytes > _LARGE_BYTES) or not _is_in_pages(series):
+    if not suits_tiles(series) or not _is_in_pages(series):
         return []
     file = _SharedFile(series.parent)
     return [
