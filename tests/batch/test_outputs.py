@@ -87,7 +87,7 @@ def test_a_detection_data_set_becomes_a_segmentation_data_set(kind):
         "categories": [{"id": 3, "name": "car"}, {"id": 18, "name": "ring"}],
     }
     Path("boxes.json").write_text(json.dumps(detections))
-    assert batch(f"boxes.json -o out --as {kind} --as yolo --as labelme") == 1
+    assert batch(f"boxes.json -o out --as {kind} --as yolo --as labelme --tolerance 0") == 1
 
     data = coco.COCO("out/annotations.json")
     [annotation] = data.imgToAnns[42]

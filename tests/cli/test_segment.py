@@ -243,7 +243,7 @@ def test_a_sample_is_cut_inside_its_box(sample):
         (f"photo.png {BOX} -o photo.png", "would overwrite the input"),
         ("photo.png --foreground inside.png -o inside.png", "would overwrite the input"),
         (f"photo.png {BOX} -o mask.jpg", "mask.jpg: the name of a mask must end in"),
-        (f"photo.png {BOX} --as cutout -o cut.jpg", "cut.jpg: a .jpg file cannot hold transparency"),
+        (f"photo.png {BOX} --as cutout -o cut.bmp", "cut.bmp: a .bmp file cannot hold transparency"),
         ("photo.png --box 1,2,3 -o mask.png", "not four numbers"),
         ("photo.png --box 1,2,inf,nan -o mask.png", "not four numbers"),
         ("photo.png --box 20,20,10,10 -o mask.png", "not a width and a height"),

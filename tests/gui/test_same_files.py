@@ -84,7 +84,7 @@ def check_all_three(user, stem, endings, command_source, batch_source):
 
 
 def test_every_kind_is_compared():
-    assert set(PICTURE_FILES) == set(Kind) == set(EXPORTS)
+    assert {*PICTURE_FILES, Kind.SURFACES} == set(Kind) == set(EXPORTS)
 
 
 def test_two_boxes_give_the_same_files(two, scene):

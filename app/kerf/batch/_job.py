@@ -9,10 +9,10 @@ from typing import Literal
 
 import gpucore
 from kerf.messages import with_flags
-from kerf.pipeline import COCO_KINDS, EXPORTS, CutoutOptions, ImageOptions, Kind, Model
+from kerf.pipeline import COCO_KINDS, EXPORTS, CutoutOptions, ImageOptions, Kind, Masks, Model
 
 REGION_LABEL = "region"
-_READING_OPTIONS = ("axes", "decimal", "encoding", "prior_kind", "prior_class")
+_READING_OPTIONS = ("axes", "decimal", "encoding", "prior_kind", "prior_class", "series", "channels")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Recipe:
     prior_class: int | None
     cutout: CutoutOptions = field(default_factory=CutoutOptions)
     suffix: str | None = None  # of the outputs that have that format
+    masks: Masks = "keep"
+    tolerance: float = 0
 
     @property
     def has_coco(self) -> bool:

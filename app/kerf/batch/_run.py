@@ -16,15 +16,18 @@ from kerf.batch.execution._dispatch import Dispatcher
 from kerf.batch.plan import _arguments
 from kerf.batch.plan._plan import make_plan, possible_uses, with_yolo_classes
 from kerf.batch.plan._sources import read_source
-from kerf.batch.report._summaries import write_summaries
+from kerf.batch.report._summaries import write_for_training, write_summaries
 from kerf.batch.report._tally import Tally
 from kerf.batch.store._folder import OutputFolder
 from kerf.pipeline import (
+    TRAINING_FOLDER,
     CutoutOptions,
     ImageOptions,
     Kind,
+    Masks,
     Model,
     asked_model,
+    checked_tolerance,
     choose_model,
     relative_path,
     without_model,
@@ -58,6 +61,7 @@ def run_batch(
     images: str | os.PathLike[str] | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
+    masks: Masks = "keep",
     prior_kind: gpucore.io.PriorKind | None = None,
     prior_class: int | None = None,
     settings: gpucore.SegmentSettings | None = None,
@@ -67,12 +71,15 @@ def run_batch(
     spacing: float | Sequence[float] | None = None,
     unit: str | None = None,
     time: int | None = None,
+    series: str | int | None = None,
+    channels: Sequence[str | int] | None = None,
     hard_edges: bool = False,
     edge_width: int | None = None,
     crop: bool = False,
     padding: int | str | None = None,
     background_color: str | None = None,
     format: str | None = None,
+    tolerance: float | None = None,
     shard: tuple[int, int] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -90,14 +97,17 @@ def run_batch(
     source
         A CSV list; a COCO, LabelMe or Pascal VOC file; or a folder of images with prompts or projects.
     kinds
-        What to write: "mask", "labels", "cutout", "overlay", "table", "coco", "coco-polygons", "yolo" or
-        "labelme", or several of them.
+        What to write: "mask", "labels", "cutout", "overlay", "table", "coco", "coco-polygons", "yolo",
+        "yolo-dataset" or "labelme", or several of them.
     images
         The folder of the images, where they are not with `source`.
     decimal
         The decimal mark of a list whose numbers can be read in two ways.
     encoding
         That of the text files that have no byte order mark, if it is not UTF-8.
+    masks
+        What becomes of COCO, LabelMe and YOLO outlines: "keep" them as they were drawn, "refine" them to the
+        image's edges, or "redo" them from their boxes.
     prior_kind, prior_class
         What every prior holds, and which of its classes is the object, as in `gpucore.io.read_prior`.
     model
@@ -110,12 +120,18 @@ def run_batch(
         The size of every image's pixels, in place of the files' own: one number, (y, x) or (z, y, x).
     time
         Which time point to take of every series, from 0.
+    series
+        Which image to take of every file or folder that holds several, as in `gpucore.read_image`.
+    channels
+        Those that the cut uses, each a name or a number from 0. Tables measure them all.
     hard_edges
         Keep a cut-out's pixels as they are, with no matting.
     edge_width, crop, padding, background_color
         How a cut-out is finished, as in `crop=True, padding="10%", background_color="white"`.
     format
         That of the outputs which have it, as in "jpg" for cut-outs and overlays, or "tif".
+    tolerance
+        How many pixels a traced polygon may be off: by default 1. With 0 it holds exactly its object.
     shard
         (i, n): do only every n-th image. i runs from 1 to n, or from 0 to n - 1.
     workers
@@ -123,7 +139,16 @@ def run_batch(
     scheduler
         The address of a dask.distributed scheduler, whose workers see the files under the same paths.
     """
-    reading = ImageOptions(axes, time, _arguments.checked_spacing(spacing), unit)
+    chosen_channels = (channels,) if isinstance(channels, str) else tuple(channels or ())
+    reading = ImageOptions(
+        axes,
+        time,
+        _arguments.checked_spacing(spacing),
+        unit,
+        None if series is None else str(series),
+        chosen_channels or None,
+    )
+    is_for_training = TRAINING_FOLDER in ([kinds] if isinstance(kinds, str) else kinds)
     kinds, settings = _arguments.checked_kinds(kinds), settings or gpucore.SegmentSettings()
     asked = asked_model(os.fspath(model or settings.model or "none"))
     settings = replace(settings, model=None)  # Each job has it, since not all need it.
@@ -137,10 +162,16 @@ def run_batch(
         prior_class,
         cutout=CutoutOptions(edge_width, crop, padding, background_color),
         suffix=_arguments.checked_suffix(format, kinds),
+        masks=masks,
+        tolerance=checked_tolerance(tolerance, kinds),
     )
     _arguments.check_recipe(recipe)
     _arguments.check_workers(backend, workers, scheduler)
     part, suffix = _arguments.shard_part(shard)
+    if is_for_training and shard:
+        raise gpucore.InputError(
+            f"Shards cannot share a {TRAINING_FOLDER}. Give them yolo, and keep it for a run without --shard."
+        )
     if (path := Path(output).resolve()).exists() and not path.is_dir():
         raise gpucore.InputError(f"{output} is a file. Name a folder for the outputs.")
     folder = OutputFolder(path, relative_path(path, Path(source).resolve()), suffix)
@@ -182,6 +213,8 @@ def run_batch(
             run(tally.sort_out(others, recipe))
         rows = (*(tally.rows[job.stem] for job in jobs), *skipped[part])
         report, sheet = write_summaries(folder, recipe, jobs, rows, plan.classes, tally)
+        if is_for_training:
+            write_for_training(folder, jobs, rows, tally)
     made, done = len(tally.made), sum(row.status == "done" for row in rows)
     needing = {job.stem for job in jobs if job.model}
     ran = [row for stem, row in (*tally.rows.items(), *tally.made.items()) if row.model and stem in needing]

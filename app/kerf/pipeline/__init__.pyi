@@ -9,7 +9,9 @@ from ._classes import add_yolo_classes as add_yolo_classes
 from ._classes import new_class_order as new_class_order
 from ._exports import COCO_KINDS as COCO_KINDS
 from ._exports import EXPORTS as EXPORTS
+from ._exports import TRAINING_FOLDER as TRAINING_FOLDER
 from ._exports import Kind as Kind
+from ._exports import checked_tolerance as checked_tolerance
 from ._exports import export as export
 from ._files import digest as digest
 from ._files import relative_path as relative_path
@@ -31,6 +33,10 @@ from ._model import choose_model as choose_model
 from ._model import ran_on as ran_on
 from ._model import uses_of as uses_of
 from ._model import without_model as without_model
+from ._outlines import Masks as Masks
+from ._outlines import as_asked as as_asked
+from ._outlines import marks_on as marks_on
+from ._outlines import solve_listed as solve_listed
 from ._prompts import Box as Box
 from ._prompts import MergedPrompts as MergedPrompts
 from ._prompts import area_of as area_of
@@ -52,6 +58,7 @@ from ._table import object_table as object_table
 from ._training_folder import write_training_folder as write_training_folder
 from ._writers import ExportOptions as ExportOptions
 from .cutouts._cutout import cutout as cutout
+from .cutouts._cutout import is_picture as is_picture
 from .cutouts._edge import Edge as Edge
 from .cutouts._edge import HairStroke as HairStroke
 from .cutouts._framing import frame_of as frame_of

@@ -5,7 +5,8 @@ To add one, give it a name in `Kind`, a row in `EXPORTS`, and a function in _wri
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Collection
 from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 from functools import partial
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING
 
 import gpucore
 from kerf.pipeline import _writers as writers
-from kerf.pipeline._joint_files import CocoDataSet, JointTable
+from kerf.pipeline._joint_files import TOLERANCE, CocoDataSet, JointTable
 
 if TYPE_CHECKING:
     from kerf.pipeline._result import Result
@@ -32,6 +33,7 @@ class Kind(StrEnum):
     COCO_POLYGONS = "coco-polygons"
     YOLO = "yolo"
     LABELME = "labelme"
+    SURFACES = "surfaces"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Export:
         formats: Gives the suffixes that can hold it for one image, the best first, if that varies.
         on_request: Further suffixes, which it gets only if the user asks for that format.
         is_annotation: Whether it is for annotation tools, which know only flat pictures.
+        needs_volume: Whether only a volume has it.
         joint_file: The name and the maker of the one file into which the window exports a whole folder.
     """
 
@@ -55,7 +58,8 @@ class Export:
     formats: Callable[[gpucore.io.Image], tuple[str, ...]] | None = None
     on_request: tuple[str, ...] = ()
     is_annotation: bool = False
-    joint_file: tuple[str, Callable[[], CocoDataSet | JointTable]] | None = None
+    needs_volume: bool = False
+    joint_file: tuple[str, Callable[..., CocoDataSet | JointTable]] | None = None
 
     def suffixes_for(self, image: gpucore.io.Image) -> tuple[str, ...]:
         return self.formats(image) if self.formats else self.suffixes
@@ -71,7 +75,18 @@ class Export:
         """The suffix that was `asked` for, if this kind has that format. Otherwise the best for the image."""
         return asked if asked and self.takes(asked) else self.suffixes_for(image)[0]
 
+    def joint(self, options: writers.ExportOptions) -> CocoDataSet | JointTable | None:
+        """What gathers the images for its `joint_file`, if it has one."""
+        if self.joint_file is None:
+            return None
+        return self.joint_file[1](tolerance=options.tolerance) if self.is_annotation else self.joint_file[1]()
+
+    def describes(self, image: gpucore.io.Image) -> bool:
+        return "Z" in image.axes if self.needs_volume else not (self.is_annotation and image.is_stack)
+
     def check_describes(self, image: gpucore.io.Image, name: str) -> None:
+        if self.needs_volume and not self.describes(image):
+            raise gpucore.InputError(f"{name} is not a volume, so it has no surfaces. Write it as a mask.")
         if self.is_annotation and image.is_stack:
             raise gpucore.InputError(
                 f"{name} is a stack, and {self.title} files describe flat pictures. Write it as a mask."
@@ -79,14 +94,16 @@ class Export:
 
 
 def _label_formats(image: gpucore.io.Image) -> tuple[str, ...]:
-    if image.affine is not None:  # which only NIfTI keeps
-        return ".nii.gz", ".tif", ".npy"
-    return (".tif", ".ome.tif", ".nii.gz", ".npy") if image.is_stack else (".png", ".tif", ".npy")
+    if image.affine is not None:  # which only NIfTI and NRRD keep
+        return ".nii.gz", ".seg.nrrd", ".nrrd", ".tif", ".ome.zarr", ".npy"
+    if image.is_stack:
+        return ".tif", ".ome.tif", ".nii.gz", ".seg.nrrd", ".nrrd", ".ome.zarr", ".npy"
+    return ".png", ".tif", ".ome.zarr", ".npy"
 
 
 def _cutout_formats(image: gpucore.io.Image) -> tuple[str, ...]:
     if image.affine is not None:
-        return ".nii.gz", ".tif"
+        return ".nii.gz", ".nrrd", ".tif"
     is_plain = image.pixels.dtype.name in ("bool", "uint8", "uint16") and image.colors.shape[-1] in (1, 3)
     return (".png", ".jpg", ".tif", ".webp") if is_plain and not image.is_stack else (".tif",)
 
@@ -96,12 +113,15 @@ def _overlay_formats(image: gpucore.io.Image) -> tuple[str, ...]:
 
 
 def _coco(title: str, polygons: bool) -> Export:
-    write, joint_file = partial(writers.write_coco, polygons=polygons), partial(CocoDataSet, polygons)
+    write, joint_file = (
+        partial(writers.write_coco, polygons=polygons),
+        partial(CocoDataSet, polygons, tolerance=TOLERANCE),
+    )
     return Export(title, write, "_coco", (".json",), is_annotation=True, joint_file=("coco.json", joint_file))
 
 
 _IMAGES = ".png", ".tif", ".nii.gz"
-_LABELS = ".ome.tif", ".npy"
+_LABELS = ".ome.tif", ".nrrd", ".seg.nrrd", ".zarr", ".ome.zarr", ".npy"
 
 EXPORTS = {
     Kind.CUTOUT: Export(
@@ -110,7 +130,7 @@ EXPORTS = {
         "_cutout",
         _IMAGES,
         formats=_cutout_formats,
-        on_request=(".jpg", ".webp"),
+        on_request=(".jpg", ".webp", ".nrrd"),
     ),
     Kind.MASK: Export(
         "Mask", writers.write_mask, "_mask", _IMAGES, formats=_label_formats, on_request=_LABELS
@@ -134,8 +154,21 @@ EXPORTS = {
     # These two tools find an image's file by its bare stem.
     Kind.YOLO: Export("YOLO-seg", writers.write_yolo, "", (".txt",), is_annotation=True),
     Kind.LABELME: Export("LabelMe", writers.write_labelme, "", (".json",), is_annotation=True),
+    Kind.SURFACES: Export("STL Surfaces", writers.write_surfaces, "_surfaces", (".stl",), needs_volume=True),
 }
 COCO_KINDS = Kind.COCO, Kind.COCO_POLYGONS
+TRAINING_FOLDER = "yolo-dataset"  # A batch's further kind, and the folder that it fills.
+POLYGON_KINDS = Kind.COCO_POLYGONS, Kind.YOLO, Kind.LABELME
+
+
+def checked_tolerance(tolerance: float | None, kinds: Collection[Kind]) -> float:
+    if tolerance is None:
+        return TOLERANCE
+    if not 0 <= tolerance < math.inf:
+        raise gpucore.InputError(f"The tolerance is {tolerance}. Give a number of pixels, or 0 for none.")
+    if not set(kinds) & set(POLYGON_KINDS):
+        raise gpucore.InputError(f"--tolerance is for polygons: {', '.join(POLYGON_KINDS)}.")
+    return tolerance
 
 
 def export(path: Path, kind: Kind, result: Result, options: writers.ExportOptions) -> None:

@@ -79,12 +79,14 @@ class Result:
             return object_table(self.image, self.labels - 1, include_zero=True, backend="cpu")
         return object_table(self.image, self.labels, self.names, backend="cpu")
 
+    def palette(self) -> NDArray[np.uint8]:
+        if self.colors is not None:
+            return self.colors
+        numbers = range(1, min(len(self.names), _MOST_COLORS) + 2)
+        return np.array([[*bytes.fromhex(default_color(number)[1:])] for number in numbers], np.uint8)
+
     def overlay(self) -> gpucore.io.Image:
-        colors = self.colors
-        if colors is None:
-            numbers = range(1, min(len(self.names), _MOST_COLORS) + 2)
-            colors = np.array([[*bytes.fromhex(default_color(number)[1:])] for number in numbers], np.uint8)
-        return gpucore.io.overlay(self.image, self.visible_labels, colors)
+        return gpucore.io.overlay(self.image, self.visible_labels, self.palette())
 
 
 def numbers_in(labels: NDArray[Any]) -> list[int]:

@@ -46,14 +46,17 @@ def find_objects(
     elif is_saved:
         boxes = dict.fromkeys(number for number, name in enumerate(result.names, 1) if name)
     else:
-        _check_stated_size(job, result.image)
-        if prompts:
-            result, boxes, model = _cut(result, job, recipe, backend, notes)
-    doubts = assess(result.image.colors, result.labels, boxes, result.scores)
+        result, boxes, model = _cut(result, job, recipe, backend, notes)
+    doubts = assess(
+        result.image.cut_colors, result.labels, boxes, result.scores
+    )  # What people drew is not doubted.
+    boxes = dict(sorted((boxes | dict.fromkeys(result.drawn)).items()))
     doubt, reason = worst(doubts)
     width, height, slices = (*result.labels.shape[::-1], 1)[:3]
     numbers, note = result.labels[result.labels != 0], " ".join([*notes, reason]).rstrip()
     objects = len(np.unique(numbers)) if len(result.names) > 1 else min(numbers.size, 1)
+    if result.drawn:  # Some may be hidden by others.
+        objects = len({*pipeline.numbers_in(result.labels), *result.drawn})
     row = Row(job.name, "done", None, width, height, slices, objects, numbers.size, doubt, note)
     row = replace(row, model=model.name, model_device=model.device) if model else row
     return (
@@ -72,7 +75,10 @@ def thumbnail(result: Result) -> gpucore.io.Image:
         areas = np.count_nonzero(labels[:, step, step], axis=(1, 2))
         fullest = np.flatnonzero(areas == areas.max())
         chosen = (int(fullest[len(fullest) // 2]), step, step)
-    small = replace(image, pixels=image.pixels[chosen], axes=image.axes[labels.ndim - 2 :], icc_profile=None)
+    pixels = image.pixels[chosen]
+    if "pixels" in image.patient_details:  # A name may be burned into them, and the sheet gets passed round.
+        pixels = np.zeros_like(pixels)
+    small = replace(image, pixels=pixels, axes=image.axes[labels.ndim - 2 :], icc_profile=None)
     return replace(result, image=small, labels=labels[chosen]).overlay()
 
 
@@ -88,7 +94,9 @@ def _open_project(
 ) -> Result:
     """With its own mask if `is_saved`. Otherwise only its image is wanted."""
     path, project = job.image.path, load_project(job.image.path)
-    unused = [name for name in ("axes", "time") if getattr(recipe.reading, name) is not None]
+    unused = [
+        name for name in ("axes", "time", "series", "channels") if getattr(recipe.reading, name) is not None
+    ]
     if is_saved:
         defaults = asdict(gpucore.SegmentSettings())
         unused += [name for name, value in asdict(recipe.settings).items() if value != defaults[name]]
@@ -109,19 +117,23 @@ def _finish_project(path: Path, backend: gpucore.BackendName) -> NDArray[Any]:
 def _cut(
     opened: Result, job: Job, recipe: Recipe, backend: gpucore.BackendName, notes: list[str]
 ) -> tuple[Result, dict[int, pipeline.Box | None], gpucore.LoadedModel | None]:
-    """Also returns each object's box, unless it shares that with others, and the model that ran."""
-    image, rows = opened.image, job.image.prompts or ()
-    prompts = pipeline.merge_prompts(
-        image, rows, notes.append, prior_kind=recipe.prior_kind, prior_class=recipe.prior_class
-    )
-    wanted = job.model and job.model.narrowed(pipeline.uses_of(image.is_stack, prompts.marks))
-    model = _loaded(wanted, backend) if wanted else None
-    settings = replace(recipe.settings, model=model.name if model else None)
-    is_plain = not (image.is_stack or model) and prompts.prior is None and settings.method == "mincut"
-    call = solve_small if is_plain and math.prod(image.shape) <= _SMALL_PIXELS else solve
-    result = pipeline.solve(image, opened.image_path, prompts, settings, call, backend=backend)
-    boxes = dict.fromkeys(prompts.boxes) if prompts.share_a_box else prompts.boxes
-    return replace(result, find_image=opened.find_image), boxes, model
+    """Also returns the box of each object that was cut, unless others share it, and the model that ran."""
+    image, model = opened.image, None
+    boxes: dict[int, pipeline.Box | None] = {}
+
+    def cut(prompts: pipeline.MergedPrompts) -> Result:
+        nonlocal model
+        wanted = job.model and job.model.narrowed(pipeline.uses_of(image.is_stack, prompts.marks))
+        model = _loaded(wanted, backend) if wanted else None
+        settings = replace(recipe.settings, model=model.name if model else None)
+        is_plain = not (image.is_stack or model) and prompts.prior is None and settings.method == "mincut"
+        call = solve_small if is_plain and math.prod(image.shape) <= _SMALL_PIXELS else solve
+        boxes.update(dict.fromkeys(prompts.boxes) if prompts.share_a_box else prompts.boxes)
+        return pipeline.solve(image, opened.image_path, prompts, settings, call, backend=backend)
+
+    about_prior = {"prior_kind": recipe.prior_kind, "prior_class": recipe.prior_class}
+    result = pipeline.solve_listed(image, job.image, recipe.masks, notes.append, cut, **about_prior)
+    return replace(result, image_path=opened.image_path, find_image=opened.find_image), boxes, model
 
 
 @lru_cache(8)
@@ -138,18 +150,13 @@ def _loaded(model: pipeline.Model, backend: gpucore.BackendName) -> gpucore.Load
 def _regions(opened: Result, count: int, backend: gpucore.BackendName) -> Result:
     image, names = opened.image, [REGION_LABEL] * count
     regions = solve(
-        gpucore.superpixels, image.colors, count, spacing=image.grid_spacing, channel_axis=-1, backend=backend
+        gpucore.superpixels,
+        image.cut_colors,
+        count,
+        spacing=image.grid_spacing,
+        channel_axis=-1,
+        backend=backend,
     )
     return Result(
         image, opened.image_path, regions + 1, names, find_image=opened.find_image, are_regions=True
     )
-
-
-def _check_stated_size(job: Job, image: gpucore.io.Image) -> None:
-    stated, (height, width) = job.image.size, image.shape[-2:]
-    if stated is not None and stated != (width, height):
-        cause = "before it was turned upright" if stated == (height, width) else "at another size"
-        raise gpucore.InputError(
-            f"it is {width}x{height}, and its annotation says {stated[0]}x{stated[1]}. "
-            f"The boxes may have been drawn {cause}: correct them, and that size."
-        )

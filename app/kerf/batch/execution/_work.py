@@ -70,6 +70,7 @@ def _write(
         yolo_classes=job.yolo_classes,
         folder=(folder.path / job.stem).parent,
         cutout=recipe.cutout,
+        tolerance=recipe.tolerance,
     )
     with folder.drafting() as drafts:
         files, names = {}, {}
@@ -87,7 +88,7 @@ def _write(
             pipeline.export(files[name], Kind.LABELS, result, options)
         files[preview] = drafts / "thumbnail.jpg"
         gpucore.io.write_image(files[preview], thumbnail(result))
-        outputs, coco = {name: digest(draft) for name, draft in files.items()}, _coco(recipe, result)
+        outputs, coco = {name: digest(draft) for name, draft in files.items()}, _coco(job, recipe, result)
 
         earlier = old.earlier | old.outputs if (old := folder.read_record(job)) else {}
         for name, draft in files.items():
@@ -116,9 +117,9 @@ def _review(
     )
 
 
-def _coco(recipe: Recipe, result: pipeline.Result) -> list[dict[str, Any]]:
+def _coco(job: Job, recipe: Recipe, result: pipeline.Result) -> list[dict[str, Any]]:
     if not recipe.has_coco:
         return []
     places = {name: place for place, name in enumerate(result.names)}
-    objects = pipeline.coco_objects(result, places, Kind.COCO_POLYGONS in recipe.kinds)
-    return [{**one, "category_id": result.names[one["category_id"]]} for one in objects]
+    objects = pipeline.coco_objects(result, places, Kind.COCO_POLYGONS in recipe.kinds, recipe.tolerance)
+    return [*({**one, "category_id": result.names[one["category_id"]]} for one in objects), *job.image.crowds]

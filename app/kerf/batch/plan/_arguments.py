@@ -7,14 +7,15 @@ from typing import get_args
 from gpucore import BackendName, InputError, SegmentSettings
 from gpucore.io import PRIOR_KINDS
 from kerf.batch._job import Recipe
-from kerf.pipeline import COCO_KINDS, EXPORTS, Kind
+from kerf.pipeline import COCO_KINDS, EXPORTS, TRAINING_FOLDER, Kind, Masks
 
 
 def checked_kinds(kinds: str | Sequence[str]) -> tuple[Kind, ...]:
     """In a fixed order, with the mask or else the labels first: the report names the first."""
     chosen = [kinds] if isinstance(kinds, str) else list(kinds)
-    if not chosen or not set(chosen) <= set(Kind):
-        raise InputError(f"The outputs are {chosen}. Choose from {', '.join(Kind)}.")
+    if not chosen or not set(chosen) <= {*Kind, TRAINING_FOLDER}:
+        raise InputError(f"The outputs are {chosen}. Choose from {', '.join([*Kind, TRAINING_FOLDER])}.")
+    chosen = [Kind.YOLO if kind == TRAINING_FOLDER else kind for kind in chosen]
     if set(COCO_KINDS) <= set(chosen):
         raise InputError("coco and coco-polygons would share annotations.json. Choose one.")
     return tuple(sorted(map(Kind, set(chosen)), key=lambda one: (one != Kind.MASK, one != Kind.LABELS, one)))
@@ -46,6 +47,8 @@ def checked_spacing(spacing: float | Sequence[float] | None) -> tuple[float, ...
 
 def check_recipe(recipe: Recipe) -> None:
     recipe.cutout.check_applies(is_cutout=Kind.CUTOUT in recipe.kinds, is_soft=not recipe.hard_edges)
+    if recipe.masks not in get_args(Masks):
+        raise InputError(f"masks is {recipe.masks!r}. Choose from {', '.join(get_args(Masks))}.")
     if recipe.superpixels is not None and recipe.superpixels < 1:
         raise InputError(f"The number of superpixels is {recipe.superpixels}; it must be 1 or more.")
     if recipe.superpixels and Kind.CUTOUT in recipe.kinds:

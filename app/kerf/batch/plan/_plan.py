@@ -14,7 +14,18 @@ from kerf.batch._job import REGION_LABEL, Job, Recipe, prompt_files
 from kerf.batch.plan._names import Guard, folded, output_stems, relative_names, summary_names
 from kerf.batch.store._folder import OutputFolder
 from kerf.document import is_project, load_project, result_of, stem_of
-from kerf.pipeline import EXPORTS, STACK_SUFFIXES, YOLO_CLASSES, Kind, Mark, Use, add_yolo_classes, uses_of
+from kerf.pipeline import (
+    EXPORTS,
+    YOLO_CLASSES,
+    Kind,
+    Use,
+    add_yolo_classes,
+    as_asked,
+    marks_on,
+    uses_of,
+)
+
+_CROWD_NOTE = "is a crowd, or a region to ignore."
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,8 @@ class Plan:
 def make_plan(listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolder) -> Plan:
     images = [image.path for image in listed.images]
     marks = (path for image in listed.images for path in prompt_files(image))
+    for image in filter(gpucore.io.is_image_folder, {folder.path, *folder.path.parents}.intersection(images)):
+        raise gpucore.InputError(f"{image} is one image. Put the outputs outside it.")
     guard = Guard(folder.path, [*listed.files, *images, *marks])
     for name in (*_run_files(recipe, folder.shard), *(f"{state}/any" for state in folder.state_folders)):
         if objection := guard.objection(name):
@@ -45,23 +58,26 @@ def make_plan(listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolde
     jobs = []
     for position, (image, name, stem) in enumerate(zip(listed.images, names, stems, strict=True), 1):
         if recipe.superpixels:
-            image = replace(image, prompts=(), problem=None, notes=())
+            image = replace(image, prompts=(), problem=None, notes=(), crowds=())
+        image = _with_crowds(as_asked(image, recipe.masks), recipe)
         objections = (guard.objection(stem + ending) for ending in endings)
         problem = image.problem or next(filter(None, objections), None)
         jobs.append(Job(replace(image, problem=problem, id=image.id if has_ids else position), name, stem))
     if Kind.YOLO in recipe.kinds:
         jobs = _with_yolo_stems(jobs, guard)
-    return Plan(jobs, {1: REGION_LABEL} if recipe.superpixels else listed.classes, guard)
+    named = {crowd["category_id"] for job in jobs for crowd in job.image.crowds} - {*listed.classes.values()}
+    classes = {**listed.classes, **dict(enumerate(sorted(named), max(listed.classes, default=0) + 1))}
+    return Plan(jobs, {1: REGION_LABEL} if recipe.superpixels else classes, guard)
 
 
 def possible_uses(job: Job, recipe: Recipe) -> set[Use]:
     """What a model could be asked for, as far as that shows before any file is read."""
     if job.image.problem or recipe.settings.method != "mincut":
         return set()
-    prompts, path = job.image.prompts or (), job.image.path
-    fields: dict[Mark, str] = {"box": "box", "click": "points", "strokes": "foreground"}
-    marks = [mark for mark, field in fields.items() if any(getattr(prompt, field) for prompt in prompts)]
-    may_be_stack = is_project(path) or gpucore.io.image_suffix(path) in STACK_SUFFIXES
+    marks, path = marks_on([one for one in job.image.prompts or () if not one.outline]), job.image.path
+    may_be_stack = False
+    with suppress(OSError):  # Its worker reports that.
+        may_be_stack = is_project(path) or gpucore.io.may_be_stack(path)
     return uses_of(False, marks) | uses_of(may_be_stack, marks)
 
 
@@ -74,6 +90,15 @@ def with_yolo_classes(
         replace(job, yolo_classes={name: numbers.get(name, 0) for name in job.labels or [REGION_LABEL]})
         for job in jobs
     ]
+
+
+def _with_crowds(image: gpucore.io.PromptedImage, recipe: Recipe) -> gpucore.io.PromptedImage:
+    """Only COCO can hold them. They are never cut, so they go with the outlines that are not redone."""
+    if not image.crowds:
+        return image
+    if not recipe.has_coco or recipe.masks == "redo":
+        return replace(image, crowds=())
+    return replace(image, notes=tuple(note for note in image.notes if not note.endswith(_CROWD_NOTE)))
 
 
 def _with_yolo_stems(jobs: list[Job], guard: Guard) -> list[Job]:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import gpucore
@@ -21,16 +22,20 @@ _NEVER_IMAGES = re.compile(
 )
 _OTHER_IMAGES = re.compile(
     r"\.(cr[23]|nef|arw|dng|ra[fw]|orf|rw2|psd|xcf|exr|hdr|jxl|tga|ico|svg|eps|pdf"
-    r"|dcm|dicom|nrrd|nhdr|mh[ad]|img|mgz|mrc|czi|nd2|lif|lsm|svs|ndpi|fits?|h5|npz|mat|mp4|mov|avi)"
+    r"|img|mgz|mrc|czi|nd2|lif|lsm|svs|ndpi|fits?|npz|mat|mp4|mov|avi)"
 )
 _SNIFFED_BYTES = 512
 _UNKNOWN = "its name does not end as that of an image that Kerf reads. Convert it to PNG, TIFF or NIfTI."
+_DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+_LOOSE_DICOM = "this DICOM file is no image by itself. Give each series a folder, and name the one above."
 
 
 def read_folder(
     folder: Path, annotations: Path | None, output: Path, encoding: str | None
 ) -> tuple[gpucore.io.PromptList, list[Row]]:
     skipped: dict[Path, str] = {}
+    if gpucore.io.image_suffix(folder) and gpucore.io.is_image_folder(folder):
+        raise gpucore.InputError(f"{folder} is one image. Name the folder above, or use `kerf segment`.")
     files = list(_walk(folder, skipped))
     if not files and not skipped:
         problem = f"{folder} holds no images and no projects."
@@ -62,6 +67,10 @@ def read_folder(
     for image in images:
         for path in (image.path, *prompt_files(image)):
             skipped.pop(path, None)
+    if skipped:  # A header may have its pixels in another file.
+        for header in (file for file in files if file.suffix.lower() in (".mhd", ".nhdr")):
+            for path in gpucore.io.image_files(header)[1:]:
+                skipped.pop(path, None)
     rows = [
         Row(path.relative_to(folder).as_posix(), "skipped", note=skipped[path]) for path in sorted(skipped)
     ]
@@ -73,7 +82,10 @@ def read_folder(
 
 
 def _walk(folder: Path, skipped: dict[Path, str]) -> Iterator[Path]:
-    """Images and projects, in a fixed order. Hidden folders and the outputs of batches are left out."""
+    """Images and projects, in a fixed order. Hidden folders and the outputs of batches are left out.
+
+    A DICOM series or a Zarr store is one image, and is not entered.
+    """
 
     def unreadable(error: OSError) -> None:
         skipped[Path(error.filename)] = f"the folder cannot be read: {error.strerror}."
@@ -85,16 +97,27 @@ def _walk(folder: Path, skipped: dict[Path, str]) -> Iterator[Path]:
             subfolders.clear()
             continue
         seen.add(here.resolve())
-        subfolders[:] = sorted(subfolder for subfolder in subfolders if subfolder[0] != ".")
-        for path in (here / file for file in sorted(files) if not file.startswith("._")):  # macOS's metadata
-            is_known = gpucore.io.image_suffix(path) or is_project(path)
+        visible = sorted(subfolder for subfolder in subfolders if subfolder[0] != ".")
+        subfolders[:] = [one for one in visible if not gpucore.io.is_image_folder(here / one)]
+        found = [here / one for one in {*visible} - {*subfolders}]
+        whole = cache(partial(_whole_images, here))  # Asked only about odd files, since it reads them.
+        for path in (here / file for file in files if not file.startswith("._")):  # macOS's metadata
+            suffix = gpucore.io.image_suffix(path)
             if path.name[0] == ".":
-                if is_known:
+                if suffix or is_project(path):
                     skipped[path] = "it is a hidden file."
-            elif is_known:
-                yield path
-            elif _could_be_image(path):
-                skipped[path] = _UNKNOWN
+            elif (suffix and suffix not in _DICOM_SUFFIXES) or is_project(path):
+                found.append(path)
+            elif suffix or _could_be_image(path):
+                if path in whole():
+                    found.append(path)
+                else:
+                    skipped[path] = _LOOSE_DICOM if gpucore.io.may_be_stack(path) else _UNKNOWN
+        yield from sorted(found, key=lambda path: path.name)
+
+
+def _whole_images(folder: Path) -> set[Path]:
+    return set(gpucore.io.images_in(folder))
 
 
 def _could_be_image(path: Path) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import gpucore
+from kerf import pipeline
 from kerf.batch._job import Job, Recipe, Row
 from kerf.batch.plan._names import summary_names
 from kerf.batch.report._sheet import write_sheet
@@ -54,6 +55,23 @@ def write_summaries(
     for note in (*notes, *_first_few(noted, report), *_first_few(skipped, report)):
         logging.getLogger("kerf").warning(note)
     return folder.path / report, folder.path / sheet
+
+
+def write_for_training(folder: OutputFolder, jobs: Sequence[Job], rows: Sequence[Row], tally: Tally) -> None:
+    """Copies the images that are done, with their YOLO files. One with no objects is a negative."""
+
+    def images() -> Iterator[tuple[Path, str, bytes]]:
+        for job, row in zip(jobs, rows, strict=False):
+            tally.check_cancel()
+            if row.status == "done" and (record := folder.read_record(job)):
+                image = job.image.path.with_name([*record.images][-1])  # A project comes before its image.
+                if not image.is_file():
+                    logging.getLogger("kerf").warning(f"{job.name} is not trained on: {image} is missing.")
+                    continue
+                yield image, record.file_name, (folder.path / f"{job.yolo_stem or job.stem}.txt").read_bytes()
+
+    names = gpucore.io.read_class_names(folder.path / pipeline.YOLO_CLASSES)
+    pipeline.write_training_folder(folder.path / pipeline.TRAINING_FOLDER, images(), [*names.values()])
 
 
 def _first_few(notes: list[str], report: str, most: int = 5) -> list[str]:

@@ -63,6 +63,8 @@ class OutputFolder:
         target = self.path / name
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
+            if target.suffix == ".zarr" and target.is_dir():  # Kerf's own store goes with the drafts.
+                target.replace(draft.with_name(f"{draft.name}.old"))
             draft.replace(target)
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(target)) from None
@@ -76,7 +78,8 @@ class OutputFolder:
     def set_aside(self, name: str, reason: str) -> list[str]:
         """Returns a note, if there was a file at `name` to move."""
         target = self.path / name
-        if not os.path.lexists(target) or (target.is_dir() and not target.is_symlink()):
+        holds_others = target.is_dir() and not target.is_symlink() and target.suffix != ".zarr"
+        if holds_others or not os.path.lexists(target):
             return []
         places = (f"{REPLACED_FOLDER}/{number}/{name}" for number in count(1))
         place = next(place for place in places if not os.path.lexists(self.path / place))

@@ -75,6 +75,7 @@ def fingerprint(job: Job, recipe: Recipe, output: Path) -> str:
     # A LabelMe file holds the way to its image.
     way = Kind.LABELME in recipe.kinds and relative_path((output / job.stem).parent, job.image.path)
     facts = [job.name, job.image.size, prompts, job.yolo_classes, job.yolo_stem, way, recipe, job.model]
+    facts += job.image.crowds
     return text_digest(msgspec.to_builtins(facts, enc_hook=lambda one: files.get(one) or str(one)))
 
 

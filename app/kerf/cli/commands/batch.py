@@ -26,12 +26,12 @@ from kerf.cli._options import (
     PRIOR_KIND,
     with_unit,
 )
-from kerf.cli._output_options import CUTOUT
+from kerf.cli._output_options import CUTOUT, MASKS, TOLERANCE
 from kerf.cli._progress import progress_display
 from kerf.cli._report import DONE, FAILED, Report, model_fields
-from kerf.pipeline import Kind, asked_model, ran_on
+from kerf.pipeline import TRAINING_FOLDER, Kind, asked_model, ran_on
 
-_KINDS = tuple(kind.value for kind in Kind)
+_KINDS = (*(kind.value for kind in Kind), TRAINING_FOLDER)
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -53,11 +53,12 @@ def _shard(text: str) -> tuple[int, int]:
         multiple=True,
     ),
     Option("--format NAME", str, "of the outputs that have it, as in jpg, webp or tif (default: png)"),
+    TOLERANCE,
     Option("--images FOLDER", Path, "where the images are, if elsewhere"),
     Option("--superpixels N", int, "divide each image into N regions instead"),
     MODEL,
     CUTOUT,
-    Section("prompts", "Reading the prompts", DECIMAL, ENCODING, PRIOR_KIND, PRIOR_CLASS),
+    Section("prompts", "Reading the prompts", MASKS, DECIMAL, ENCODING, PRIOR_KIND, PRIOR_CLASS),
     CUT,
     IMAGE_READING,
     Section(

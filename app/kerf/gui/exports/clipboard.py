@@ -1,5 +1,7 @@
 """Copies the cut-out as it is shown: of a volume, that of the slice in view."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QGuiApplication, QImage
@@ -7,8 +9,9 @@ from PySide6.QtGui import QGuiApplication, QImage
 import gpucore
 from kerf.document import Contrast, Labels, to_display, visible_channels
 from kerf.gui.canvas.photo import as_qimage
+from kerf.gui.exports.single import export_options
 from kerf.gui.workspace import Workspace
-from kerf.pipeline import cutout
+from kerf.pipeline import Edge, ExportOptions, cutout, framed
 
 
 def copy_cutout(workspace: Workspace) -> None:
@@ -18,11 +21,12 @@ def copy_cutout(workspace: Workspace) -> None:
     def render() -> None:
         picture, labels = section.picture_of(document.image), section.of(document.labels).copy()
         labels, contrast = document.metadata.visible_only(labels), workspace.contrast.value
-        is_soft = workspace.preferences.soft_edges.value and not document.image.is_stack
+        options, edge = export_options(workspace), document.metadata.edge
+        options = replace(options, soft_edges=options.soft_edges and not document.image.is_stack)
         if labels.any():
             strokes = section.of(document.strokes).copy()
             workspace.disk.submit(
-                lambda: _trimmed(picture, labels, strokes, contrast, is_soft), offer, workspace.report
+                lambda: _trimmed(picture, labels, strokes, contrast, edge, options), offer, workspace.report
             )
         else:
             workspace.noticed.emit("Nothing is cut out here yet. Draw a box or some strokes first.")
@@ -39,12 +43,13 @@ def _trimmed(
     labels: Labels,
     strokes: NDArray[np.int16],
     contrast: Contrast | None,
-    is_soft: bool,
+    edge: Edge,
+    options: ExportOptions,
 ) -> QImage:
     shown = to_display(visible_channels(image), contrast)
     colored = shown.repeat(3, axis=2) if shown.shape[2] == 1 else shown
     picture = gpucore.io.Image(colored, "YXC", has_alpha=image.has_alpha)
-    pixels = cutout(picture, labels, soft=is_soft, foreground=strokes > 0, background=strokes < 0).pixels
-    kept = (pixels[..., -1] != 0) | (labels != 0)
-    rows, columns = np.flatnonzero(kept.any(axis=1)), np.flatnonzero(kept.any(axis=0))
-    return as_qimage(pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
+    picture = cutout(
+        picture, labels, soft=options.soft_edges, foreground=strokes > 0, background=strokes < 0, edge=edge
+    )
+    return as_qimage(framed(picture, replace(options.cutout, crop=True)).pixels)

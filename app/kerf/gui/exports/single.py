@@ -1,6 +1,7 @@
 """Exports a result of the open image."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
@@ -9,7 +10,7 @@ import gpucore
 from kerf.document import is_project, result_of, stem_of
 from kerf.gui.dialogs import ask_to_save, filters_for
 from kerf.gui.workspace import Workspace
-from kerf.pipeline import EXPORTS, ExportOptions, Kind, export
+from kerf.pipeline import EXPORTS, TOLERANCE, CutoutOptions, ExportOptions, Kind, export, is_picture
 
 
 def export_result(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
@@ -25,8 +26,9 @@ def export_result(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
                 workspace.report(error)
 
         def write(encoding: str | None) -> None:
-            options = ExportOptions(workspace.preferences.soft_edges.value, encoding=encoding)
-            write_export(workspace, path, lambda path: export(path, kind, result, options), fail)
+            options = replace(export_options(workspace), encoding=encoding)
+            remark = _remark(options.cutout) if kind == Kind.CUTOUT else ""
+            write_export(workspace, path, lambda path: export(path, kind, result, options), fail, remark)
 
         result = result_of(workspace.current, workspace.opener.path, workspace.current.labels.copy())
         write(None)
@@ -34,6 +36,24 @@ def export_result(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
     if path is not None:
         workspace.announced.emit(f"{path.name} will be exported when the cut is finished.")
         workspace.when_solved(lambda: begin(path))
+
+
+def export_options(workspace: Workspace) -> ExportOptions:
+    """As the user has set them. Only a picture has the controls for a crop and a colour."""
+    preferences = workspace.preferences
+    is_shown = workspace.document is not None and is_picture(workspace.document.image)
+    color = preferences.export_on_color.value and preferences.cutout_color.value
+    cutout = CutoutOptions(
+        padding=f"{preferences.padding_percent.value}%" if is_shown and preferences.crop.value else None,
+        background_color=color if is_shown and color else None,
+    )
+    tolerance = 0 if preferences.exact_polygons.value else TOLERANCE
+    return ExportOptions(preferences.soft_edges.value, cutout=cutout, tolerance=tolerance)
+
+
+def _remark(options: CutoutOptions) -> str:
+    """Their controls are out of sight in the other views."""
+    return ", cropped" * options.is_cropped + ", on a colour" * bool(options.background_color)
 
 
 def ask_where_to_export(
@@ -60,9 +80,11 @@ def write_export(
     path: Path,
     write: Callable[[Path], object],
     fail: Callable[[BaseException], None] | None = None,
+    remark: str = "",
 ) -> None:
     workspace.announced.emit(f"Exporting {path.name}…")
-    done = f"Exported {path.name} to {path.parent}"  # The name comes first: a narrow window cuts the end off.
+    # The name comes first: a narrow window cuts the end off.
+    done = f"Exported {path.name}{remark and remark + ','} to {path.parent}"
     workspace.disk.submit(
         lambda: write(path), lambda _: workspace.announced.emit(done), fail or workspace.report
     )

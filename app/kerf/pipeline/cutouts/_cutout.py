@@ -33,7 +33,7 @@ def cutout(
     background. It is opaque under `foreground` strokes, and clear under `background` ones, except where
     `edge` has hair. Any other image keeps exactly the labelled pixels.
     """
-    if not (soft and _is_picture(image)):
+    if not (soft and is_picture(image)):
         return gpucore.io.cutout(image, labels)
     edge = edge or Edge()
     matte = gpucore.matte(
@@ -49,10 +49,11 @@ def cutout(
     return replace(image, pixels=_with_alpha(image, matte), axes="YXC", has_alpha=True)
 
 
-def _is_picture(image: gpucore.io.Image) -> bool:
+def is_picture(image: gpucore.io.Image) -> bool:
+    """Whether it can have soft edges."""
     dtype = image.pixels.dtype
     has_shades = dtype.kind == "f" or (dtype.kind in "iu" and dtype.itemsize <= _MOST_INTEGER_BYTES)
-    return has_shades and not image.is_stack and image.colors.shape[-1] in _PICTURE_CHANNELS
+    return has_shades and not image.is_stack and image.channel_count in _PICTURE_CHANNELS
 
 
 def _with_alpha(image: gpucore.io.Image, matte: gpucore.Matte) -> NDArray[Any]:

@@ -49,10 +49,10 @@ def _cropped(cutout: gpucore.io.Image, frame: Frame) -> gpucore.io.Image:
     else:
         pixels = np.pad(pixels, [*np.abs(np.subtract(frame, inside)).tolist(), (0, 0)])
     if cutout.affine is None:
-        return replace(cutout, pixels=pixels)
+        return replace(cutout, pixels=pixels, origin=None)
     shift = np.eye(4)
     shift[: len(frame), 3] = [start for start, _ in reversed(frame)]
-    return replace(cutout, pixels=pixels, affine=cutout.affine @ shift, nifti_header=None)
+    return replace(cutout, pixels=pixels, affine=cutout.affine @ shift, nifti_header=None, origin=None)
 
 
 def _on_color(cutout: gpucore.io.Image, color: Color) -> gpucore.io.Image:

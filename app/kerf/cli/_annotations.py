@@ -1,0 +1,81 @@
+"""`kerf segment --annotations`: one image's objects from a file, as a batch would take them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import gpucore
+from kerf import pipeline
+from kerf.cli._command import INPUT, Option, Section
+from kerf.cli._messages import say
+from kerf.cli._output_options import MASKS
+
+ANNOTATIONS = Section(
+    "annotated",
+    "Objects from an annotation file",
+    Option("--annotations FILE", INPUT, "COCO, LabelMe, Pascal VOC or YOLO, in place of other prompts"),
+    MASKS,
+)
+
+
+def check_annotated(annotated: dict[str, Any], prompts: dict[str, Any]) -> None:
+    if annotated and "annotations" not in annotated:
+        raise click.UsageError("--masks is for the outlines of a file. Name it with --annotations")
+    for name in (name for name, value in prompts.items() if annotated and value is not False):
+        raise click.UsageError(f"--annotations cannot go with --{name.replace('_', '-')}")
+
+
+def from_annotations(
+    path: Path,
+    image: gpucore.io.Image,
+    cut: Callable[[pipeline.MergedPrompts], tuple[pipeline.Result, pipeline.Model | None]],
+    encoding: str | None,
+    yolo_classes: Path | None,
+    annotations: Path,
+    masks: pipeline.Masks = "keep",
+) -> tuple[pipeline.Result, pipeline.Model | None]:
+    """The file's classes are added to `yolo_classes`, if it is given, so that they keep their order."""
+    from dataclasses import replace
+
+    listed, model = _read(annotations, encoding), None
+    entry = _entry_of(path, listed, annotations)
+    if entry.problem or entry.prompts is None:
+        raise gpucore.InputError(entry.problem or f"{annotations} cannot be read.")
+    for note in entry.notes:
+        say(note)
+
+    def cut_and_note_model(prompts: pipeline.MergedPrompts) -> pipeline.Result:
+        nonlocal model
+        result, model = cut(prompts)
+        return result
+
+    entry = pipeline.as_asked(replace(entry, path=path), masks)
+    result = pipeline.solve_listed(image, entry, masks, say, cut_and_note_model)
+    if yolo_classes:
+        pipeline.add_yolo_classes(yolo_classes.parent, listed.classes.values(), encoding)
+    return result, model
+
+
+def _read(file: Path, encoding: str | None) -> gpucore.io.PromptList:
+    if file.suffix.lower() != ".txt" or not file.is_file():
+        return gpucore.io.read_prompts(file, encoding=encoding)
+    listed = gpucore.io.find_prompts([file.with_suffix(".png")], file.parent, file.parent, encoding=encoding)
+    if listed.files[0].name != file.name:
+        raise gpucore.InputError(f"{listed.files[0].name} stands in for {file}. Name that, or move it away.")
+    return listed
+
+
+def _entry_of(image: Path, listed: gpucore.io.PromptList, file: Path) -> gpucore.io.PromptedImage:
+    """By its place, or else by its name. A file that is about one image may call it anything."""
+    found = [one for one in listed.images if one.path.name == image.name]
+    found = [one for one in found if one.path.resolve() == image.resolve()] or found
+    if len(listed.images) == 1 and listed.images[0].id is None:
+        found = [*listed.images]
+    if len(found) != 1:
+        count = f"{len(found)} images" if found else "no image"
+        raise gpucore.InputError(f"{file} has {count} called {image.name}, and none at {image}.")
+    return found[0]
