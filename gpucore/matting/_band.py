@@ -19,6 +19,7 @@ _UNDER_HAIR_WEIGHT = 1e-4  # Such samples count only where hair covers all of a 
 
 
 def default_width(shape: tuple[int, ...]) -> int:
+    """What `matte` takes as `band` for an image of this (H, W)."""
     return max(round(_WIDTH_SHARE * math.sqrt(math.prod(shape))), LENS_BLUR)
 
 

@@ -39,6 +39,7 @@ def coco_masks(path):
 
 @pytest.mark.parametrize("kind", ["coco", "coco-polygons"])
 def test_coco_has_the_objects_under_their_names(named, scene, tmp_path, kind):
+    named.workspace.preferences.tolerance.set(0)
     assert named.export(f"export_{kind}", tmp_path / "out.json") == "scene_coco.json"
     expected = {("scene.png", "ball"): scene.disc, ("scene.png", "box"): scene.square}
     np.testing.assert_equal(coco_masks(tmp_path / "out.json"), expected)

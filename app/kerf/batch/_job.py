@@ -30,6 +30,7 @@ class Recipe:
     suffix: str | None = None  # of the outputs that have that format
     masks: Masks = "keep"
     tolerance: float = 0
+    split: bool = False
 
     @property
     def has_coco(self) -> bool:

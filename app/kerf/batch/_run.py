@@ -64,6 +64,7 @@ def run_batch(
     masks: Masks = "keep",
     prior_kind: gpucore.io.PriorKind | None = None,
     prior_class: int | None = None,
+    split: bool = False,
     settings: gpucore.SegmentSettings | None = None,
     model: str | os.PathLike[str] | None = None,
     superpixels: int | None = None,
@@ -110,6 +111,8 @@ def run_batch(
         image's edges, or "redo" them from their boxes.
     prior_kind, prior_class
         What every prior holds, and which of its classes is the object, as in `gpucore.io.read_prior`.
+    split
+        Split each prior's touching objects into instances, and refine each.
     model
         "auto", a name or a folder, as for `--model`; `settings.model` is the same. By default there is none.
     superpixels
@@ -163,6 +166,7 @@ def run_batch(
         cutout=CutoutOptions(edge_width, crop, padding, background_color),
         suffix=_arguments.checked_suffix(format, kinds),
         masks=masks,
+        split=split,
         tolerance=checked_tolerance(tolerance, kinds),
     )
     _arguments.check_recipe(recipe)

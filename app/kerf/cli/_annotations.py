@@ -25,7 +25,7 @@ ANNOTATIONS = Section(
 def check_annotated(annotated: dict[str, Any], prompts: dict[str, Any]) -> None:
     if annotated and "annotations" not in annotated:
         raise click.UsageError("--masks is for the outlines of a file. Name it with --annotations")
-    for name in (name for name, value in prompts.items() if annotated and value is not False):
+    for name in prompts if annotated else ():
         raise click.UsageError(f"--annotations cannot go with --{name.replace('_', '-')}")
 
 

@@ -30,7 +30,7 @@ def check_table_name(table: Path) -> None:
 
 def _check_output(output: Path, inputs: Sequence[Path]) -> None:
     target = output.resolve()
-    if output.is_dir() and output.suffix.lower() != ".zarr":  # Its writer replaces only a store of its own.
+    if output.is_dir() and not gpucore.io.is_zarr_output(output):  # Its writer replaces only its own.
         raise gpucore.InputError(f"{output} is a folder. Give the output a file name.")
     for source in inputs:
         if target == source.resolve() or (target.exists() and source.exists() and target.samefile(source)):

@@ -86,7 +86,7 @@ class Export:
 
     def check_describes(self, image: gpucore.io.Image, name: str) -> None:
         if self.needs_volume and not self.describes(image):
-            raise gpucore.InputError(f"{name} is not a volume, so it has no surfaces. Write it as a mask.")
+            raise gpucore.InputError(f"{name} is no volume, so it has no surfaces. Write it as a mask.")
         if self.is_annotation and image.is_stack:
             raise gpucore.InputError(
                 f"{name} is a stack, and {self.title} files describe flat pictures. Write it as a mask."
@@ -173,7 +173,8 @@ def checked_tolerance(tolerance: float | None, kinds: Collection[Kind]) -> float
 
 def export(path: Path, kind: Kind, result: Result, options: writers.ExportOptions) -> None:
     """Write `result` to `path`, whose suffix gives the format."""
-    chosen = EXPORTS[kind]
+    is_mesh = kind in (Kind.MASK, Kind.LABELS) and path.suffix.lower() == ".stl"
+    chosen = EXPORTS[Kind.SURFACES if is_mesh else kind]
     chosen.check_describes(result.image, result.image_path.name)
     if chosen.is_annotation and path.suffix.lower() not in chosen.suffixes:
         raise gpucore.InputError(f"{path}: the name of a {kind} file must end in {chosen.suffixes[0]}.")

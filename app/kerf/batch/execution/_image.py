@@ -131,7 +131,7 @@ def _cut(
         boxes.update(dict.fromkeys(prompts.boxes) if prompts.share_a_box else prompts.boxes)
         return pipeline.solve(image, opened.image_path, prompts, settings, call, backend=backend)
 
-    about_prior = {"prior_kind": recipe.prior_kind, "prior_class": recipe.prior_class}
+    about_prior = {"prior_kind": recipe.prior_kind, "prior_class": recipe.prior_class, "split": recipe.split}
     result = pipeline.solve_listed(image, job.image, recipe.masks, notes.append, cut, **about_prior)
     return replace(result, image_path=opened.image_path, find_image=opened.find_image), boxes, model
 

@@ -84,22 +84,24 @@ def read_folder(
 def _walk(folder: Path, skipped: dict[Path, str]) -> Iterator[Path]:
     """Images and projects, in a fixed order. Hidden folders and the outputs of batches are left out.
 
-    A DICOM series or a Zarr store is one image, and is not entered.
+    A DICOM series or a Zarr store is one image.
     """
 
     def unreadable(error: OSError) -> None:
         skipped[Path(error.filename)] = f"the folder cannot be read: {error.strerror}."
 
     seen = set()
+    series: set[Path] = set()
     for name, subfolders, files in os.walk(folder, onerror=unreadable, followlinks=True):
         here = Path(name)
         if here.resolve() in seen or (here != folder and STATE_FOLDER in subfolders):
             subfolders.clear()
             continue
         seen.add(here.resolve())
-        visible = sorted(subfolder for subfolder in subfolders if subfolder[0] != ".")
-        subfolders[:] = [one for one in visible if not gpucore.io.is_image_folder(here / one)]
-        found = [here / one for one in {*visible} - {*subfolders}]
+        subfolders[:] = sorted(subfolder for subfolder in subfolders if subfolder[0] != ".")
+        found = [here / one for one in subfolders if gpucore.io.is_image_folder(here / one)]
+        series.update(filter(_holds_slices, found))  # Other images may lie among those.
+        subfolders[:] = [one for one in subfolders if here / one in series or here / one not in found]
         whole = cache(partial(_whole_images, here))  # Asked only about odd files, since it reads them.
         for path in (here / file for file in files if not file.startswith("._")):  # macOS's metadata
             suffix = gpucore.io.image_suffix(path)
@@ -111,9 +113,17 @@ def _walk(folder: Path, skipped: dict[Path, str]) -> Iterator[Path]:
             elif suffix or _could_be_image(path):
                 if path in whole():
                     found.append(path)
-                else:
-                    skipped[path] = _LOOSE_DICOM if gpucore.io.may_be_stack(path) else _UNKNOWN
+                elif not gpucore.io.may_be_stack(path):
+                    skipped[path] = _UNKNOWN
+                elif here not in series:
+                    skipped[path] = _LOOSE_DICOM
         yield from sorted(found, key=lambda path: path.name)
+
+
+def _holds_slices(image: Path) -> bool:
+    """As a DICOM series does. A Zarr store, or a disc, has its parts in subfolders."""
+    is_store = any((image / name).exists() for name in ("zarr.json", ".zgroup", ".zarray", ".zattrs"))
+    return not (is_store or (image / "DICOMDIR").exists())
 
 
 def _whole_images(folder: Path) -> set[Path]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import gpucore
-from kerf.cli._command import Option, Section, argument, command
+from kerf.cli._command import Flag, Option, Section, argument, command
 from kerf.cli._options import (
     CUT,
     DECIMAL,
@@ -58,7 +58,16 @@ def _shard(text: str) -> tuple[int, int]:
     Option("--superpixels N", int, "divide each image into N regions instead"),
     MODEL,
     CUTOUT,
-    Section("prompts", "Reading the prompts", MASKS, DECIMAL, ENCODING, PRIOR_KIND, PRIOR_CLASS),
+    Section(
+        "prompts",
+        "Reading the prompts",
+        MASKS,
+        DECIMAL,
+        ENCODING,
+        PRIOR_KIND,
+        PRIOR_CLASS,
+        Flag("--split", "split each prior's touching objects into instances, and refine each"),
+    ),
     CUT,
     IMAGE_READING,
     Section(

@@ -3,6 +3,8 @@
   kerf segment photo.jpg --as cutout
   kerf segment photo.jpg --point 300,250 -o cat.png
   kerf segment photo.jpg --box 120,40,520,460 --as cutout -o cat.png
+  kerf segment photo.jpg --as cutout --padding 10% --background-color white -o shop.jpg
+  kerf segment photo.jpg --annotations photo.json --masks refine -o labels.png
   kerf segment cells.tif --box 10,10,80,90 --box 70,40,160,130 -o labels.tif --table cells.csv
   kerf segment head.nii.gz --foreground inside.nii.gz --background outside.nii.gz -o brain.nii.gz
   kerf segment photo.jpg --prior probabilities.png -o mask.png
@@ -17,6 +19,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +27,11 @@ import click
 
 import gpucore
 from kerf import pipeline
+from kerf.cli._annotations import ANNOTATIONS, check_annotated, from_annotations
 from kerf.cli._command import INPUT, OUTPUT, TABLE, Option, argument, command
 from kerf.cli._messages import say
-from kerf.cli._options import CUT, ENCODING, HARD_EDGES, IMAGE_READING, MODEL, read_image_file
+from kerf.cli._options import CUT, ENCODING, IMAGE_READING, MODEL, read_image_file
+from kerf.cli._output_options import CUTOUT, TOLERANCE, export_options
 from kerf.cli._outputs import check_outputs, rehearse
 from kerf.cli._progress import progress_display
 from kerf.cli._prompt_options import PROMPTS, ask_for_prompts, read_prompts
@@ -46,9 +51,11 @@ _SAMPLES = {sample.name: sample for sample in SAMPLES}
     Option("--table CSV", TABLE, "write each object's size, centre and mean"),
     Option("--boxes CSV", INPUT, "boxes from a table with the columns x0,y0,x1,y1 and perhaps z0,z1"),
     MODEL,
-    HARD_EDGES,
+    TOLERANCE,
     ENCODING,
     PROMPTS,
+    ANNOTATIONS,
+    CUTOUT,
     IMAGE_READING,
     CUT,
     LARGE,
@@ -61,7 +68,8 @@ def segment(
     table: Path | None,
     boxes: Path | None,
     model: str | None,
-    hard_edges: bool,
+    tolerance: float | None,
+    cutout: dict[str, Any],
     encoding: str | None,
     backend: gpucore.BackendName,
     **sections: dict[str, Any],
@@ -71,6 +79,9 @@ def segment(
     if boxes:
         listed = _listed_boxes(boxes, sections["prompts"].get("decimal"), encoding)
         sections["prompts"]["box"] = (*sections["prompts"].get("box", ()), *listed)
+    sections["prompts"] = {name: value for name, value in sections["prompts"].items() if value is not False}
+    options, annotated = export_options(kind, cutout, tolerance, encoding), sections["annotated"]
+    check_annotated(annotated, sections["prompts"])
     if sample and not path:
         chosen = _SAMPLES[sample]
         own = {"box": chosen.box, "foreground": chosen.foreground, "background": chosen.background}
@@ -92,19 +103,26 @@ def segment(
         image = replace(image, zarr_format=sections["large"].get("zarr_format", image.zarr_format))
         output, settings = output or _output_beside(path, image), gpucore.SegmentSettings(**sections["cut"])
         scheduler = sections["large"].get("scheduler")
-        if marks := prompts_for_regions(path, image, output, kind, sections["prompts"], encoding, scheduler):
+        given = sections["prompts"]
+        if not annotated and (
+            marks := prompts_for_regions(path, image, output, kind, given, encoding, scheduler)
+        ):
             found, used = cut_regions(image, marks, settings, output, model, backend, scheduler)
             return _report_of_regions(output, kind, image, found, used)
         image = _loaded(path, image)
-        if is_cutout and not (sections["prompts"] or image.is_stack) and settings.method == "mincut":
-            _rehearse(path, image, output, kind)
+        if annotated:
+            _rehearse(path, image, output, kind, options)
+            cut = partial(_from_prompts, path, image, settings=settings, asked=model, backend=backend)
+            result, used = from_annotations(path, image, cut, encoding, classes, **annotated)
+        elif is_cutout and not (sections["prompts"] or image.is_stack) and settings.method == "mincut":
+            _rehearse(path, image, output, kind, options)
             result, used = _from_subject(path, image, settings, model, backend)
         else:
             prompts = read_prompts(path, image, encoding, **sections["prompts"])
-            _rehearse(path, image, output, kind)
+            _rehearse(path, image, output, kind, options)
             result, used = _from_prompts(path, image, prompts, settings, model, backend)
     with progress_display("writing") as progress:
-        options = pipeline.ExportOptions(not hard_edges, progress, encoding)
+        options = replace(options, progress=progress)
         pipeline.export(output, kind, result, options)
         if table:
             pipeline.export(table, pipeline.Kind.TABLE, result, options)
@@ -138,10 +156,12 @@ def _output_beside(path: Path, image: gpucore.io.Image) -> Path:
     return output
 
 
-def _rehearse(path: Path, image: gpucore.io.Image, output: Path, kind: pipeline.Kind) -> None:
+def _rehearse(
+    path: Path, image: gpucore.io.Image, output: Path, kind: pipeline.Kind, options: pipeline.ExportOptions
+) -> None:
     def write_trial(file: Path, corner: gpucore.io.Image, labels: Any) -> None:
         trial = pipeline.Result(corner, path, labels, ["object"])
-        pipeline.export(file, kind, trial, pipeline.ExportOptions(soft_edges=False))
+        pipeline.export(file, kind, trial, replace(options, soft_edges=False, encoding=None))
 
     rehearse(output, image, write_trial)
 

@@ -10,7 +10,7 @@ import gpucore
 from kerf.document import is_project, result_of, stem_of
 from kerf.gui.dialogs import ask_to_save, filters_for
 from kerf.gui.workspace import Workspace
-from kerf.pipeline import EXPORTS, TOLERANCE, CutoutOptions, ExportOptions, Kind, export, is_picture
+from kerf.pipeline import EXPORTS, CutoutOptions, ExportOptions, Kind, export, is_picture
 
 
 def export_result(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
@@ -47,8 +47,7 @@ def export_options(workspace: Workspace) -> ExportOptions:
         padding=f"{preferences.padding_percent.value}%" if is_shown and preferences.crop.value else None,
         background_color=color if is_shown and color else None,
     )
-    tolerance = 0 if preferences.exact_polygons.value else TOLERANCE
-    return ExportOptions(preferences.soft_edges.value, cutout=cutout, tolerance=tolerance)
+    return ExportOptions(preferences.soft_edges.value, cutout=cutout, tolerance=preferences.tolerance.value)
 
 
 def _remark(options: CutoutOptions) -> str:
