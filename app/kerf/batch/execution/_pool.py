@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import logging
 import os
+import pkgutil
 import signal
 import socket
 import threading
@@ -113,6 +114,7 @@ def cluster(address: str) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise gpucore.InputError(f"No scheduler answers at {address} ({error}).") from None
     with client:
+        _check_installed(client, address)
         threads = sum(client.nthreads().values())
         if not threads:
             logging.getLogger("kerf").warning(f"The scheduler at {address} has no workers yet. Waiting.")
@@ -122,6 +124,21 @@ def cluster(address: str) -> Iterator[Workers]:
             yield Workers(executor.submit, capacity, distributed.KilledWorker, client.run)
         finally:
             executor.shutdown(wait=False)
+
+
+def _check_installed(client: Any, address: str) -> None:
+    """The scheduler unpacks each job, so it needs Kerf as the workers do."""
+    for who, ask in (("The scheduler", client.run_on_scheduler), ("A worker of the scheduler", client.run)):
+        try:
+            answer = ask(pkgutil.resolve_name, "gpucore:__version__")
+        except ImportError as error:
+            raise gpucore.InputError(
+                f"{who} at {address} lacks Kerf ({error}). Install it there, with the extra cluster."
+            ) from None
+        if others := {*(answer.values() if isinstance(answer, dict) else [answer])} - {gpucore.__version__}:
+            raise gpucore.InputError(
+                f"{who} at {address} has Kerf {min(others)}. Install {gpucore.__version__} there, as here."
+            )
 
 
 def take_logged() -> list[logging.LogRecord]:

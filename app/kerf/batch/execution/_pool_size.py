@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -14,6 +15,7 @@ import psutil
 
 import gpucore
 
+_MOST_WORKERS_ON_WINDOWS = 60  # It waits on 63 handles at most, and a pool has three of its own.
 _MOST_WORKERS_PER_GPU = 16  # More would only wait for it.
 _WORKERS_TO_FILL_A_GPU = 8  # With fewer, its server is idle at times.
 _CORES_PER_CPU_SERVER = 2  # its own, and its worker's
@@ -76,6 +78,8 @@ class Machine:
             usual = min(cores // _CORES_PER_MODEL, _MOST_MODELS, memory // (each + _MODEL_BYTES))
         # With two a GPU, one reads or writes while the other's image is solved.
         workers = min(workers or max(usual, 2 * gpus, 1), len(images))
+        if sys.platform == "win32":
+            workers = min(workers, _MOST_WORKERS_ON_WINDOWS)
         if has_model and gpus:  # No CPU servers: a model's masks differ a little between devices.
             per_gpu = min(
                 _MOST_SERVERS_PER_GPU if self.gpu_bytes is None else self.gpu_bytes // _SERVER_GPU_BYTES,
