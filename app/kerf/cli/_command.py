@@ -16,6 +16,11 @@ from kerf.cli._outputs import check_outputs, check_table_name
 from kerf.cli._report import Report
 
 
+def _input_name(text: str) -> Path:
+    """An image may be the folder ".", and outputs are named after it."""
+    return Path(text).resolve() if Path(text).name in ("", "..") else Path(text)
+
+
 def _file_name(text: str) -> Path:
     if text.endswith(("/", os.sep)) and Path(text).suffix.lower() != ".zarr":  # `Path` would drop the slash.
         raise ValueError(f"{text} names a folder. Give the output a file name")
@@ -23,7 +28,7 @@ def _file_name(text: str) -> Path:
 
 
 # Types of parameters. Before a command runs, each OUTPUT and TABLE is checked against each INPUT.
-INPUT, OUTPUT, TABLE = map(click.types.convert_type, (Path, _file_name, _file_name))
+INPUT, OUTPUT, TABLE = map(click.types.convert_type, (_input_name, _file_name, _file_name))
 
 
 class Option(click.Option):

@@ -55,7 +55,7 @@ def superpixels(
     rehearse(output, image, write)
     with progress_display("merging regions") as progress:
         hierarchy = gpucore.SuperpixelHierarchy(
-            image.colors, spacing=image.grid_spacing, channel_axis=-1, **merging, progress=progress
+            image.cut_colors, spacing=image.grid_spacing, channel_axis=-1, **merging, progress=progress
         )
     labels = hierarchy.cut(count, threshold=threshold)
     count = int(labels.max()) + 1

@@ -21,6 +21,7 @@ from gpucore.runtime import InputError
 
 _Numbered: TypeAlias = dict[tuple[int, ...], Path]  # by the numbers in their names
 
+_BATCH_HINT = "For separate images, name one, or do them all with `kerf batch`."
 _NUMBER = re.compile("[0-9]+")
 _AXIS_WORDS = {"C": "c|ch|channel|w", "T": "t|time|frame|tp"}
 
@@ -30,7 +31,7 @@ def read_folder(request: Request) -> Decoded:
     if not sequences:
         raise InputError(
             "it is a folder, and holds neither DICOM files nor slices that are named alike but for a number. "
-            "Name an image, or do them all with `kerf batch`."
+            + _BATCH_HINT
         )
     choices = {name: f"{len(files)} files" for name, files in sequences.items() if len(sequences) > 1}
     name = request.choose_series(choices) if choices else next(iter(sequences))
@@ -47,7 +48,7 @@ def read_folder(request: Request) -> Decoded:
         if _form(other.image) != _form(one):
             raise InputError(
                 f"{paths[0].name} is {_form(one)}, and {path.name} is {_form(other.image)}, so they are not "
-                "slices of one volume. Name an image, or do them all with `kerf batch`."
+                f"slices of one volume. {_BATCH_HINT}"
             )
         values[index], lossy = other.image.pixels, lossy or other.lossy
 
@@ -73,14 +74,18 @@ def folder_files(folder: Path) -> list[Path]:
 
 
 def _sequences(folder: Path) -> dict[str, _Numbered]:
-    """By their name, with # for each number. A picture that is alone of its name is no slice."""
+    """By their name, with # for each number. A picture that is alone of its name is no slice.
+
+    Where most are alone, the others are alike by chance, as hashes can be.
+    """
     found: dict[str, _Numbered] = defaultdict(dict)
     with suppress(OSError):
         for path in sorted(folder.iterdir()):
             if path.name[0] != "." and (suffix := image_suffix(path)) and path.is_file():
                 stem = path.name[: -len(suffix)]
                 found[_NUMBER.sub("#", stem) + suffix][tuple(map(int, _NUMBER.findall(stem)))] = path
-    return {name: files for name, files in found.items() if len(files) > 1}
+    sequences = {name: files for name, files in found.items() if len(files) > 1}
+    return sequences if sum(map(len, sequences.values())) >= len(found) - len(sequences) else {}
 
 
 def _grid(
@@ -98,13 +103,14 @@ def _grid(
             if high - low != step and letter != "C":
                 raise InputError(
                     f"a slice is missing after {paths[column.index(low)].name}: the next has the number "
-                    f"{high}. If these are separate images, do them all with `kerf batch`."
+                    f"{high}. {_BATCH_HINT}"
                 )
         counts.append(len(values))
         letters += letter
     if math.prod(counts) != len(paths):
         raise InputError(
-            f"the numbers in the names {name} call for {math.prod(counts)} files, not {len(paths)}."
+            f"the numbers in the names {name} call for {math.prod(counts)} files, not {len(paths)}. "
+            + _BATCH_HINT
         )
     if len(set(letters)) < len(letters) and not axes:
         raise InputError(
@@ -118,7 +124,8 @@ def _read_slice(path: Path, request: Request) -> Decoded:
         try:
             entry = format_of_content(file.read(SIGNATURE_BYTES))
             file.seek(0)
-            decoded: Decoded = entry.module.read(file, Request(path, raw_values=request.raw_values))
+            with entry.needing_extra():
+                decoded: Decoded = entry.module.read(file, Request(path, raw_values=request.raw_values))
         except (OSError, ValueError) as error:  # which an `InputError` is
             raise InputError(f"the slice {path.name} cannot be read: {error}") from error
     # Each picture has a palette of its own. For labels, its indices are what counts.
