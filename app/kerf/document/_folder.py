@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import gpucore
-from kerf.document._source import PROJECT_SUFFIX, TIME_ENDING, is_project, stem_of, suffix_of
+from kerf.document._source import TIME_ENDING, is_project, stem_of
 
 # What the window adds to an image's name when it exports a picture.
 _EXPORT_ENDING = re.compile(r"_(mask|labels|cutout|overlay|superpixels|mean_colours|colours|linked)$")
@@ -12,9 +12,9 @@ _EXPORT_ENDING = re.compile(r"_(mask|labels|cutout|overlay|superpixels|mean_colo
 
 def first_file(path: Path) -> Path:
     """`path`, or if that is a folder its first image, or else its first project."""
-    if not path.is_dir():
+    if not path.is_dir() or gpucore.io.is_image_folder(path):
         return path
-    found = _listed(path, gpucore.io.IMAGE_SUFFIXES) or _listed(path, (PROJECT_SUFFIX,))
+    found = listed_images(path) or _projects(path)
     if not found:
         raise gpucore.InputError(f"{path} holds no images and no projects. Its subfolders are not searched.")
     return found[0]
@@ -22,22 +22,28 @@ def first_file(path: Path) -> Path:
 
 def files_beside(path: Path) -> list[Path]:
     """`path` and the files of its kind, images or projects, in the same folder."""
-    suffixes = (PROJECT_SUFFIX,) if is_project(path) else gpucore.io.IMAGE_SUFFIXES
-    return sorted({path, *_listed(path.parent, suffixes)}, key=natural_order)
+    listed = _projects(path.parent) if is_project(path) else listed_images(path.parent)
+    return sorted({path, *listed}, key=natural_order)
 
 
-def _listed(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    try:
-        paths = [path for path in folder.iterdir() if suffix_of(path) in suffixes and path.is_file()]
-    except OSError:
-        return []
-    names = {name for path in paths for name in (path.name, stem_of(path))}
+def listed_images(folder: Path) -> list[Path]:
+    """Without the masks and other pictures that were exported beside them."""
+    paths = gpucore.io.images_in(folder)
+    stems = list(map(stem_of, paths))
+    names = {*stems, *(path.name for path in paths)}
 
-    def is_export(path: Path) -> bool:
-        name, has_ending = _EXPORT_ENDING.subn("", stem_of(path))
+    def is_export(stem: str) -> bool:
+        name, has_ending = _EXPORT_ENDING.subn("", stem)
         return bool(has_ending) and (name in names or TIME_ENDING.sub("", name) in names)
 
-    return sorted((path for path in paths if path.name[0] != "." and not is_export(path)), key=natural_order)
+    return sorted(
+        (path for path, stem in zip(paths, stems, strict=True) if not is_export(stem)), key=natural_order
+    )
+
+
+def _projects(folder: Path) -> list[Path]:
+    found = (path for path in folder.glob("[!.]*") if is_project(path) and path.is_file())
+    return sorted(found, key=natural_order)
 
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:

@@ -6,6 +6,7 @@ from ._batch_output import is_batch_output as is_batch_output
 from ._batch_output import read_batch_output as read_batch_output
 from ._classes import YOLO_CLASSES as YOLO_CLASSES
 from ._classes import add_yolo_classes as add_yolo_classes
+from ._classes import data_set_lock as data_set_lock
 from ._classes import new_class_order as new_class_order
 from ._exports import COCO_KINDS as COCO_KINDS
 from ._exports import EXPORTS as EXPORTS

@@ -99,8 +99,9 @@ def _split_off_strokes(images: list[Path]) -> tuple[list[Path], dict[tuple[Path,
 
 
 def _bare(image: Path) -> Path:
-    """Without its suffix, which may be double, as in head.nii.gz."""
-    return image.parent / image.name[: -len(image_suffix(image) or image.suffix) or None]
+    """Without its suffix, which may be double, as in head.nii.gz. A DICOM name such as 1.2.840 has none."""
+    suffix = image_suffix(image) or ("" if image.suffix[1:].isdecimal() else image.suffix)
+    return image.parent / image.name[: -len(suffix) or None]
 
 
 def _mirrors(folder: Path) -> list[Path]:

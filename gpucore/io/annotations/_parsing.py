@@ -26,7 +26,7 @@ class Collector:
 
     def __init__(self) -> None:
         self.prompts: list[Prompt] = []
-        self._notes: list[str] = []
+        self.reasons: list[str] = []
         self._faults: list[Message] = []
 
     @contextmanager
@@ -36,15 +36,16 @@ class Collector:
             yield
         except _SHAPE_ERRORS as error:
             message = _explained(error, what, origin)
-            self._notes.append(f"Left out: {message}")
+            self.reasons.append(str(message))
             if not isinstance(error, NoObjectError):
                 self._faults.append(message)
 
     def image(self, path: Path, width: object = None, height: object = None) -> PromptedImage:
         """It has a problem if no annotation could be read, or if an option would settle one."""
         faults = [fault for fault in self._faults if fault.options or not self.prompts]
-        problem, notes = (faults[0], ()) if faults else (None, tuple(self._notes))
-        return PromptedImage(path, tuple(self.prompts), _stated_size(width, height), None, problem, notes)
+        notes = tuple(f"Left out: {reason}" for reason in self.reasons if not faults)
+        problem = faults[0] if faults else None
+        return PromptedImage(path, tuple(self.prompts), stated_size(width, height), None, problem, notes)
 
 
 def box_prompt(
@@ -122,7 +123,7 @@ def distinct_names(names: dict[int, str]) -> dict[int, str]:
     return {number: name for name, number in numbers.items()}
 
 
-def _stated_size(width: object, height: object) -> tuple[int, int] | None:
+def stated_size(width: object, height: object) -> tuple[int, int] | None:
     """Tools that do not know an image's size leave it out, or write 0."""
     try:
         size = int(float(str(width))), int(float(str(height)))

@@ -234,6 +234,7 @@ def write_coco(
     *,
     add_to: FilePath | None = None,
     drop: Collection[str] = (),
+    other_keys: Record | None = None,
 ) -> None:
     """Write a data set, atomically.
 
@@ -242,7 +243,8 @@ def write_coco(
 
     `add_to` is an earlier COCO file, which may be `path` itself or be missing. All of it is kept, but for
     images whose file name is in `images` or in `drop`. A file name or class name that it has keeps its id,
-    and a new one whose id is taken gets the next free one.
+    and a new one whose id is taken gets the next free one. Without `add_to`, `other_keys` are further keys of
+    the file, such as its `info`, or `categories` with more than a name.
 
     >>> import tempfile
     >>> image = {"id": 5, "file_name": "cat.jpg", "width": 3, "height": 1}
@@ -251,9 +253,9 @@ def write_coco(
     ...     json.loads(Path(folder, "cats.json").read_text())["annotations"][0]["image_id"]
     5
     """
-    rest: dict[str, Any] = {"info": {}, "licenses": []}
-    rest["categories"] = [{"id": number, "name": name} for number, name in classes.items()]
-    if add_to is not None and Path(add_to).exists():
+    rest: dict[str, Any] = {"info": {}, "licenses": [], "categories": [], **(other_keys or {})}
+    is_new = add_to is None or not Path(add_to).exists()
+    if add_to is not None and not is_new:
         images, rest = _added_to(Path(add_to), list(images), classes, drop)
     entries, taken = [], set()
     # Free ids are known only after the last object, so the objects wait in a file.
@@ -265,6 +267,10 @@ def write_coco(
                 record = ({"id": one["id"]} if "id" in one else {}) | {"image_id": 0, **one}
                 record["image_id"] = entry["id"]
                 waiting.write(f"{json.dumps(record, separators=(',', ':'))}\n".encode())
+        if is_new:  # Only now, since going through `images` may add to the classes.
+            listed = coco_classes(rest)
+            new = ({"id": number, "name": name} for number, name in classes.items() if number not in listed)
+            rest["categories"] = [*rest["categories"], *new]
         waiting.seek(0)
         free_ids = (number for number in count(1) if number not in taken)
         file.write(b'{"annotations": [')

@@ -16,16 +16,16 @@ _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["'](?!utf-?(?:16|32
 
 def read_voc(path: Path, encoding: str | None) -> PromptedImage:
     """The result's `path` is the image's name as the file has it."""
-    root, found = _parse(path, encoding), Collector()
+    root, found = parse_voc(path, encoding), Collector()
     for number, item in enumerate(root.findall("object"), 1):
         origin = f"{path.name}, object {number}"
         with found.annotation("a Pascal VOC box", origin):
-            found.prompts.append(_prompt(origin, item))
+            found.prompts.append(voc_prompt(origin, item))
     image = Path(root.findtext("filename", "").strip())
     return found.image(image, root.findtext("size/width"), root.findtext("size/height"))
 
 
-def _prompt(origin: str, item: ElementTree.Element) -> Prompt:
+def voc_prompt(origin: str, item: ElementTree.Element) -> Prompt:
     def numbers(parent: str, *tags: str) -> list[float]:
         return [float(item.findtext(f"{parent}/{tag}", f"no {tag}").replace(",", ".")) for tag in tags]
 
@@ -41,13 +41,17 @@ def _prompt(origin: str, item: ElementTree.Element) -> Prompt:
     return rectangle_prompt(origin, label, (x0, y0, x1, y1), float(degrees or 0))
 
 
-def _parse(path: Path, encoding: str | None) -> ElementTree.Element:
+def keeping_comments() -> ElementTree.XMLParser:
+    return ElementTree.XMLParser(target=ElementTree.TreeBuilder(insert_comments=True))
+
+
+def parse_voc(path: Path, encoding: str | None) -> ElementTree.Element:
     declared = _DECLARED_ENCODING.match(next(read_chunks(path), b"")[:200])
     text = read_text(path, encoding or (declared[1].decode() if declared else None)).lstrip()
     if "<!ENTITY" in text:  # A few of them can unfold to gigabytes.
         raise InputError(f"{path} defines XML entities, which Pascal VOC files do not. Export it again.")
     try:
-        root = ElementTree.fromstring(text)
+        root = ElementTree.fromstring(text, keeping_comments())
     except (ElementTree.ParseError, ValueError) as error:
         raise InputError(f"{path} is not valid XML ({error}). Export it again.") from None
     if root.tag != "annotation":

@@ -37,7 +37,7 @@ class YoloFolder:
 
     def __init__(self, folder: Path, encoding: str | None) -> None:
         self._folder, self._encoding = folder, encoding
-        self.class_file = self._nearest(_CLASS_FILES)
+        self.class_file, self.description = self._nearest(_CLASS_FILES), self._nearest(_DESCRIPTION_FILES)
 
     def read(self, path: Path) -> PromptedImage:
         """Labels are the classes' numbers. Confidences, keypoints and track numbers are ignored."""
@@ -62,7 +62,7 @@ class YoloFolder:
         """How many numbers an object's keypoints take: 0 without poses, None if no description says."""
         # If the classes come from a damaged description, their reader reports it.
         with suppress(TypeError, ValueError):
-            path = self._nearest(_DESCRIPTION_FILES)
+            path = self.description
             content = _description(read_text(path, self._encoding)) if path else {}
             if "kpt_shape" in content:
                 return math.prod(map(int, as_list(content["kpt_shape"])))
@@ -200,12 +200,12 @@ def yolo_numbers(one: Prompt | _outlines.Patch, width: int, height: int, toleran
         return " ".join(one.record.split()[1 : count + 1]).replace(",", ".")
     elif one.outline is None:
         x0, y0, x1, y1 = np.clip(one.pixel_box(width, height) or (0,) * 4, 0, (width, height) * 2)
-        return _fractions(np.array([[(x0 + x1) / 2, (y0 + y1) / 2], [x1 - x0, y1 - y0]]), width, height)
+        return fractions(np.array([[(x0 + x1) / 2, (y0 + y1) / 2], [x1 - x0, y1 - y0]]), width, height)
     else:
         pieces = one.outline.corners(width, height)
         if not (one.outline.is_polygonal and _fit(pieces, width, height)):
             pieces = traced(one.outline.patch(width, height), tolerance, inset=True)
-    return _fractions(_outlines.joined(pieces), width, height) if pieces else ""
+    return fractions(_outlines.joined(pieces), width, height) if pieces else ""
 
 
 def _fit(pieces: list[_outlines.Polygon], width: int, height: int) -> bool:
@@ -217,6 +217,6 @@ def _fit(pieces: list[_outlines.Polygon], width: int, height: int) -> bool:
     return bool(abs(sum(parts) - whole) <= _LOST_SHARE * sum(parts))
 
 
-def _fractions(points: _outlines.Polygon, width: int, height: int) -> str:
-    fractions = (points / (width, height)).clip(0, 1).ravel().tolist()
-    return " ".join(f"{value:.7f}".rstrip("0").rstrip(".") for value in fractions)
+def fractions(points: _outlines.Polygon, width: int, height: int) -> str:
+    values = (points / (width, height)).clip(0, 1).ravel().tolist()
+    return " ".join(f"{value:.7f}".rstrip("0").rstrip(".") for value in values)

@@ -1,0 +1,490 @@
+"""A data set: its images, their states, and the way from annotations to a document's state and back."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import chain, count
+from pathlib import Path
+from threading import Event, Lock
+from typing import Any, NamedTuple, overload
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+import gpucore
+from gpucore.io.annotations.editing import Annotation, Frame, ImageAnnotations, Shape, box_line
+from gpucore.pixels import Region
+from kerf.document._changes import imported_snapshot
+from kerf.document._document import Document, final_labels
+from kerf.document._imported import ImportedObject
+from kerf.document._project import load_project, project_bytes, read_manifest, read_snapshot
+from kerf.document._source import AS_STORED, ReadOptions, Source, is_project
+from kerf.document._state import ObjectEntry, Snapshot
+from kerf.document.dataset._changes import Change, identity, identity_in, places_of, still_valid, updated
+from kerf.document.dataset._classes import ClassList
+from kerf.document.dataset._export import Exported, export
+from kerf.document.dataset._files import FIRST_VERSIONS, AnnotationFiles, remove_abandoned_drafts
+from kerf.document.dataset._folder_files import NEW_FORMATS, FolderFiles
+from kerf.document.dataset._save import Saved, Saving, explained
+from kerf.document.dataset._work import IN_FOLDER, State, Work, WorkFolder
+from kerf.pipeline import TOLERANCE, data_set_lock
+
+_NO_CLASS = ObjectEntry.numbered(1).name
+
+
+class Shown(NamedTuple):
+    """Something to draw that cannot be edited, such as a crowd. Each of `lines` is (N, 2), and N may be 1."""
+
+    label: str
+    lines: list[NDArray[Any]]
+
+
+class Loaded(NamedTuple):
+    """`has_work` says whether the snapshot comes from `put`, and not only from the annotation files."""
+
+    snapshot: Snapshot
+    notes: tuple[str, ...]
+    regions: tuple[Shown, ...]
+    has_work: bool
+
+
+class Annotated(NamedTuple):
+    """`mask` fills `area`, and is whole where others overlap it. It is None for a box."""
+
+    label: str
+    area: Region
+    mask: NDArray[np.bool_] | None
+    box: tuple[int, ...]
+    is_crowd: bool
+
+
+class _Paths(Sequence[Path]):
+    """Looking for an image's file takes a while, so each is looked for when it is wanted."""
+
+    def __init__(self, files: AnnotationFiles) -> None:
+        self._files = files
+        self.indices: dict[Path, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._files.names)
+
+    @overload
+    def __getitem__(self, index: int) -> Path: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Path]: ...
+    def __getitem__(self, index: int | slice) -> Path | list[Path]:
+        if isinstance(index, slice):
+            return [self[one] for one in range(len(self))[index]]
+        path = self._files.image_path(self._files.names[index])
+        self.indices[path] = index % len(self)
+        return path
+
+
+class DataSet:
+    """Images are known by their index. Any thread may call any method, and only `save` waits for a save.
+
+    Attributes:
+        path: What opens it again.
+        notes: What the user should know on opening it.
+    """
+
+    def __init__(self, files: AnnotationFiles, work: WorkFolder) -> None:
+        self._files, self._work, self._names = files, work, files.names
+        self.path, self.notes = files.path, [*files.notes, *work.notes]
+        self.images = _Paths(files)
+        self.classes = ClassList(work, files.classes, self._uses)
+        self.classes.notice(files.class_names)
+        if (
+            files.title is None
+            and work.settings.annotations in NEW_FORMATS
+            and isinstance(files, FolderFiles)
+        ):
+            files.begin(work.settings.annotations)
+        work.assume(annotations=files.title)
+        stored = {unicodedata.normalize("NFC", name): state for name, state in work.states().items()}
+        self._states = [
+            stored.get(unicodedata.normalize("NFC", name), State.UNTOUCHED) for name in self._names
+        ]
+        self._counts = Counter(self._states)
+        self._unsaved = work.unsaved_among(self._names)
+        finished = (name for name, state in zip(self._names, self._states, strict=True) if state.is_finished)
+        self._negatives = {name for name in finished if not files.has_file(name)}
+        self._known: dict[str, Work | None] = {}  # as this process last read or wrote it
+        self._writer, self._saving, self._counting = os.urandom(8).hex(), Lock(), Lock()
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    @property
+    def title(self) -> str | None:
+        """The name of its format. None for images that have no annotations yet."""
+        return self._files.title
+
+    @property
+    def holds_masks(self) -> bool:
+        """If not, `save` writes each mask's box. The mask stays in the work, and is in exports."""
+        return self._files.holds_masks
+
+    @property
+    def first_versions(self) -> Path:
+        """The folder that has each annotation file as it was before Kerf first changed it."""
+        return self._files.root / FIRST_VERSIONS
+
+    @property
+    def is_work_in_folder(self) -> bool:
+        return self._work.path == self._files.root / IN_FOLDER / self._files.key
+
+    def keep_work_in_folder(self) -> None:
+        """Then it travels with the data set, and whoever opens that goes on with it."""
+        self._work.move_to(self._files.root / IN_FOLDER / self._files.key)
+
+    def name(self, index: int) -> str:
+        return self._names[index]
+
+    def index_of(self, path: Path) -> int | None:
+        if path not in self.images.indices:
+            for index in self._by_file_name.get(path.name, ()):
+                if self.images[index] == path or self.images[index].resolve() == path.resolve():
+                    return index
+        return self.images.indices.get(path)
+
+    def doubt(self, index: int) -> float | None:
+        """From 0 to 1, if a batch made it. `remark` is the batch's note."""
+        result = self._files.results.get(self._names[index])
+        return result.doubt if result else None
+
+    def remark(self, index: int) -> str:
+        result = self._files.results.get(self._names[index])
+        return result.note if result else ""
+
+    def options(self, index: int) -> ReadOptions | None:
+        """How the batch read the image, if it was told."""
+        return self._options(self._names[index])
+
+    def state(self, index: int) -> State:
+        return self._states[index]
+
+    def set_state(self, index: int, state: State) -> None:
+        name = self._names[index]
+        with self._counting:
+            if state != self._states[index]:
+                self._work.add_state(name, state)
+                self._counts.update({self._states[index]: -1, state: 1})
+                self._states[index] = state
+        if state.is_finished and not self._files.has_file(name):
+            self._negatives.add(name)
+        else:
+            self._negatives.discard(name)
+
+    @property
+    def counts(self) -> Counter[State]:
+        return +self._counts
+
+    def next_unfinished(self, index: int) -> int | None:
+        """The first after `index`, going round to the start. It is never `index` itself."""
+        others = chain(range(index + 1, len(self)), range(index))
+        return next((one for one in others if self._states[one] in (State.UNTOUCHED, State.STARTED)), None)
+
+    @property
+    def unsaved(self) -> int:
+        """How many images `save` would write."""
+        return len(self._unsaved | self._negatives)
+
+    def has_work(self, index: int) -> bool:
+        return self._work.has(self._names[index])
+
+    def load(self, index: int, source: Source) -> Loaded:
+        """What was last `put`, or else the annotations. What others have changed since is merged in."""
+        name, image, notes = self._names[index], source.image, []
+        with self._work.lock:
+            found = self._files.annotations(name, Frame(image.shape, lambda: image))
+            try:
+                work, file = self._work.read(name), self._work.file_of(name)
+                stored = read_snapshot(file, image) if file else None
+            except gpucore.InputError as error:
+                work = stored = None
+                self._unsaved.discard(name)
+                notes.append(
+                    f"Earlier work on {name} cannot be used, and is now {self._work.set_aside(name)}. {error}"
+                )
+            self._known[name] = work
+            self._meet(one.label for one in found.annotations if one.is_object)
+            snapshot = stored
+            if work is None or stored is None:
+                snapshot = self._with_empty_boxes(name, self._merged(found, {}, None)[0])
+            elif not _is_current(work, stored, found):
+                snapshot, changes = self._merged(found, work.changes, stored)
+                self._store(
+                    Work(name, image.shape, changes, self._writer),
+                    project_bytes(source, snapshot, embed_image=False),
+                )
+                notes.append(f"Another program has changed the annotations of {name}. Yours are merged in.")
+        assert snapshot is not None
+        notes += (
+            f"Kept as it is, and not shown as an object: {one.note}" for one in found.annotations if one.note
+        )
+        return Loaded(snapshot, tuple(notes), tuple(self._shown(name, found)), work is not None)
+
+    def put(self, index: int, source: Source, snapshot: Snapshot) -> None:
+        """Keep the state of the image's document. It is on the disk when this returns."""
+        name, project = self._names[index], project_bytes(source, snapshot, embed_image=False)
+        storage = self._files.storage(name)
+        with self._work.lock:
+            work = self._work.read(name)
+            known = self._known.get(name, work)
+            if work and work.writer != (known and known.writer):  # Another window has worked on it meanwhile.
+                self._work.set_aside(name)
+                work = known
+            changes = updated(work.changes if work else {}, snapshot, storage)
+            wanted = [change.wanted for change in changes.values() if change.wanted]
+            self._meet(version.name for version in wanted)
+            self._store(
+                Work(name, snapshot.labels.shape, changes, self._writer, snapshot.metadata.solved), project
+            )
+        state = self._states[index]
+        if (state == State.UNTOUCHED and (changes or not snapshot.is_blank)) or (
+            state == State.EMPTY and wanted
+        ):
+            self.set_state(index, State.STARTED)
+
+    def begin(self, title: str) -> None:
+        """Choose one of `NEW_FORMATS`, for images that have no annotations yet."""
+        if isinstance(self._files, FolderFiles) and self.title is None:
+            self._files.begin(title)
+            self._work.write_settings(annotations=title)
+
+    def save(self, tolerance: float = TOLERANCE) -> Saved:
+        """Write what has been `put` into the annotation files. A finished image gets one even if empty.
+
+        `tolerance` is for new polygons in formats that people edit. COCO gets exact ones.
+        """
+        with self._saving:
+            self.begin(NEW_FORMATS[0])
+            saving = Saving(self._files, self._work, self.classes, self._frame, tolerance)
+            names = []
+            for name in sorted(self._unsaved | self._negatives):
+                try:
+                    self._finish_solving(name)
+                    names.append(name)
+                except (gpucore.InputError, OSError) as error:
+                    saving.failures[name] = f"{name}: {explained(error)}"
+            with data_set_lock():
+                saving.save(names)
+            with self._work.lock:
+                self._unsaved -= set(saving.done) - self._work.unsaved_among(saving.done)
+                self._negatives -= set(saving.done)
+                self._known |= {name: self._work.read(name) for name in saving.done if self._is_own(name)}
+            self.classes.follow(self._files.classes)
+            remove_abandoned_drafts(self._files.root)
+        return Saved(len(saving.done), tuple(saving.notes), tuple(saving.failures.values()))
+
+    def objects(self, index: int, image: gpucore.io.Image) -> list[Annotated]:
+        """The image's objects and crowds, with any unsaved changes."""
+        current = self._current(self._names[index], Frame(image.shape, lambda: image))
+        return [
+            Annotated(one.label, *one.shape, one.shape.area.box(len(image.shape)), one.is_crowd)
+            for one in current
+            if one.shape and (one.is_object or one.is_crowd)
+        ]
+
+    def export(
+        self,
+        folder: Path,
+        kind: str,
+        tolerance: float = TOLERANCE,
+        progress: Callable[[gpucore.Progress], object] | None = None,
+        cancel: Event | None = None,
+    ) -> Saved:
+        """Write the whole data set, with unsaved changes, as "coco", "coco-polygons", "labelme" or "yolo".
+
+        An image without objects is a negative if it is finished, or if an annotation file says so.
+        """
+        failures: list[str] = []
+
+        def images() -> Iterator[Exported]:
+            for index, name in enumerate(self._names):
+                if cancel is not None and cancel.is_set():
+                    raise gpucore.Cancelled("The export was cancelled.")
+                if progress is not None:
+                    progress(gpucore.Progress("exporting", index, len(self)))
+                is_settled = self._states[index].is_finished or self._files.has_file(name)
+                try:
+                    if is_settled or self._work.has(name):
+                        self._finish_solving(name)
+                        frame = self._frame(name, None)
+                        current = self._current(name, frame)
+                        self._meet(one.label for one in current if one.drawn or one.is_crowd)
+                        if (is_settled or current) and frame.size:
+                            yield Exported(index, name, self.images[index], frame, current)
+                except (gpucore.InputError, OSError) as error:
+                    failures.append(f"{name}: {explained(error)}")
+
+        saved = export(folder, kind, images(), self._files, self.classes, tolerance)
+        return saved._replace(failures=(*failures, *saved.failures))
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[int]]:
+        indices: dict[str, list[int]] = {}
+        for index, name in enumerate(self._names):
+            result = self._files.results.get(name)
+            indices.setdefault(
+                result.image.name if result else name.replace("\\", "/").rpartition("/")[2], []
+            ).append(index)
+        return indices
+
+    def _options(self, name: str) -> ReadOptions | None:
+        result = self._files.results.get(name)
+        told = {key: getattr(result.reading, key, None) for key in ReadOptions._fields} if result else {}
+        given = {key: value for key, value in told.items() if value is not None}
+        if result and not gpucore.io.may_be_stack(result.image):
+            return None
+        return ReadOptions(**given) if given else None
+
+    def _document(self, name: str) -> Document:
+        path, file = self._files.image_path(name), self._work.file_of(name)
+        options = read_manifest(file).image.options if file else self._options(name) or AS_STORED
+        return load_project(path) if is_project(path) else Document.of_image(path, options)
+
+    def _frame(self, name: str, shape: tuple[int, ...] | None) -> Frame:
+        image, size = cache(lambda: self._document(name).image), self._files.size(name)
+        return Frame(shape or (size[::-1] if size else image().shape), image)
+
+    def _is_own(self, name: str) -> bool:
+        known, work = self._known.get(name), self._work.read(name)
+        return bool(known and work and known.writer == work.writer)
+
+    def _store(self, work: Work, project: bytes | None) -> None:
+        self._work.write(work, project)
+        self._known[work.image] = work
+        (self._unsaved.add if work.is_unsaved else self._unsaved.discard)(work.image)
+
+    def _finish_solving(self, name: str) -> None:
+        """Work that was cut off in the middle of a solve has a mask that lags behind its strokes."""
+        with self._work.lock:
+            work, file = self._work.read(name), self._work.file_of(name)
+            if work is None or file is None or work.is_solved:
+                return
+            opened, content = self._document(name), file.read_bytes()
+            snapshot = read_snapshot(file, opened.source.image)
+        solved = replace(snapshot, labels=final_labels(Document(opened.source, opened.origin, snapshot)))
+        with self._work.lock:
+            if file.is_file() and file.read_bytes() == content:
+                changes = updated(work.changes, solved, self._files.storage(name))
+                self._store(msgspec.structs.replace(work, changes=changes, is_solved=True), None)
+
+    def _meet(self, names: Iterator[str]) -> None:
+        """Objects that nobody has named are no class, unless a file lists it."""
+        met = [name for name in names if name != _NO_CLASS]
+        self.classes.notice(met)
+
+    def _uses(self, name: str) -> bool:
+        if name in self._files.classes.values() or name in self._files.class_names:
+            return True
+        works = [self._work.read(one) for one in self._names if self._work.has(one)]
+        changes = [change for work in works if work for change in work.changes.values()]
+        return any(one and one.name == name for change in changes for one in (change.wanted, change.saved))
+
+    def _current(self, name: str, frame: Frame) -> list[Annotation]:
+        """The annotations as a save would leave them, but with exact masks."""
+        with self._work.lock:
+            found, work = self._files.annotations(name, frame), self._work.read(name)
+        current: list[Annotation | None] = list(found.annotations)
+        places = places_of(work.changes if work else {}, found.annotations)
+        for key, change in still_valid(work.changes if work else {}, places).items():
+            theirs, wanted = found.annotations[places[key]] if key in places else None, change.wanted
+            one = wanted and Annotation(
+                theirs and theirs.record, wanted.name, frame, wanted.shape(len(frame.shape))
+            )
+            if one and wanted and wanted.is_as_drawn and theirs and change.saved and change.saved.is_as_drawn:
+                one.drawn = theirs.drawn
+            if key in places:
+                current[places[key]] = one
+            else:
+                current.append(one)
+        return [one for one in current if one]
+
+    def _merged(
+        self, found: ImageAnnotations, changes: dict[str, Change], earlier: Snapshot | None
+    ) -> tuple[Snapshot, dict[str, Change]]:
+        """A new start, with the changed objects as they are wanted and the others as the file has them."""
+        shape, places = found.frame.shape, places_of(changes, found.annotations)
+        changes = {
+            key: msgspec.structs.replace(one, start=one.wanted)
+            for key, one in still_valid(changes, places).items()
+        }
+        entries = {entry.source: entry for entry in earlier.metadata.objects} if earlier else {}
+
+        def imported(key: str, name: str, drawn: Shape, number: int | None) -> ImportedObject:
+            entry, listed = entries.get(key), self.classes.get(name)
+            return ImportedObject(
+                key,
+                name,
+                drawn.mask,
+                drawn.area.box(len(shape)) if drawn.mask is None else None,
+                drawn.area,
+                listed.color if listed and name != _NO_CLASS else None,
+                entry.number if entry else number,
+                bool(entry and entry.locked),
+            )
+
+        objects = {
+            key: imported(key, one.start.name, one.start.shape(len(shape)), one.number)
+            for key, one in changes.items()
+            if one.start
+        }
+        taken = set(places.values())
+        for place, one in enumerate(found.annotations):
+            if one.shape and one.is_object and place not in taken:
+                known = identity(one)
+                key = next(
+                    key
+                    for turn in count()
+                    if (key := f"{known}#{turn}") not in objects and key not in changes
+                )
+                objects[key] = imported(key, one.label, one.shape, one.number)
+        snapshot = imported_snapshot(shape, objects.values())
+        if earlier:
+            kept = earlier.metadata
+            snapshot = replace(
+                snapshot,
+                metadata=replace(snapshot.metadata, settings=kept.settings, pixel_size=kept.pixel_size),
+            )
+        return snapshot, changes
+
+    def _with_empty_boxes(self, name: str, snapshot: Snapshot) -> Snapshot:
+        """A batch's object that came out empty is in no file. It is the one most in need of a look."""
+        result, metadata = self._files.results.get(name), snapshot.metadata
+        areas = [(one.name, one.area) for one in metadata.imported if one.area]
+        entries = list(metadata.objects) if metadata.imported else []
+        for one in result.objects if result else ():
+            box = one.box and Region.of_box(one.box)
+            if box and not any(label == one.name and area.clipped(box).cells for label, area in areas):
+                entry = ObjectEntry.numbered(entries[-1].number + 1 if entries else 1, one.name)
+                entries.append(replace(entry, box=one.box, exact=True))
+        return replace(snapshot, metadata=replace(metadata, objects=tuple(entries))) if entries else snapshot
+
+    def _shown(self, name: str, found: ImageAnnotations) -> Iterator[Shown]:
+        for one in found.annotations:
+            if lines := one.lines():
+                yield Shown(f"{one.label} (crowd)" if one.is_crowd else "" if one.drawn else one.label, lines)
+        result = self._files.results.get(name)
+        for prompted in result.objects if result else ():
+            if prompted.box and len(prompted.box) == 4:
+                yield Shown("", [box_line(prompted.box)])
+
+
+def _is_current(work: Work, stored: Snapshot, found: ImageAnnotations) -> bool:
+    """Whether the file has just the objects that the work began with, and what Kerf has saved since."""
+    places = places_of(work.changes, found.annotations)
+    taken = set(places.values())
+    theirs = Counter(
+        identity(one) for place, one in enumerate(found.annotations) if one.is_object and place not in taken
+    )
+    ours = Counter(
+        identity_in(one.source) for one in stored.metadata.imported if one.source not in work.changes
+    )
+    return theirs == ours and len(still_valid(work.changes, places)) == len(work.changes)

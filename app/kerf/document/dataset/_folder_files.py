@@ -1,0 +1,219 @@
+"""Data sets with an annotation file for each image: LabelMe, Pascal VOC, YOLO and label images."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, NoReturn
+
+import numpy as np
+
+import gpucore
+from gpucore.io.annotations.editing import (
+    Frame,
+    ImageAnnotations,
+    LabelImage,
+    LabelMeFile,
+    LabelStyle,
+    VocFile,
+    YoloClasses,
+    YoloFile,
+    is_foreign,
+    stamp_of,
+)
+from kerf.document._source import stem_of
+from kerf.document.dataset import _layout as layout
+from kerf.document.dataset._changes import Storage
+from kerf.document.dataset._files import AnnotationFiles, Revisions
+from kerf.document.dataset._layout import LABEL_IMAGES, LABELME, VOC, YOLO, Place
+from kerf.pipeline import relative_path
+
+NEW_FORMATS = LABELME, YOLO, LABEL_IMAGES
+
+_CLASS_LISTS = ("classes.txt", "labels.txt", "class_names.txt")
+_FILES_WITH_NAMES = 300  # are read for the class list on opening. Other classes join it when they are met.
+_SAMPLED_IMAGES = 8
+
+
+class PerImageFiles(AnnotationFiles):
+    """What is the same wherever the files lie."""
+
+    def __init__(
+        self, path: Path, root: Path, key: str, title: str | None, names: list[str], encoding: str | None
+    ) -> None:
+        super().__init__(path, root, key, title, names)
+        self._encoding = encoding
+        self._yolo: dict[Path, tuple[object, YoloClasses]] = {}
+        self._wanted_classes: list[str] = []
+
+    def file_of(self, name: str) -> tuple[str, Path]:
+        """Its format, and its annotation file or where a new one goes."""
+        raise NotImplementedError
+
+    def style(self, name: str) -> LabelStyle:
+        raise NotImplementedError
+
+    def voc_masks(self, name: str) -> Path | None:
+        return None
+
+    def has_file(self, name: str) -> bool:
+        return self.file_of(name)[1].exists()
+
+    def is_own(self, name: str, path: Path) -> bool:
+        return path.exists() and self.has_file(name) and path.samefile(self.file_of(name)[1])
+
+    def storage(self, name: str) -> Storage:
+        title = self.file_of(name)[0]
+        if title == LABEL_IMAGES:
+            style = self.style(name)
+            return "classes" if style.classes is not None else "mask" if style.is_mask else "objects"
+        return "objects" if title == VOC and self.voc_masks(name) else "outlines"
+
+    def annotations(self, name: str, frame: Frame) -> ImageAnnotations:
+        (title, path), image = self.file_of(name), self.image_path(name)
+        if title == LABEL_IMAGES:
+            result = self.results.get(name)
+            names = {one.number: one.name for one in result.objects} if result else None
+            return LabelImage(path, frame, self.style(name), names)
+        if path.exists() and is_foreign(path):
+            return _InTheWay(path, frame, title)
+        if title == LABELME:
+            return LabelMeFile(path, frame, relative_path(path.parent, image), self._encoding)
+        if title == VOC:
+            return VocFile(path, frame, image.name, self.voc_masks(name), self._encoding)
+        return YoloFile(path, frame, self.yolo_classes(path.parent), self._encoding)
+
+    def prepare(self, class_names: Iterable[str]) -> None:
+        self._wanted_classes = list(class_names)
+
+    def write(self, revisions: Revisions, numbers: Mapping[str, int]) -> None:
+        for before, revision in revisions.values():
+            if revision.replaced or revision.added or not before.path.exists():
+                files = before.contents(revision)
+                self.replace({path: partial(_write, content) for path, content in files.items()}, [before])
+
+    def yolo_classes(self, folder: Path) -> YoloClasses:
+        """Read again if a list has changed."""
+        stamps, classes = self._yolo.get(folder, (None, None))
+        if classes is None or stamps != [*map(stamp_of, classes.files)]:
+            classes = YoloClasses(folder, self._encoding)
+            self._yolo[folder] = [*map(stamp_of, classes.files)], classes
+        classes.order = self._wanted_classes
+        return classes
+
+
+class FolderFiles(PerImageFiles):
+    """`places` counts the images that have a file in each."""
+
+    def __init__(
+        self, path: Path, root: Path, images: list[Path], places: Counter[Place], encoding: str | None
+    ) -> None:
+        start = len(root.as_posix().rstrip("/")) + 1
+        super().__init__(path, root, "images", None, [image.as_posix()[start:] for image in images], encoding)
+        if any(place.title == VOC for place in places):
+            places = Counter({place: count for place, count in places.items() if place.title != LABEL_IMAGES})
+        self._places = sorted(places, key=lambda place: (layout.rank(place), -places[place]))
+        # cat.jpg and cat.png cannot share cat.json. The later one has cat.png.json.
+        firsts = {name[: name.rfind(".")]: name for name in reversed(self.names)}
+        self._namesakes = set(self.names) - set(firsts.values())
+        self._usual = max(self._places, key=places.__getitem__, default=None)
+        if self._usual:
+            self.title = self._usual.title
+            self._read_classes()
+
+    def begin(self, title: str) -> None:
+        """Chooses the format, for a folder that has no annotations yet."""
+        if title not in NEW_FORMATS:
+            raise gpucore.InputError(f"New annotations are {', '.join(NEW_FORMATS)}, and not {title}.")
+        is_in_images = layout.top_of_images(self.image_path(self.names[0]).parent) is not None
+        endings = {LABELME: ".json", YOLO: ".txt", LABEL_IMAGES: "_labels.png"}
+        self._usual = Place(title, "labels" if title == YOLO and is_in_images else None, endings[title])
+        self.title = title
+        self._places.append(self._usual)
+
+    @cached_property
+    def holds_masks(self) -> bool:
+        name = next(iter(self._sampled(1)), self.names[0])
+        title, path = self.file_of(name)
+        if title == VOC:
+            return self.voc_masks(name) is not None or b"<polygon>" in path.read_bytes()
+        return title != YOLO or self.yolo_classes(path.parent).holds_masks
+
+    def image_path(self, name: str) -> Path:
+        return self.root / name
+
+    def file_of(self, name: str) -> tuple[str, Path]:
+        image, usual = self.root / name, self._usual or Place(LABELME, None, ".json")
+        stem = image.name if name in self._namesakes else stem_of(image)
+        for place in self._places:
+            path = place.of(image.parent, stem)
+            if os.path.isfile(path) and (place.title == LABEL_IMAGES or not is_foreign(path)):  # noqa: PTH113
+                return place.title, path
+        if usual.title == LABEL_IMAGES and usual.ending.endswith(".png") and gpucore.io.may_be_stack(image):
+            ending = usual.ending.removesuffix(".png") + (
+                ".tif" if ".tif" in image.name.lower() else ".nii.gz"
+            )
+            usual = usual._replace(ending=ending)
+        return usual.title, usual.of(image.parent, stem)
+
+    def voc_masks(self, name: str) -> Path | None:
+        image = self.root / name
+        path = layout.mirror(image.parent, layout.VOC_MASKS) / f"{stem_of(image)}.png"
+        return path if path.parent.is_dir() else None
+
+    def style(self, name: str) -> LabelStyle:
+        return self._style
+
+    @cached_property
+    def _style(self) -> LabelStyle:
+        files = [
+            path for title, path in map(self.file_of, self._sampled(_SAMPLED_IMAGES)) if title == LABEL_IMAGES
+        ]
+        if not files:
+            return LabelStyle()
+        lists = (folder / name for folder in (files[0].parent, self.root) for name in _CLASS_LISTS)
+        if layout.VOC_MASKS not in files[0].parts and (listed := next(filter(Path.is_file, lists), None)):
+            return LabelStyle.listed_in(listed, self._encoding)
+        if "SegmentationClass" in files[0].parts:
+            return LabelStyle({})
+        values = set()
+        for file in files:
+            with suppress(gpucore.InputError):
+                values |= {*gpucore.io.object_extents(gpucore.io.read_labels(file).pixels)}
+        return LabelStyle(is_mask=values == {np.iinfo(np.uint8).max})
+
+    def _sampled(self, count: int) -> list[str]:
+        """The first images that have annotations."""
+        return list(islice(filter(self.has_file, self.names), count))
+
+    def _read_classes(self) -> None:
+        if self.title == YOLO:
+            self.classes = dict(self.yolo_classes(self.file_of(self.names[0])[1].parent).names)
+        elif self.title == LABEL_IMAGES:
+            self.classes = dict(self._style.classes or {})
+        else:
+            listed = next(filter(Path.is_file, (self.root / name for name in _CLASS_LISTS)), None)
+            names = gpucore.io.read_class_names(listed, encoding=self._encoding).values() if listed else ()
+            images = [self.root / name for name in self.names[:_FILES_WITH_NAMES]]
+            used = gpucore.io.find_prompts(images, self.root, encoding=self._encoding).classes.values()
+            self.class_names = [
+                name for name in (*names, *sorted(used)) if name not in ("__ignore__", "_background_")
+            ]
+
+
+class _InTheWay(ImageAnnotations):
+    """Another program's file, such as a caption, where the annotations would go."""
+
+    def __init__(self, path: Path, frame: Frame, title: str) -> None:
+        super().__init__(path, frame)
+        self._problem = f"{path} is not a {title} file, so it is not replaced. Move it away."
+
+    def revised(self, *_: object, **__: object) -> NoReturn:
+        raise gpucore.InputError(self._problem)
+
+
+def _write(content: bytes, file: IO[bytes]) -> None:
+    file.write(content)

@@ -1,0 +1,195 @@
+"""A label image, in which an object's pixels are replaced, and the others keep their values and colours."""
+
+import io
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpucore.io._open import read_text
+from gpucore.io.annotations._prompts import DEFAULT_LABEL
+from gpucore.io.annotations.editing._annotation import Annotation, Frame, ImageAnnotations, Revision, Shape
+from gpucore.io.annotations.formats._yolo import read_class_names
+from gpucore.io.masks._extents import object_extents
+from gpucore.io.masks._labels import read_labels, write_labels
+from gpucore.pixels import Region
+from gpucore.runtime import InputError
+
+_WHITE = 255  # In a mask this is the object. Beside low numbers it marks pixels to ignore, as in Pascal VOC.
+_BACKGROUND_NAMES = ("background", "bg", "unlabeled", "unlabelled", "void", "none")
+
+
+@dataclass
+class LabelStyle:
+    """What the values of a data set's label images mean. By default each is an object.
+
+    Attributes:
+        classes: If each value is a class, their names. Those that are asked for and missing are added.
+        class_file: Lists them.
+        is_mask: Whether they are black and white, with all objects as one.
+        is_lone_object_white: Whether they are so as long as they have one object.
+    """
+
+    classes: dict[int, str] | None = None
+    class_file: Path | None = None
+    is_mask: bool = False
+    is_lone_object_white: bool = False
+    encoding: str | None = None
+    _added: list[str] = field(default_factory=list)
+
+    @classmethod
+    def listed_in(cls, file: Path, encoding: str | None) -> "LabelStyle":
+        """The first name is of the value 1, unless it is a name for the background."""
+        names = [name for name in read_class_names(file, encoding=encoding).values() if name != "__ignore__"]
+        has_background = bool(names) and names[0].strip("_").lower() in _BACKGROUND_NAMES
+        return cls(dict(enumerate(names[has_background:], 1)), file, encoding=encoding)
+
+    def value_of(self, name: str) -> int:
+        assert self.classes is not None
+        name = " ".join(name.split())
+        if name not in self.classes.values():
+            if name.isascii() and name.isdigit() and int(name):
+                return int(name)
+            if self.class_file is None:
+                raise InputError(f"No classes.txt says which value {name} has. Call the class by its number.")
+            self.classes[len(self.classes) + 1] = name
+            self._added.append(name)
+        return next(value for value, listed in self.classes.items() if listed == name)
+
+    def contents(self) -> dict[Path, bytes]:
+        listed = read_class_names(self.class_file, encoding=self.encoding).values() if self.class_file else ()
+        missing = [name for name in self._added if name not in listed]
+        if not (self.class_file and missing):
+            return {}
+        lines = [read_text(self.class_file, self.encoding).rstrip(), *missing, ""]
+        return {self.class_file: "\n".join(lines).encode(errors="backslashreplace")}
+
+
+class LabelImage(ImageAnnotations):
+    """A record is a value. `names` are those of its objects, if something other than the file knows them."""
+
+    is_raster = True
+
+    def __init__(
+        self, path: Path, frame: Frame, style: LabelStyle, names: Mapping[int, str] | None = None
+    ) -> None:
+        super().__init__(path, frame)
+        self._style, self._names = style, dict(names or {})
+        self.labels: NDArray[Any] = np.zeros(frame.shape, np.uint8)
+        if path.exists():
+            image = read_labels(path, frame.image())
+            self.labels = image.pixels
+            self._names = {value: one.name for value, one in (image.segments or {}).items()} | self._names
+        extents = object_extents(self.labels)
+        self._lone = next(iter(self._names), 1)
+        if style.is_lone_object_white and [*extents] == [_WHITE] and _WHITE not in self._names:
+            self.labels = (self.labels > 0) * np.uint16(self._lone)
+            extents = {self._lone: extents[_WHITE]}
+        self._void = None
+        if _WHITE in extents and max(extents) == _WHITE and _WHITE - 1 not in extents and not style.is_mask:
+            self._void = (
+                _WHITE if len(extents) > 1 or style.classes is not None or self._is_indexed() else None
+            )
+        self._mask_value = max(extents, default=_WHITE)
+        self._taken = {*extents}
+        for value, slices in extents.items():
+            area = Region.spanning((one.start, one.stop) for one in slices)
+            self.annotations.append(self._annotation(value, Shape(area, self.labels[slices] == value)))
+
+    def revised(
+        self, record: Any, label: str, shape: Shape | None, number: int, tolerance: float
+    ) -> Annotation:
+        assert shape is not None
+        if self._style.classes is not None:
+            record = self._style.value_of(label)
+        elif self._style.is_mask:
+            record = self._mask_value
+        elif record is None:
+            record = next(value for value in count(number) if value not in self._taken)
+            self._taken.add(record)
+        return self._annotation(record, shape)
+
+    def contents(self, revision: Revision) -> dict[Path, bytes]:
+        new = [one for one in (*revision.replaced.values(), *revision.added) if one and one.shape]
+        gone = [self.annotations[position].record for position in revision.replaced]
+        highest = max([int(self.labels.max()), *(one.record for one in new)])
+        labels = np.where(np.isin(self.labels, gone), 0, self.labels).astype(np.min_scalar_type(highest))
+        for one in new:
+            assert one.shape is not None
+            one.shape.area.of(labels)[... if one.shape.mask is None else one.shape.mask] = one.record
+        return self._style.contents() | {self.path: self.encoded(labels)}
+
+    def encoded(self, labels: NDArray[Any]) -> bytes:
+        """With the file's palette and depth, if it has room for the labels."""
+        with tempfile.TemporaryDirectory() as folder:
+            draft = Path(folder, self.path.name)
+            is_white = self._style.is_lone_object_white and bool(np.isin(labels, (0, self._lone)).all())
+            if not is_white and (content := self._as_same_png(labels)):
+                draft.write_bytes(content)
+                read = read_labels(draft, self.frame.image()).pixels
+                # A palette's void reads as 0 beside objects, and as itself when it is alone.
+                if ((read == labels) | (np.isin(read, (0, _WHITE)) & np.isin(labels, (0, _WHITE)))).all():
+                    return content
+            names = [
+                self._names.get(value, DEFAULT_LABEL) for value in range(1, min(int(labels.max()), 2**16) + 1)
+            ]
+            is_mask = is_white or (self._style.is_mask and self._mask_value == _WHITE)
+            write_labels(draft, labels > 0 if is_mask else labels, like=self.frame.image(), names=names)
+            return draft.read_bytes()
+
+    def _as_same_png(self, labels: NDArray[Any]) -> bytes | None:
+        from PIL import Image
+
+        if self.path.suffix.lower() != ".png" or not self.path.exists():
+            return None
+        with Image.open(self.path) as picture:
+            stored, changed = np.array(picture), labels != self.labels
+            if stored.shape[:2] != labels.shape:
+                return None
+            for value in np.unique(labels[changed]).tolist():
+                examples = np.asarray(picture)[self.labels == value]
+                if not len(examples) and (stored.ndim > 2 or value >= 2 ** (8 * stored.itemsize)):
+                    return None
+                stored[changed & (labels == value)] = _commonest(examples) if len(examples) else value
+            result = Image.fromarray(stored)
+            if picture.mode == "P":
+                palette = picture.getpalette() or []
+                result.putpalette(
+                    [*palette, *(97 * k % 256 for k in range(len(palette), 3 * int(stored.max()) + 3))]
+                )
+            buffer = io.BytesIO()
+            result.save(
+                buffer,
+                "PNG",
+                **{key: picture.info[key] for key in picture.info.keys() & {"transparency", "dpi"}},
+            )
+        return buffer.getvalue()
+
+    def _is_indexed(self) -> bool:
+        from PIL import Image
+
+        if self.path.suffix.lower() != ".png":
+            return False
+        with Image.open(self.path) as picture:
+            return picture.mode == "P"
+
+    def _annotation(self, value: int, shape: Shape) -> Annotation:
+        if value == self._void:
+            ignored = Annotation(value, "ignored", self.frame)
+            ignored.shape = shape
+            return ignored
+        classes = self._style.classes
+        number = 1 if self._style.is_mask else value
+        label = self._names.get(number, DEFAULT_LABEL) if classes is None else classes.get(value, str(value))
+        return Annotation(value, label, self.frame, shape, number=number)
+
+
+def _commonest(values: NDArray[Any]) -> Any:
+    """The background also has pixels to ignore, and others that are nearly of its colour."""
+    distinct, counts = np.unique(values[:: len(values) // 1000 + 1], axis=0, return_counts=True)
+    return distinct[counts.argmax()]
