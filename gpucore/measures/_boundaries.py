@@ -2,22 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from itertools import count
 from threading import Event
 from typing import Literal
 
-import numpy as np
-
-from gpucore.graphs import Graph
-from gpucore.matching import max_matching
+from gpucore.measures import _cuda
 from gpucore.measures._label_images import checked_labels, rates, require_same_shape
-from gpucore.measures._neighbours import Neighbours
 from gpucore.runtime import Array, Backend, BackendName, InputError, Monitor, ProgressCallback, use_backend
 
 _TOLERANCE_PER_DIAGONAL = 0.0075  # the Berkeley benchmark's
-# Where pairs are sampled, a pixel gets this many in the first round and twice as many in each further one.
-# More make each matching slower, and fewer make more rounds.
-FIRST_CANDIDATES = 16
 
 
 @dataclass(frozen=True)
@@ -80,10 +72,16 @@ def score_boundaries(
         chosen.require_memory(8 * images[0].size, "Finding the boundaries")
         if tolerance is None:
             tolerance = _TOLERANCE_PER_DIAGONAL * math.hypot(*shape)
-        masks = [image != 0 if outlines else _boundary_mask(image, chosen) for image in images]
-        neighbours = Neighbours(masks[0], masks[1], tolerance, chosen, monitor.silent())
-        matched = _count_pairs(neighbours, chosen, monitor)
-        counts = matched, neighbours.left_count, neighbours.right_count
+        left, right = (image != 0 if outlines else _boundary_mask(image, chosen) for image in images)
+        # The margin keeps a radius such as sqrt(13), whose square rounds down, from losing its own pixels.
+        squared_reach = math.floor(min(tolerance, math.hypot(*shape)) ** 2 * (1 + 1e-12))
+        if chosen.device is None:
+            from gpucore.measures import _cpu
+
+            matched = _cpu.count_pairs(left, right, squared_reach, monitor)
+        else:
+            matched = _cuda.count_pairs(left, right, squared_reach, chosen, monitor)
+        counts = matched, *(int(chosen.xp.count_nonzero(mask)) for mask in (left, right))
         return BoundaryScores(*rates(*counts), *counts, float(tolerance), chosen.name)
 
 
@@ -93,27 +91,3 @@ def _boundary_mask(image: Array, backend: Backend) -> Array:
         here, beyond = ((slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None)))
         mask[here] |= image[here] != image[beyond]
     return mask
-
-
-def _count_pairs(neighbours: Neighbours, backend: Backend, monitor: Monitor) -> int:
-    """The size of a maximum matching, even if the pairs within reach are too many to list.
-
-    Match a sample of the pairs, and add pairs that its cover misses. When there are none, the cover is
-    one of the whole graph, and by König's theorem no matching is larger.
-    """
-    xp, size = backend.xp, 0
-    vertex_count = max(neighbours.left_count, neighbours.right_count)
-    tails = heads = xp.empty(0, np.int32)
-    left_cover = right_cover = xp.zeros(vertex_count, bool)
-    for round_index in count():
-        monitor.report("Matching boundaries", round_index)
-        most = min(FIRST_CANDIDATES << round_index, vertex_count)
-        new_tails, new_heads = neighbours.sample(left_cover, right_cover, most, seed=round_index)
-        if len(new_tails) == 0:
-            break
-        tails, heads = xp.concatenate([tails, new_tails]), xp.concatenate([heads, new_heads])
-        del new_tails, new_heads
-        graph = Graph(tails, heads, vertex_count=vertex_count)
-        matching = max_matching(graph, backend=backend.name, cancel=monitor.cancel)
-        size, left_cover, right_cover = matching.size, matching.cover.left, matching.cover.right
-    return size

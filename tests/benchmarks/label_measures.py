@@ -1,6 +1,7 @@
 """Times the scoring and linking of label images: two mosaics of cells, one of them displaced."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -86,3 +87,26 @@ def on_the_cpu():
     for name in MOSAICS:
         ours = [cpu_ms(call)[0] for call in calls(name, "cpu")]
         print_row(name, *ours, scipy_ms(name) if name in WITH_PEER else "")
+
+
+# Each size has ten times the pixels of the last. A case gives its cells and its tolerance at each step.
+GROWTH_SHAPES = (365, 548), (1155, 1732), (3651, 5477)
+GROWTH_CASES = {
+    "400 cells, enlarged": lambda step: (400, None),
+    "more cells of one size": lambda step: (40 * 10**step, None),
+    "more cells, tolerance 15": lambda step: (40 * 10**step, 15),
+}
+
+
+@benchmark("boundary-growth", uses="core", seconds=25, prepare=[partial(compile_for, "cpu")])
+def growth_on_the_cpu():
+    compile_for("cpu")
+    print_header("mosaic", "0.2 MP, ms", "2 MP, ms", "20 MP, ms", "0.2 to 2", "2 to 20")
+    for name, case in GROWTH_CASES.items():
+        times = []
+        for step, shape in enumerate(GROWTH_SHAPES):
+            count, tolerance = case(step)
+            pair = cells(shape, count, jitter=0.15), cells(shape, count)
+            call = partial(gpucore.score_boundaries, *pair, tolerance, backend="cpu")
+            times.append(min(cpu_ms(call)[0] for _ in range(3 if step < 2 else 1)))
+        print_row(name, *times, *(f"{after / before:.1f}x" for before, after in pairwise(times)))

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 import gpucore
 from gpucore import score_boundaries
-from gpucore.measures import _boundaries, _neighbours
+from gpucore.measures import _cuda
 from tests import shared_data
 
 
@@ -39,14 +39,28 @@ def test_the_matching_is_as_large_as_the_full_graphs(backend, shape, tolerance):
 
 
 def test_a_poor_first_sample_is_mended_in_further_rounds(backend, monkeypatch):
-    monkeypatch.setattr(_boundaries, "FIRST_CANDIDATES", 1)
-    monkeypatch.setattr(_neighbours, "MOST_TO_LIST_ON_CPU", 0)
-    monkeypatch.setattr(_neighbours, "MOST_TO_LIST_ON_GPU", 0)
-    monkeypatch.setattr(_neighbours, "_SPANS_PER_LAUNCH", 500)
+    monkeypatch.setattr(_cuda, "FIRST_CANDIDATES", 1)
+    monkeypatch.setattr(_cuda, "MOST_TO_LIST", 0)
+    monkeypatch.setattr(_cuda, "_SPANS_PER_LAUNCH", 500)
     first, second, reports = *speckles((20, 30)), []
     scores = score_boundaries(first, second, 5, outlines=True, backend=backend, progress=reports.append)
     assert scores.matched == matched_by_scipy(first, second, 5)
-    assert len(reports) > 2
+    assert len(reports) > (2 if backend == "cuda" else 1)
+
+
+@pytest.mark.parametrize("shape", [(90, 120), (1, 3000), (14, 20, 24)])
+@pytest.mark.parametrize("tolerance", [1, 2.5, 9])
+def test_the_cpus_trees_find_as_many_pairs_when_they_are_many_levels_deep(shape, tolerance):
+    first, second = speckles(shape)
+    scores = score_boundaries(first, second, tolerance, outlines=True, backend="cpu")
+    assert scores.matched == matched_by_scipy(first, second, tolerance)
+
+
+def test_a_pair_that_only_a_path_through_every_other_pair_can_make_is_found():
+    first, second = np.zeros((2, 1, 4001), bool)
+    first[0, 2::2], second[0, 1::2] = True, True
+    for pair in ((first, second), (first[:, ::-1], second[:, ::-1]), (second, first)):
+        assert score_boundaries(*pair, 1, outlines=True, backend="cpu").matched == 2000
 
 
 def test_a_shifted_boundary_matches_only_within_the_tolerance(backend):

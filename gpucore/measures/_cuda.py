@@ -1,36 +1,83 @@
-"""Finds, for the pixels of one mask, the pixels of another that lie within a distance.
+"""Lists the pairs of two masks' pixels that lie within a distance, and matches them on the GPU.
 
 The second mask's pixels are numbered in raster order, so those on one row of a disc form a range, whose
 ends two look-ups in a running count give. A disc thus costs its rows, not its area.
 """
 
 import math
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.measures._search import Search
+from gpucore.graphs import Graph
+from gpucore.matching import max_matching
 from gpucore.runtime import Array, Backend, InputError, KernelSource, Monitor
 
 _SOURCE = KernelSource.at("measures/neighbours.cu")
 # One matching of all pairs is faster than a dozen of samples, until the list grows about this long.
-MOST_TO_LIST_ON_CPU, MOST_TO_LIST_ON_GPU = 2**25, 2**27
+MOST_TO_LIST = 2**27
+# Where pairs are sampled, a pixel gets this many in the first round and twice as many in each further one.
+# More make each matching slower, and fewer make more rounds.
+FIRST_CANDIDATES = 16
 _BYTES_PER_PAIR = 48  # with the matcher's own arrays, and room to spare
 _MOST_PAIRS = 2**29
 _SPANS_PER_LAUNCH = 1 << 28  # pixels times rows of their discs; keeps a launch far below a watchdog's limit
+
+
+class Search(NamedTuple):
+    """The kernels' `Search`, field for field."""
+
+    left_pixels: Array  # flat positions
+    left_cover: Array
+    rights_before_pixel: Array
+    open_before_right: Array  # counts only right pixels outside the cover, which are the open ones
+    open_rights: Array
+    spans: Array  # for each row of the ball: its z, its y, and how far it reaches along x
+    span_count: np.int32
+    depth: np.int32
+    height: np.int32
+    width: np.int32
+
+
+def count_pairs(left: Array, right: Array, squared_reach: int, backend: Backend, monitor: Monitor) -> int:
+    """The size of a maximum matching, even if the pairs within reach are too many to list.
+
+    Match a sample of the pairs, and add pairs that its cover misses. When there are none, the cover is
+    one of the whole graph, and by König's theorem no matching is larger.
+    """
+    xp, size = backend.xp, 0
+    neighbours = Neighbours(left, right, squared_reach, backend, monitor.silent())
+    vertex_count = max(neighbours.left_count, neighbours.right_count)
+    tails = heads = xp.empty(0, np.int32)
+    left_cover = right_cover = xp.zeros(vertex_count, bool)
+    for round_index in count():
+        monitor.report("Matching boundaries", round_index)
+        most = min(FIRST_CANDIDATES << round_index, vertex_count)
+        new_tails, new_heads = neighbours.sample(left_cover, right_cover, most, seed=round_index)
+        if len(new_tails) == 0:
+            break
+        tails, heads = xp.concatenate([tails, new_tails]), xp.concatenate([heads, new_heads])
+        del new_tails, new_heads
+        graph = Graph(tails, heads, vertex_count=vertex_count)
+        matching = max_matching(graph, backend=backend.name, cancel=monitor.cancel)
+        size, left_cover, right_cover = matching.size, matching.cover.left, matching.cover.right
+    return size
 
 
 class Neighbours:
     """The bipartite graph between two masks' pixels, kept implicit."""
 
     def __init__(
-        self, left: Array, right: Array, distance: float, backend: Backend, monitor: Monitor
+        self, left: Array, right: Array, squared_reach: int, backend: Backend, monitor: Monitor
     ) -> None:
-        self._backend, self._monitor = backend, monitor
+        assert backend.device is not None
+        self._backend, self._device, self._monitor = backend, backend.device, monitor
         self._shape = (1, *left.shape)[-3:]
         self._left_pixels = backend.xp.flatnonzero(left)
         self._rights_before_pixel = self._count_before(right.ravel())
-        self._spans = backend.array(_ball_spans(distance, self._shape))
+        self._spans = backend.array(_ball_spans(squared_reach, self._shape))
         self.left_count = len(self._left_pixels)
         self.right_count = int(self._rights_before_pixel[-1])
 
@@ -66,36 +113,23 @@ class Neighbours:
         return tails, heads
 
     def _pairs_that_fit(self) -> int:
-        device = self._backend.device
-        if device is None:
-            return MOST_TO_LIST_ON_CPU
-        return min(MOST_TO_LIST_ON_GPU, device.free_bytes() // _BYTES_PER_PAIR)
+        return min(MOST_TO_LIST, self._device.free_bytes() // _BYTES_PER_PAIR)
 
     def _count_before(self, mask: Array) -> Array:
         xp = self._backend.xp
         return xp.cumsum(xp.concatenate([xp.zeros(1, bool), mask]), dtype=np.int32)
 
     def _for_each_left(self, name: str, search: Search, *arguments: object) -> None:
-        """Run the kernel `name`, or the CPU's function of that name."""
-        device = self._backend.device
         step = max(_SPANS_PER_LAUNCH // len(self._spans), 1)
         for first in range(0, self.left_count, step):
             self._monitor.report("Finding nearby pixels", first, self.left_count)
-            count = min(step, self.left_count - first)
-            if device is None:
-                from gpucore.measures import _cpu
-
-                getattr(_cpu, name)(search, first, count, *arguments)
-            else:
-                device.kernel(_SOURCE, name).launch_over(
-                    count, search, np.int32(first), np.int32(count), *arguments
-                )
+            part = min(step, self.left_count - first)
+            kernel = self._device.kernel(_SOURCE, name)
+            kernel.launch_over(part, search, np.int32(first), np.int32(part), *arguments)
 
 
-def _ball_spans(radius: float, shape: tuple[int, ...]) -> NDArray[np.int32]:
+def _ball_spans(squared: int, shape: tuple[int, ...]) -> NDArray[np.int32]:
     """For each row of a ball that can meet the image: its z, its y, and how far it reaches along x."""
-    # The margin keeps a radius such as sqrt(13), whose square rounds down, from losing its own pixels.
-    squared = math.floor(min(radius, math.hypot(*shape)) ** 2 * (1 + 1e-12))
     z_reach, y_reach = (min(math.isqrt(squared), length - 1) for length in shape[:2])
     z, y = np.mgrid[-z_reach : z_reach + 1, -y_reach : y_reach + 1].reshape(2, -1)
     left_for_x = squared - z * z - y * y
