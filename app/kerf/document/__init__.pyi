@@ -10,6 +10,7 @@ from ._changes import ChangedObject as ChangedObject
 from ._changes import Changes as Changes
 from ._changes import changes_in as changes_in
 from ._changes import imported_snapshot as imported_snapshot
+from ._display import CT_WINDOWS as CT_WINDOWS
 from ._display import Contrast as Contrast
 from ._display import Preview as Preview
 from ._display import Pyramid as Pyramid

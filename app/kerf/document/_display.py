@@ -23,6 +23,21 @@ class Contrast(NamedTuple):
     high: float
 
 
+# The usual widths and levels, in Hounsfield units.
+CT_WINDOWS = {
+    name: Contrast(level - width / 2, level + width / 2)
+    for name, width, level in (
+        ("Soft tissue", 400, 40),
+        ("Lung", 1500, -600),
+        ("Bone", 1800, 400),
+        ("Brain", 80, 40),
+        ("Liver", 150, 30),
+        ("Vessels", 600, 200),
+    )
+}
+_FAT = -80  # in Hounsfield units. Other scans and microscopes seldom go this far below 0.
+
+
 def visible_channels(image: gpucore.io.Image) -> NDArray[Any]:
     """(H, W, 1, 3 or 4) at full depth: grey, RGB, or RGB and alpha from 0 to 255.
 
@@ -79,19 +94,26 @@ def to_display(channels: NDArray[Any], contrast: Contrast | None) -> NDArray[np.
 class Preview:
     """What it takes to show an image. `values` is a sample of them; `contrast` is None for 8 bits.
 
-    A volume has no `pyramid`: each slice gets one when it is shown.
+    A volume has no `pyramid`: each slice gets one when it is shown. `may_be_ct` says whether CT windows are
+    worth offering.
     """
 
     pyramid: Pyramid
     values: NDArray[np.float64]
     contrast: Contrast | None
+    may_be_ct: bool = False
 
 
 def preview_of(image: gpucore.io.Image) -> Preview:
     """Slow for a large image: not for the GUI thread."""
     values = sample_values(image)
     pyramid = [] if image.is_stack else build_pyramid(visible_channels(image))
-    return Preview(pyramid, values, None if image.pixels.dtype == np.uint8 else auto_contrast(values))
+    if image.pixels.dtype == np.uint8:
+        return Preview(pyramid, values, None)
+    if image.modality == "CT":
+        return Preview(pyramid, values, CT_WINDOWS["Soft tissue"], may_be_ct=True)
+    may_be_ct = image.modality is None and image.channel_count == 1 and values.min() <= _FAT
+    return Preview(pyramid, values, auto_contrast(values), bool(may_be_ct))
 
 
 def build_pyramid(pixels: NDArray[Any]) -> Pyramid:

@@ -264,7 +264,7 @@ class Table(QTableView):
 
     def __init__(self, headers: Sequence[str], visible_rows: int = 6) -> None:
         super().__init__()
-        self._rows = _Rows(headers)
+        self._rows = _Rows(headers, self)
         self.setModel(self._rows)
         self.setShowGrid(False)
         self.setAlternatingRowColors(True)
@@ -296,8 +296,8 @@ class Table(QTableView):
 
 
 class _Rows(QAbstractTableModel):
-    def __init__(self, headers: Sequence[str]) -> None:
-        super().__init__()
+    def __init__(self, headers: Sequence[str], parent: QWidget) -> None:
+        super().__init__(parent)
         self.headers = headers
         self.rows: Sequence[Sequence[object]] = []
 
@@ -332,6 +332,10 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.setAntialiasing(True)
         self.setMouseEnabled(False, False)
         self.hideButtons()
+        # Without a parent, this hidden menu would outlive the window and die on any thread.
+        self.plotItem.ctrlMenu.setParent(self, Qt.WindowType.Popup)
+        for side in ("left", "bottom"):
+            self.getAxis(side).enableAutoSIPrefix(False)  # It would add "x0.001" to a short axis.
         self.setLabels(**{side: title for side, title in (("bottom", x_title), ("left", y_title)) if title})
         self._restyle()
 

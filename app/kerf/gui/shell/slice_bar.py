@@ -24,7 +24,9 @@ class SliceBar(QFrame):
     def __init__(self, workspace: Workspace, commands: Mapping[str, QAction]) -> None:
         super().__init__()
         self.setObjectName("slices")
-        self._workspace = workspace
+        self._workspace, self._commands = workspace, commands
+        self._three_views = QToolButton()
+        self._three_views.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.track = SliceTrack()
         self.number = QSpinBox()
         self.number.setAccessibleName("Slice")
@@ -38,7 +40,7 @@ class SliceBar(QFrame):
         layout.setSpacing(3)
         before = map(_button, (commands[f"across_{number}"] for number in range(3)))
         after = map(_button, (commands["box_first"], commands["box_last"]))
-        for widget in (*before, self.track, self.number, *after):
+        for widget in (*before, self._three_views, self.track, self.number, *after):
             layout.addWidget(widget)
 
         self.track.valueChanged.connect(workspace.slicer.go_to)
@@ -62,6 +64,7 @@ class SliceBar(QFrame):
         self.setVisible(normal is not None)
         if normal is None:
             return
+        self._three_views.setDefaultAction(self._commands["three_views"])  # It is made after this bar.
         for control in (self.track, self.number):
             with QSignalBlocker(control):
                 control.setMaximum(normal.size - 1)
