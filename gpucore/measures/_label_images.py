@@ -1,5 +1,6 @@
 """Checks label images, reduces them to tables of objects and overlaps, and pairs those objects."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ from numpy.typing import NDArray
 
 from gpucore.graphs import Graph
 from gpucore.matching.min_cost import min_cost_matching
-from gpucore.runtime import Array, Backend, InputError, Monitor, to_host
+from gpucore.pixels import checked_spacing
+from gpucore.runtime import Array, Backend, InputError, Monitor, choose_backend, to_host
 
 
 class Objects(NamedTuple):
@@ -52,6 +54,20 @@ def checked_labels(value: object, backend: Backend, name: str) -> Array:
     return backend.xp.ascontiguousarray(labels)
 
 
+def host_labels(value: object, name: str) -> NDArray[Any]:
+    """`checked_labels` on the host, of an image or a volume."""
+    labels: NDArray[Any] = checked_labels(value, choose_backend("cpu"), name)
+    if labels.ndim > 3:
+        raise InputError(f"{name} has shape {labels.shape}. Give one image or one volume at a time.")
+    return labels
+
+
+def checked_steps(spacing: Sequence[float] | None, axes: int) -> NDArray[np.float64]:
+    """A pixel's size along each axis."""
+    checked_spacing(spacing, axes)  # Only a check: its result is clamped for the solvers.
+    return np.ones(axes) if spacing is None else np.array([*map(float, spacing)])
+
+
 def require_same_shape(first: Array, second: Array, first_name: str, second_name: str) -> None:
     if first.shape != second.shape:
         raise InputError(
@@ -66,7 +82,7 @@ def check_min_iou(min_iou: float) -> None:
 
 
 def find_objects(image: Array, backend: Backend) -> Objects:
-    starts, lengths, [values] = _runs(backend, image)
+    starts, lengths, [values] = find_runs(backend, image)
     labels, owner = np.unique(values, return_inverse=True)
     areas = np.bincount(owner, lengths).astype(np.int64)
     *leading, columns = np.unravel_index(starts, image.shape)
@@ -76,7 +92,7 @@ def find_objects(image: Array, backend: Backend) -> Objects:
 
 
 def find_overlaps(images: tuple[Array, Array], first: Objects, second: Objects, backend: Backend) -> Overlaps:
-    _, lengths, values = _runs(backend, *images)
+    _, lengths, values = find_runs(backend, *images)
     keys = np.searchsorted(first.labels, values[0]) * len(second.labels) + np.searchsorted(
         second.labels, values[1]
     )
@@ -115,7 +131,7 @@ def rates(matched: int, found: int, true: int) -> tuple[float, float, float]:
     )
 
 
-def _runs(backend: Backend, *images: Array) -> tuple[NDArray[Any], NDArray[Any], list[NDArray[np.int64]]]:
+def find_runs(backend: Backend, *images: Array) -> tuple[NDArray[Any], NDArray[Any], list[NDArray[np.int64]]]:
     """Start, length and labels of each run of a row on which every image shows one object.
 
     Only these reach the host, and they are far fewer than the pixels.

@@ -7,8 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from gpucore.measures._label_images import checked_labels
-from gpucore.pixels import checked_spacing
+from gpucore.measures._label_images import checked_labels, checked_steps
 from gpucore.runtime import Array, Backend, BackendName, InputError, use_backend
 
 _PIXELS_AT_ONCE = 2**22  # bounds the working memory, which is some 50 bytes for each
@@ -66,9 +65,8 @@ def measure_objects(
     """
     with use_backend(backend, labels, image) as chosen:
         regions = checked_labels(labels, chosen, "labels")
-        pixels = _checked_pixels(image, regions.shape, chosen)
-        checked_spacing(spacing, regions.ndim)  # Only a check: its result is clamped for the solvers.
-        steps = [1.0] if spacing is None else [*map(float, spacing)]
+        pixels = checked_pixels(image, regions.shape, chosen)
+        steps = checked_steps(spacing, regions.ndim).tolist()
         return measure_regions(regions, pixels, chosen, steps, include_zero=include_zero)
 
 
@@ -87,21 +85,20 @@ def measure_regions(
     numbers = xp.arange(most + 1) if most <= labels.size else xp.unique(labels).astype(np.int64)
     counts = xp.zeros(len(numbers), np.int64)
     sums, left_out = xp.zeros((labels.ndim + channels, len(numbers))), xp.zeros((channels, len(numbers)))
-    rows_at_once = max(1, _PIXELS_AT_ONCE * len(labels) // labels.size)
-    for first in range(0, len(labels), rows_at_once):
-        part = labels[first : first + rows_at_once]
+    for slab in slabs(labels):
+        part = labels[slab]
         places = xp.nonzero(xp.ones(part.shape, bool) if include_zero else part)
         if len(places[0]) == 0:
             continue
         owners = part[places].astype(np.int64)
         owners = owners if most <= labels.size else xp.searchsorted(numbers, owners)
         counts += xp.bincount(owners, minlength=len(numbers))
-        values = pixels[first : first + rows_at_once][places].astype(np.float64).T
+        values = pixels[slab][places].astype(np.float64).T
         if pixels.dtype.kind == "f":
             is_finite = xp.isfinite(values)
             values = xp.where(is_finite, values, 0)
             _add_by_owner(left_out, owners, ~is_finite, backend)
-        _add_by_owner(sums, owners, [places[0] + first, *places[1:], *values], backend)
+        _add_by_owner(sums, owners, [places[0] + slab.start, *places[1:], *values], backend)
 
     present = xp.flatnonzero(counts)
     counts, sums = counts[present], sums[:, present]
@@ -113,12 +110,17 @@ def measure_regions(
     return RegionStatistics(numbers, counts, sizes, centroids, means, backend.name)
 
 
+def slabs(labels: Array) -> list[slice]:
+    rows = max(1, _PIXELS_AT_ONCE * len(labels) // labels.size)
+    return [slice(first, first + rows) for first in range(0, len(labels), rows)]
+
+
 def _add_by_owner(totals: Array, owners: Array, quantities: Sequence[Array], backend: Backend) -> None:
     for total, quantity in zip(totals, quantities, strict=True):
         total += backend.xp.bincount(owners, quantity.astype(np.float64, copy=False), len(total))
 
 
-def _checked_pixels(image: object, shape: tuple[int, ...], backend: Backend) -> Array:
+def checked_pixels(image: object, shape: tuple[int, ...], backend: Backend) -> Array:
     pixels = backend.xp.zeros((*shape, 0)) if image is None else backend.array(image)
     if shape not in (pixels.shape, pixels.shape[:-1]) or pixels.dtype.kind not in "buif":
         raise InputError(

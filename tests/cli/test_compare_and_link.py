@@ -38,7 +38,9 @@ def test_compare_scores_objects_and_boundaries(kerf, backend):
     # Labels change after the columns 2, 4, 6 and 9; and in the truth after 3, 4, 6, 7 and 10.
     assert (scores["boundary_precision"], scores["boundary_recall"]) == (2 / 4, 2 / 5)
     rows = ["status,label,truth,iou", "missed,,900,", "extra,7,,", "matched,9,300,0.75", "matched,4,600,1.0"]
-    assert Path("objects.csv").read_text("utf-8-sig").splitlines() == rows
+    lines = [line.split(",") for line in Path("objects.csv").read_text("utf-8-sig").splitlines()]
+    assert [",".join(cells[:4]) for cells in lines] == rows
+    assert [cells[5] for cells in lines] == ["hausdorff", "", "", "1.0", "0.0"]
     assert kerf("compare found.png truth.tif --min-iou 0.25")["f1"] == 1
 
 

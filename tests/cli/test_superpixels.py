@@ -28,7 +28,8 @@ def test_it_writes_labels_a_table_and_the_adjacency(run, tmp_path):
     assert run("halves.png --count 2 -o out.png --table t.csv --adjacency a.csv")["count"] == 2
     assert read_labels("out.png").pixels.tolist() == [[0, 0, 1, 1]] * 2
     rows = ["label,pixels,size,x,y,unit,mean_0", "0,4,4.0,0.5,0.5,pixel,11.0", "1,4,4.0,2.5,0.5,pixel,202.0"]
-    assert (tmp_path / "t.csv").read_text("utf-8-sig").split() == rows
+    lines = (tmp_path / "t.csv").read_text("utf-8-sig").split()
+    assert [",".join(line.split(",")[:7]) for line in lines] == rows
     assert (tmp_path / "a.csv").read_text("utf-8-sig").split() == ["source,target,weight", "0,1,2"]
 
 

@@ -26,23 +26,48 @@ def split_mask(labels: NDArray[Any]) -> NDArray[Any]:
     return parts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
+    """`masks` takes all the objects of each image as one."""
+
+    images: tuple[NDArray[Any], NDArray[Any]]
+    spacing: tuple[float, ...] | None
+    masks: gpucore.MaskScores[float]
     objects: gpucore.ObjectScores
     boundaries: gpucore.BoundaryScores
 
     def table(self) -> Columns:
+        """A row for each object without a match, and then for each match."""
         objects = self.objects
-        return _outcomes(
+        outcomes = _outcomes(
             ("missed", "extra", "matched"), objects.missed, objects.extra, objects.pairs, objects.ious
         )
+        pairs = objects.pairs[np.argsort(objects.ious, kind="stable")]
+        scores = vars(gpucore.score_pairs(*self.images, pairs, spacing=self.spacing))
+        blanks = _blanks(len(outcomes) - len(pairs))
+        others = {name: np.concatenate([blanks, values]) for name, values in scores.items() if name != "iou"}
+        return Columns(**outcomes.columns, **others)
+
+    def label_table(self) -> Columns:
+        """A row for each label that either image has, scored against the same number in the other."""
+        objects = self.objects
+        numbers = np.unique(np.concatenate([objects.pairs.ravel(), objects.missed, objects.extra]))
+        scores = gpucore.score_pairs(*self.images, np.column_stack([numbers, numbers]), spacing=self.spacing)
+        return Columns(label=numbers, **vars(scores))
 
 
 def compare(
-    labels: NDArray[Any], truth: NDArray[Any], min_iou: float, tolerance: float | None, **options: Any
+    labels: NDArray[Any],
+    truth: NDArray[Any],
+    min_iou: float,
+    tolerance: float | None,
+    spacing: tuple[float, ...] | None,
+    **options: Any,
 ) -> Comparison:
     objects = gpucore.score_objects(labels, truth, min_iou, **options)
-    return Comparison(objects, gpucore.score_boundaries(labels, truth, tolerance, **options))
+    boundaries = gpucore.score_boundaries(labels, truth, tolerance, **options)
+    masks = gpucore.score_masks(labels, truth, spacing=spacing)
+    return Comparison((labels, truth), spacing, masks, objects, boundaries)
 
 
 def track_table(links: gpucore.Links) -> Columns:

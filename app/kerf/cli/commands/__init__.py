@@ -9,6 +9,7 @@ SUMMARIES = {
     "segment": "Cut objects out of an image or a volume, or export a project",
     "batch": "Segment many images, from a list, a folder or a data set",
     "superpixels": "Divide an image into superpixels",
+    "measure": "Measure the objects of a label image: shapes and intensities",
     "compare": "Score a label image against the truth",
     "link": "Follow objects through frames or slices",
     "maxflow": "Find the maximum flow and the minimum cut of a graph file",

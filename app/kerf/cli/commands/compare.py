@@ -1,20 +1,28 @@
 """Score a label image against the truth.
 
-Objects are matched one to one by their overlap (IoU), and boundary pixels one to one by their distance.
-0 is the background, and the two images need not number their objects alike. A stack is a volume.
+Dice, IoU and the surface distances take all objects as one mask. Then objects are matched one to one by their
+overlap, and boundary pixels by their distance. 0 is the background, and the two images need not number their
+objects alike. A stack is a volume.
 
   kerf compare result.png truth.png -o objects.csv
+  kerf compare organs.nii.gz truth.nii.gz --by-label
 """
 
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-import gpucore
-from kerf import pipeline
-from kerf.cli._command import TABLE, Option, Section, argument, command
-from kerf.cli._options import AXES, SPLIT, TIME
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kerf.cli._command import TABLE, Flag, Option, argument, command
+from kerf.cli._label_files import READING, read_label_pair
+from kerf.cli._options import SPLIT
 from kerf.cli._progress import progress_display
 from kerf.cli._report import Report
+
+if TYPE_CHECKING:
+    from kerf.solver_reports.comparison import Comparison
 
 
 @command(
@@ -23,28 +31,48 @@ from kerf.cli._report import Report
     Option("--min-iou IOU", float, "the least overlap of a match", 0.5),
     Option("--tolerance PIXELS", float, "how far a boundary may be off (default: 0.0075 of the diagonal)"),
     SPLIT,
-    Option("-o --output CSV", TABLE, "write each object's match"),
-    Section("reading", "Reading the images", AXES, TIME),
+    Flag("--by-label", "also score each label against the true one of its number, as for organs or classes"),
+    Option("-o --output CSV", TABLE, "write each object's match, or with --by-label each label's scores"),
+    Option("--truth-series NAME", str, "as --series, for a truth whose file holds several images"),
+    READING,
 )
 def compare(
-    labels: Path, truth: Path, split: bool, output: Path | None, reading: dict[str, Any], **scoring: Any
+    labels: Path,
+    truth: Path,
+    split: bool,
+    by_label: bool,
+    output: Path | None,
+    truth_series: str | None,
+    reading: dict[str, Any],
+    **scoring: Any,
 ) -> Report:
     from kerf.solver_reports import comparison
 
+    if split and by_label:
+        raise click.UsageError("--split numbers the objects anew, so it cannot go with --by-label")
     with progress_display("reading") as progress:
-        axes = reading.get("axes")
-        found = gpucore.io.read_labels(labels, axes=axes)
-        if "time" in reading:
-            found = pipeline.one_volume(found, labels.name, reading["time"])
-        elif len(found.shape) > 3:
-            raise gpucore.InputError(f"{labels} is a series of volumes. Choose one with --time.")
-        pair = found.pixels, gpucore.io.read_labels(truth, found, axes=axes).pixels
+        found, true = read_label_pair(labels, truth, reading, truth_series)
+        measured = found if found.grid_spacing else true
+        pair = found.pixels, true.pixels
         ours, theirs = map(comparison.split_mask, pair) if split else pair
-        scores = comparison.compare(ours, theirs, **scoring, progress=progress)
-    if output is not None:
-        scores.table().write(output)
+        scores = comparison.compare(ours, theirs, **scoring, spacing=measured.grid_spacing, progress=progress)
+        each_label = scores.label_table() if by_label else None
+        if output is not None:
+            (scores.table() if each_label is None else each_label).write(output)
+    unit = measured.unit if measured.grid_spacing else "pixel"
+    fields = {**vars(scores.masks), "unit": unit, **_matching_fields(scores, scoring["min_iou"])}
+    lines = [_as_text(fields)]
+    if scores.masks.dice and not fields["matched"]:
+        lines.append("No pair of objects overlaps enough to match. Lower --min-iou to match looser ones.")
+    if each_label is not None:
+        fields["labels"] = rows = [dict(zip(each_label.columns, row, strict=True)) for row in each_label]
+        lines += [_as_text(row).replace("\n", ", ") for row in rows]
+    return Report(fields, "\n".join(lines))
+
+
+def _matching_fields(scores: Comparison, min_iou: float) -> dict[str, Any]:
     objects, boundaries = scores.objects, scores.boundaries
-    fields = {
+    return {
         "matched": len(objects.pairs),
         "missed": len(objects.missed),
         "extra": len(objects.extra),
@@ -53,12 +81,15 @@ def compare(
         "f1": objects.f1,
         "mean_iou": objects.mean_iou,
         "panoptic_quality": objects.panoptic_quality,
-        "min_iou": scoring["min_iou"],
+        "min_iou": min_iou,
         "boundary_precision": boundaries.precision,
         "boundary_recall": boundaries.recall,
         "boundary_f_measure": boundaries.f_measure,
         "tolerance": boundaries.tolerance,
         "backend": boundaries.backend,
     }
+
+
+def _as_text(fields: dict[str, Any]) -> str:
     shown = {name: round(value, 4) if isinstance(value, float) else value for name, value in fields.items()}
-    return Report(fields, Report(shown).render(as_json=False))
+    return Report(shown).render(as_json=False)

@@ -18,7 +18,7 @@ class MatchPicture:
     """`table` has a status, our label, their label and an overlap. A missing partner's label is None."""
 
     def __init__(self, ours: NDArray[Any], theirs: NDArray[Any], table: Columns) -> None:
-        _, our_labels, their_labels, _ = table.columns.values()
+        _, our_labels, their_labels, *_ = table.columns.values()
         self._ours, self._theirs = _rows_image(ours, our_labels), _rows_image(theirs, their_labels)
         has_ours, has_theirs = (labels.astype(bool) for labels in (our_labels, their_labels))
         self._our_colors, self._their_colors = np.zeros((2, len(table) + 1, 4), np.uint8)

@@ -33,16 +33,21 @@ class Answer:
     notes: str = ""
 
 
-def score(ours: Labels, truth: Labels, min_iou: float, job: Job) -> Answer:
-    comparison = compare(ours, truth, min_iou, None, **job.options)
+def score(ours: Labels, truth: Labels, min_iou: float, job: Job, image: gpucore.io.Image) -> Answer:
+    comparison = compare(ours, truth, min_iou, None, image.grid_spacing, **job.options)
     objects, boundaries, table = comparison.objects, comparison.boundaries, comparison.table()
-    shared, marked = np.count_nonzero((ours != 0) & (truth != 0)), sum(map(np.count_nonzero, (ours, truth)))
+    masks, unit = comparison.masks, (image.unit or "") if image.grid_spacing else "px"
     summary = (
         f"Precision {objects.precision:.3f}, recall {objects.recall:.3f}\n"
         f"Panoptic quality {objects.panoptic_quality:.3f}, mean IoU {objects.mean_iou:.3f}\n"
         f"Boundary F-measure {boundaries.f_measure:.3f}, within {boundaries.tolerance:.1f} px\n"
-        f"Dice {2 * shared / marked if marked else 1:.3f}, of all objects as one"
+        f"Dice {masks.dice:.3f}, of all objects as one"
     )
+    if np.isfinite(masks.hausdorff):
+        summary += (
+            f"\nHausdorff {masks.hausdorff:.2f} {unit}, 95%: {masks.hausdorff_95:.2f} {unit}\n"
+            f"Mean surface distance {masks.mean_surface_distance:.2f} {unit}"
+        )
     legend = _legend(table, ("matched", "missed", "extra"))
     return Answer(f"F1: {objects.f1:.3f}", summary, table, MatchPicture(ours, truth, table), legend)
 

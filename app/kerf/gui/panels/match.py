@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox
 
 import gpucore
+from kerf.columns import Columns
 from kerf.gui.dialogs import CSV_FILES, filters_for, image_filter
 from kerf.gui.panel import Job
 from kerf.gui.panels import _match_tasks as tasks
@@ -155,7 +157,7 @@ class MatchPanel(SolverPanel):
         source, our_path, their_path = self.ours.currentData(), self.our_file.path, self.their_file.path
         image, mask, superpixels = self.image, self.copy_labels(), self.workspace.superpixels
         min_iou, split = self.min_iou.value, self.split.isChecked()
-        task = tasks.score if self.task.currentData() == "compare" else tasks.link
+        task = partial(tasks.score, image=image) if self.task.currentData() == "compare" else tasks.link
 
         def work(job: Job) -> tasks.Answer:
             assert their_path is not None
@@ -176,7 +178,7 @@ class MatchPanel(SolverPanel):
         self.show_layers(*(answer.picture.layers() if answer and answer.picture else ()))
         if answer is None or (table := self._table()) is None:
             return
-        table.set_rows(answer.table)
+        table.set_rows(Columns(**dict(islice(answer.table.columns.items(), table.model().columnCount()))))
         self.headline.setText(answer.headline)
         self.summary.setText(answer.summary)
         self.legend.setText(answer.legend)

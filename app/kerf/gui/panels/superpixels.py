@@ -20,7 +20,8 @@ from kerf.pipeline import Kind, object_table
 BOUNDARIES, MEAN_COLORS, BOTH = VIEWS = "Boundaries", "Mean colours", "Both"
 
 _FIRST_COUNT, _MOST_COUNT = 400, 100_000
-_BOUNDARY_COLOR, _BOUNDARY_ON_MEANS = "#ffd60a", "#70000000"
+# White, since any hue could be an object's.
+_BOUNDARY_COLOR, _BOUNDARY_ON_MEANS = "#d0ffffff", "#70000000"
 _NOTHING_YET = "Superpixels divide the image into small regions that follow its edges."
 _NOTHING_YET_IN_VOLUME = "In a volume they are supervoxels: small regions that reach through several slices."
 
@@ -39,6 +40,7 @@ class SuperpixelsPanel(SolverPanel):
     def build(self) -> None:
         self._cut: _Cut | None = None
         self._hierarchy: gpucore.SuperpixelHierarchy | None = None
+        self._built_for: object = None
         self._chosen_count: float = _FIRST_COUNT  # Kept even while a tiny image limits the slider.
         self.add_section("Regions")
         count = NumberSlider(1, _MOST_COUNT, _FIRST_COUNT, logarithmic=True)
@@ -59,10 +61,11 @@ class SuperpixelsPanel(SolverPanel):
         self.export_picture = button("Colours…", self._export_picture, icon="export")
         self.export_table = button("Table…", self._export_table, icon="export")
         self.export_picture.setToolTip("A picture with each region in its mean colour.")
-        self.export_table.setToolTip("Each region's size, centre and mean colour.")
+        self.export_table.setToolTip("Each region's size, centre, shape and colour.")
         self._exports = self.add(row(self.export_labels, self.export_picture, self.export_table))
         self._exports.setEnabled(False)
         self.workspace.contrast.watch(lambda _: self._draw())
+        self.workspace.state_replaced.connect(self._follow_image)
 
     def image_changed(self) -> None:
         self._cut = self._hierarchy = None
@@ -70,6 +73,11 @@ class SuperpixelsPanel(SolverPanel):
         self.summary.setText(_NOTHING_YET_IN_VOLUME if self.image.is_stack else _NOTHING_YET)
         self.count.set_range(1, min(_MOST_COUNT, self.image.colors[..., 0].size))
         self.count.set_value(self._chosen_count)
+
+    def _follow_image(self) -> None:
+        """Other channels or another pixel size give other regions."""
+        if self._hierarchy is not None and self._built_for != (self.image.cut_channels, self.image.spacing):
+            self._rebuild()
 
     def _choose_count(self, count: float) -> None:
         self._chosen_count = count
@@ -86,6 +94,7 @@ class SuperpixelsPanel(SolverPanel):
 
     def _start(self) -> None:
         image, kept = self.image, self._hierarchy
+        self._built_for = image.cut_channels, image.spacing
         compactness = self.compactness.value
         count, needs_means = int(self.count.value), self._needs_means()
 
@@ -93,10 +102,10 @@ class SuperpixelsPanel(SolverPanel):
             hierarchy = kept
             if hierarchy is None or hierarchy.backend != job.backend:
                 hierarchy = gpucore.SuperpixelHierarchy(
-                    image.colors, compactness, spacing=image.grid_spacing, channel_axis=-1, **job.options
+                    image.cut_colors, compactness, spacing=image.grid_spacing, channel_axis=-1, **job.options
                 )
             labels = hierarchy.cut(count)
-            return _Cut(hierarchy, count, labels, hierarchy.statistics(count).means if needs_means else None)
+            return _Cut(hierarchy, count, labels, _means(hierarchy, count, image) if needs_means else None)
 
         self.run(work, self._show)
 
@@ -138,7 +147,7 @@ class SuperpixelsPanel(SolverPanel):
         cut, image, contrast = self._shown_cut(), self.image, self.workspace.contrast.value
 
         def write(path: Path) -> None:
-            pixels = _displayed(cut.hierarchy.statistics(cut.count).means, contrast)[cut.labels]
+            pixels = _displayed(_means(cut.hierarchy, cut.count, image), contrast)[cut.labels]
             axes = image.axes.removesuffix("C") + "C"
             gpucore.io.write_image(path, gpucore.io.Image(pixels, axes, image.spacing, image.unit))
 
@@ -146,12 +155,22 @@ class SuperpixelsPanel(SolverPanel):
 
     def _export_table(self) -> None:
         cut, image = self._shown_cut(), self.image
-        table = partial(object_table, image, cut.labels, include_zero=True, backend=cut.hierarchy.backend)
+        table = partial(object_table, image, cut.labels, include_zero=True)
         self.export("Export Table", "_superpixels.csv", CSV_FILES, lambda path: table().write(path))
 
     def _shown_cut(self) -> _Cut:
         assert self._cut is not None, "The exports are disabled until there is one."
         return self._cut
+
+
+def _means(
+    hierarchy: gpucore.SuperpixelHierarchy, count: int, image: gpucore.io.Image
+) -> NDArray[np.float64]:
+    """In every channel. The hierarchy knows only those that it was cut by."""
+    if image.cut_channels is None:
+        return np.asarray(hierarchy.statistics(count).means)
+    labels = hierarchy.cut(count)
+    return np.asarray(gpucore.measure_objects(labels, image.colors, include_zero=True, backend="cpu").means)
 
 
 def _displayed(means: NDArray[np.float64], contrast: Contrast | None) -> NDArray[np.uint8]:
