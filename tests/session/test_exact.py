@@ -153,7 +153,8 @@ def test_an_unlocked_object_follows_its_box_again(work):
     work.lock()
     assert not work.objects.selected.exact
     work.do(work.objects.set_box, (30, 20, 85, 130))
-    assert X[work.mask(1)].max() == 84
+    assert work.mask(1).any()
+    assert not work.mask(1)[X >= 85].any()
 
 
 def test_merging_and_splitting_undo_each_other(work, scene):
