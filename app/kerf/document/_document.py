@@ -14,6 +14,7 @@ from gpucore.pixels import Region
 from kerf.document._brush import BACKGROUND, UNMARKED, Footprint
 from kerf.document._history import History, Plane
 from kerf.document._imported import from_the_bottom, stack
+from kerf.document._large_image import refuse_large
 from kerf.document._prior import Prior
 from kerf.document._source import AS_STORED, Origin, ReadOptions, Source, is_project, read_file
 from kerf.document._state import Box, Labels, Metadata, ObjectEntry, PixelSize, Snapshot, label_dtype
@@ -52,6 +53,7 @@ class Document:
 
     @classmethod
     def of_image(cls, path: Path, options: ReadOptions = AS_STORED) -> "Document":
+        refuse_large(path, options)
         source = Source.read(path, read_file(path), options)
         return cls(source, Origin.of(path, source.content))
 

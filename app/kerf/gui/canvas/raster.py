@@ -1,6 +1,7 @@
 """Items that are drawn at the screen's resolution, so that their cost does not grow with the image."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,8 +35,15 @@ class Placement:
 
     def sample(self, values: NDArray[Any], target: QRect) -> NDArray[Any]:
         """The element of `values` under the centre of each device pixel of `target`."""
-        rows, columns = self._under(target, values)
-        return np.asarray(values[rows, columns[0] : columns[-1] + 1].take(columns - columns[0], axis=1))
+        (rows,), columns = self.sample_rows([values], target)
+        return np.asarray(rows.take(columns, axis=1))
+
+    def sample_rows(
+        self, planes: Sequence[NDArray[Any]], target: QRect
+    ) -> tuple[list[NDArray[Any]], NDArray[np.intp]]:
+        """The first half of `sample`, for planes of one shape, and the columns that are still to be taken."""
+        rows, columns = self._under(target, planes[0])
+        return [plane[rows, columns[0] : columns[-1] + 1] for plane in planes], columns - columns[0]
 
     def marked_part(self, values: NDArray[Any], target: QRect) -> QRect:
         """Bounds the device pixels of `target` under which `values` is not 0. It may be empty."""

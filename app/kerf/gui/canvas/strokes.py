@@ -23,7 +23,7 @@ class StrokeItem(LabelItem):
         self._faded: NDArray[Any] = self._labels
         self._new: Region | None = None  # bounds the difference
         self._step = -1  # of FADE, for the new strokes
-        self._table = np.zeros(2, np.uint32)  # the faded colours, and then those of new strokes
+        self._table = np.zeros(2, np.uint32)  # for each value, its faded colour and its new one
         self._is_all_bold = False
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._fade)
@@ -57,11 +57,9 @@ class StrokeItem(LabelItem):
         if self._is_all_bold:
             super().draw(painter, placement, target)
         elif not (target := placement.marked_part(self._labels, target)).isEmpty():
-            strokes = placement.sample(self._labels, target)
-            is_new = strokes != placement.sample(self._faded, target)
-            draw_argb(
-                painter, target, self._table.take(strokes + 1 + is_new * (len(self._table) // 2), mode="clip")
-            )
+            (strokes, faded), columns = placement.sample_rows([self._labels, self._faded], target)
+            codes = (2 * strokes.astype(np.int32) + (strokes != faded)).take(columns, axis=1)
+            draw_argb(painter, target, self._table.take(codes, mode="wrap"))
 
     def _fade(self) -> None:
         assert self._new is not None
@@ -75,9 +73,7 @@ class StrokeItem(LabelItem):
             self._set_step(-1)
 
     def _set_step(self, step: int) -> None:
-        """The tables begin with the background's stroke, -1."""
-        self._step, channels = step, np.roll(self._style.fills, 1).view(np.uint8)
+        self._step, channels = step, self._style.fills.view(np.uint8)
         shares = FADE[-1], FADE[step] if step >= 0 else 1
-        self._table = np.concatenate([(channels * share).astype(np.uint8) for share in shares]).view(
-            np.uint32
-        )
+        tables = [(channels * share).astype(np.uint8).view(np.uint32) for share in shares]
+        self._table = np.stack(tables, axis=1).ravel()
