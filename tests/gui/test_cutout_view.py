@@ -142,7 +142,7 @@ def test_the_window_the_command_and_the_batch_finish_a_project_alike(viewer, tmp
     viewer.press("Shift+H")
     viewer.drag((120, 75), (195, 75))
     viewer.click_button("Export on this colour")
-    viewer.click_button("Crop to the objects")
+    viewer.click_button("Crop to objects")
     viewer.export("export_cutout", tmp_path / f"window.{suffix}")
     (tmp_path / "in").mkdir()
     with viewer.choosing(tmp_path / "in" / "a.kerf"):

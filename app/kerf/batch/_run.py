@@ -33,6 +33,8 @@ from kerf.pipeline import (
     without_model,
 )
 
+_WORK_FOLDER = ".kerf-work"  # The window makes it in an output folder that is being corrected.
+
 
 @dataclass(frozen=True)
 class BatchResult:
@@ -207,6 +209,13 @@ def run_batch(
             elif pending:
                 dispatcher.run_here(pending, workers)
 
+        if (path / _WORK_FOLDER).is_dir():
+            from kerf.batch.execution._corrected import (
+                follow_corrections,  # Slow to import, and seldom needed.
+            )
+
+            for job, row in follow_corrections(jobs, recipe, folder, encoding):
+                tally.keep_corrected(job, row)
         try:
             run(tally.sort_out(jobs, recipe))
         except gpucore.ModelError as error:  # Its files are here, and a worker cannot load them.

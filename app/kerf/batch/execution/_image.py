@@ -47,23 +47,21 @@ def find_objects(
         boxes = dict.fromkeys(number for number, name in enumerate(result.names, 1) if name)
     else:
         result, boxes, model = _cut(result, job, recipe, backend, notes)
-    doubts = assess(
-        result.image.cut_colors, result.labels, boxes, result.scores
-    )  # What people drew is not doubted.
-    boxes = dict(sorted((boxes | dict.fromkeys(result.drawn)).items()))
+    doubts = assess(result.image.cut_colors, result.labels, boxes, result.scores)
+    boxes = dict(sorted((boxes | dict.fromkeys(result.drawn)).items()))  # What people drew is not doubted.
     doubt, reason = worst(doubts)
+    row = row_of(job, result, doubt, " ".join([*notes, reason]).rstrip())
+    objects = tuple(_listed(result, number, box, doubts.get(number)) for number, box in boxes.items())
+    return result, replace(row, model=model.name, model_device=model.device) if model else row, objects
+
+
+def row_of(job: Job, result: Result, doubt: float, note: str) -> Row:
     width, height, slices = (*result.labels.shape[::-1], 1)[:3]
-    numbers, note = result.labels[result.labels != 0], " ".join([*notes, reason]).rstrip()
+    numbers = result.labels[result.labels != 0]
     objects = len(np.unique(numbers)) if len(result.names) > 1 else min(numbers.size, 1)
     if result.drawn:  # Some may be hidden by others.
         objects = len({*pipeline.numbers_in(result.labels), *result.drawn})
-    row = Row(job.name, "done", None, width, height, slices, objects, numbers.size, doubt, note)
-    row = replace(row, model=model.name, model_device=model.device) if model else row
-    return (
-        result,
-        row,
-        tuple(_listed(result, number, box, doubts.get(number)) for number, box in boxes.items()),
-    )
+    return Row(job.name, "done", None, width, height, slices, objects, numbers.size, doubt, note)
 
 
 def thumbnail(result: Result) -> gpucore.io.Image:

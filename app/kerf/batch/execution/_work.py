@@ -50,7 +50,6 @@ def process(job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.Bac
 def _write(
     job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.BackendName, moved: list[str]
 ) -> Row:
-    """Nothing is published until everything is drafted, and the record comes last."""
     # Taken first, so that a file that changes while it is read is out of date next time.
     inputs, images = fingerprint(job, recipe, folder.path), {job.image.path.name: digest(job.image.path)}
     result, row, objects = find_objects(job, recipe, backend)
@@ -65,6 +64,23 @@ def _write(
                 f"Rename the project {stem_of(beside)}.kerf."
             )
 
+    record = Record(inputs, {}, {}, row, file_name, [], METHOD, folder.source, images)
+    return write_outputs(job, recipe, folder, result, record, objects, moved).row
+
+
+def write_outputs(
+    job: Job,
+    recipe: Recipe,
+    folder: OutputFolder,
+    result: pipeline.Result,
+    record: Record,
+    objects: tuple[BatchObject, ...],
+    moved: list[str],
+) -> Record:
+    """Nothing is published until everything is drafted, and the record, which this completes, comes last.
+
+    If that has a `review` already, the file that it names holds corrections, and is left as it is.
+    """
     options = pipeline.ExportOptions(
         not recipe.hard_edges,
         yolo_classes=job.yolo_classes,
@@ -72,21 +88,22 @@ def _write(
         cutout=recipe.cutout,
         tolerance=recipe.tolerance,
     )
+    spared = record.review and (record.review.annotations or record.review.labels)
     with folder.drafting() as drafts:
         files, names = {}, {}
         for kind, stem_ending in recipe.stem_endings.items():
             ending = stem_ending + EXPORTS[kind].suffix_for(result.image, recipe.suffix)
-            stem = job.yolo_stem if kind == Kind.YOLO and job.yolo_stem else job.stem
-            names[kind], files[stem + ending] = stem + ending, drafts / f"output{ending}"
-            pipeline.export(drafts / f"output{ending}", kind, result, options)
-        row, preview = replace(row, output=next(iter(files), None)), state_name(job, ".jpg")
-        review = _review(job, recipe, folder, names, objects)
+            names[kind] = (job.yolo_stem if kind == Kind.YOLO and job.yolo_stem else job.stem) + ending
+            if names[kind] != spared:
+                files[names[kind]] = drafts / f"output{ending}"
+                pipeline.export(drafts / f"output{ending}", kind, result, options)
+        review = record.review or _review(job, recipe, folder, names, objects)
         if not (review.labels or review.annotations):  # The window needs the mask in some form.
             ending = EXPORTS[Kind.LABELS].suffix_for(result.image)
             review = structs.replace(review, labels=(name := state_name(job, ending)))
             files[name] = drafts / f"labels{ending}"
             pipeline.export(files[name], Kind.LABELS, result, options)
-        files[preview] = drafts / "thumbnail.jpg"
+        files[preview := state_name(job, ".jpg")] = drafts / "thumbnail.jpg"
         gpucore.io.write_image(files[preview], thumbnail(result))
         outputs, coco = {name: digest(draft) for name, draft in files.items()}, _coco(job, recipe, result)
 
@@ -97,10 +114,10 @@ def _write(
             if name != preview:
                 moved += folder.make_way(name, own)
             folder.publish(draft, name)
-        row = with_notes(row, moved)
-        record = Record(inputs, outputs, earlier, row, file_name, coco, METHOD, folder.source, images, review)
+        row = with_notes(replace(record.row, output=next(iter(names.values()), None)), moved)
+        record = structs.replace(record, outputs=outputs, earlier=earlier, row=row, coco=coco, review=review)
         folder.write_record(job, record, drafts)
-    return row
+    return record
 
 
 def _review(

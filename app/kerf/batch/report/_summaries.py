@@ -38,14 +38,16 @@ def write_summaries(
         gpucore.io.write_csv(drafts / report, [column.name for column in fields(Row)], map(astuple, rows))
         write_sheet(drafts / sheet, rows, done, [])
         if recipe.has_coco:
-            _write_coco(drafts / coco, folder, done, classes, tally.dropped)
+            _write_coco(drafts / coco, folder, *_to_write(folder, coco, done, classes, tally), tally.dropped)
         elif tally.dropped and digest(folder.path / coco) in folder.summary_digests(coco):
             _write_coco(drafts / coco, folder, [], {}, tally.dropped)
         names, notes = [name for name in (report, sheet, coco) if (drafts / name).exists()], []
         if tally.displaces_others and coco in names:
             notes += folder.set_aside(coco, "had another list's images under the same names")
         for name in names:
-            notes += folder.make_way(name, {digest(drafts / name), *folder.summary_digests(name)})
+            notes += (moved := folder.make_way(name, {digest(drafts / name), *folder.summary_digests(name)}))
+            if moved and name == coco and tally.corrected:
+                notes.append(f"The new {coco} has the corrections that were made in the window.")
         if notes:
             write_sheet(drafts / sheet, rows, done, notes)
         for name in names:
@@ -78,6 +80,20 @@ def _first_few(notes: list[str], report: str, most: int = 5) -> list[str]:
     return (
         notes if len(notes) <= most else [*notes[:most], f"{report} has {len(notes) - most:,} more of these."]
     )
+
+
+def _to_write(
+    folder: OutputFolder, coco: str, done: _Done, classes: Mapping[int, str], tally: Tally
+) -> tuple[_Done, Mapping[int, str]]:
+    """Without the images whose corrections are in `coco` itself, and with the classes that others brought."""
+    is_there, left, names = (folder.path / coco).exists(), set(), set[str]()
+    for job in (job for job, _ in done if job.stem in tally.corrected):
+        if (record := folder.read_record(job)) and record.review:
+            names |= {one["category_id"] for one in record.coco}
+            if is_there and record.review.annotations == coco:
+                left.add(job.stem)
+    new = dict(enumerate(sorted(names - {*classes.values()}), max(classes, default=0) + 1))
+    return [(job, row) for job, row in done if job.stem not in left], {**classes, **new}
 
 
 def _write_coco(

@@ -20,6 +20,7 @@ class Tally:
         rows: By their jobs' stems.
         made: Those that were done in this run.
         dropped: The COCO names of the images whose earlier results no longer hold.
+        corrected: The stems of those that were corrected in the window.
         displaces_others: Whether annotations that another list made are dropped or replaced.
     """
 
@@ -33,6 +34,7 @@ class Tally:
         self.rows: dict[str, Row] = {}
         self.made: dict[str, Row] = {}
         self.dropped: set[str] = set()
+        self.corrected: set[str] = set()
         self.displaces_others = False
         self._folder, self._guard, self._progress, self._cancel = folder, guard, progress, cancel
         self._moved: dict[str, list[str]] = {}  # notes for the rows that are still to come, by stem
@@ -44,6 +46,8 @@ class Tally:
         for checked, job in enumerate(jobs):
             self.check_cancel()
             self._report("checking", checked, len(jobs))
+            if job.stem in self.corrected:
+                continue
             record = self._folder.read_record(job)
             if job.image.prompts is None:
                 self._settle(job, Row(job.name, "no prompts", note=job.image.problem or ""))
@@ -60,6 +64,14 @@ class Tally:
         self._done, self._total = 0, len(pending)
         self._report("segmenting", 0, self._total)
         return pending
+
+    def keep_corrected(self, job: Job, row: Row) -> None:
+        """Even if its other outputs failed, nothing of it is withdrawn."""
+        self.check_cancel()
+        self.rows[job.stem] = row
+        self.corrected.add(job.stem)
+        if row.status == "failed" or REPLACED_FOLDER in row.note:
+            logging.getLogger("kerf").warning(f"{row.image}: {row.note}")
 
     def finished(self, job: Job, row: Row) -> None:
         self._settle(job, row)

@@ -45,9 +45,15 @@ class Record(msgspec.Struct, frozen=True):
         return (
             self.method == METHOD
             and self.fingerprint == fingerprint(job, recipe, output)
-            and all(digest(output / name) == known for name, known in self.outputs.items())
-            and all(digest(job.image.path.parent / name) == known for name, known in self.images.items())
+            and self.has_same_outputs(output)
+            and self.has_same_images(job)
         )
+
+    def has_same_outputs(self, output: Path) -> bool:
+        return all(digest(output / name) == known for name, known in self.outputs.items())
+
+    def has_same_images(self, job: Job) -> bool:
+        return all(digest(job.image.path.parent / name) == known for name, known in self.images.items())
 
 
 def read_record(path: Path) -> Record | None:

@@ -79,7 +79,6 @@ def segment(
     if boxes:
         listed = _listed_boxes(boxes, sections["prompts"].get("decimal"), encoding)
         sections["prompts"]["box"] = (*sections["prompts"].get("box", ()), *listed)
-    sections["prompts"] = {name: value for name, value in sections["prompts"].items() if value is not False}
     options, annotated = export_options(kind, cutout, tolerance, encoding), sections["annotated"]
     check_annotated(annotated, sections["prompts"])
     if sample and not path:

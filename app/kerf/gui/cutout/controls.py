@@ -7,9 +7,11 @@ from PySide6.QtGui import QAction, QColor
 from PySide6.QtWidgets import QCheckBox, QColorDialog, QFormLayout, QWidget
 
 from kerf.gui.cutout.preview import Preview
+from kerf.gui.exports.single import export_result
 from kerf.gui.preferences import Option, Tool, View
 from kerf.gui.widgets import NumberSlider, button, choice, label, row
 from kerf.gui.workspace import Workspace
+from kerf.pipeline import Kind
 
 _BACKDROPS = {"Checkerboard": "", "White": "#ffffff", "Grey": "#808080", "Black": "#000000", "Other…": None}
 _WIDEST = 500  # pixels
@@ -22,6 +24,7 @@ class CutoutControls(QWidget):
         self._workspace, self._preferences, self.preview = workspace, workspace.preferences, preview
         self._form = QFormLayout(self)
         self._form.setContentsMargins(0, 0, 0, 0)
+        self._form.setSpacing(8)
         self._title = label("Cut-out", "section")
         self._form.addRow(self._title)
         self._build_backdrop()
@@ -60,12 +63,14 @@ class CutoutControls(QWidget):
 
     def _build_crop(self) -> None:
         percent = self._preferences.padding_percent
-        self.crop = _switch("Crop to the objects", self._preferences.crop)
+        self.crop = _switch("Crop to objects", self._preferences.crop)
         self.padding = NumberSlider(0, 100, 0, suffix=" %")
         self.padding.setToolTip("Room on every side, as a share of the objects' longer side.")
         self.padding.changed.connect(lambda value: percent.set(round(value)))
         percent.watch(self.padding.set_value)
-        self._form.addRow(self.crop)
+        export = button("Export…", lambda: export_result(self, self._workspace, Kind.CUTOUT), icon="export")
+        self._crop_row = row(self.crop, export)  # The panel's own button may now be out of sight.
+        self._form.addRow(self._crop_row)
         self._form.addRow("Padding", self.padding)
 
     def _choose_backdrop(self) -> None:
@@ -120,7 +125,7 @@ class CutoutControls(QWidget):
             (self.edge_width, is_picture),
             (self._buttons, is_picture),
             (self._note, is_brushing),
-            (self.crop, is_picture),
+            (self._crop_row, is_picture),
             (self.padding, is_picture and preferences.crop.value),
         ):
             self._form.setRowVisible(widget, bool(is_shown))
