@@ -84,6 +84,36 @@ def test_the_chosen_channel_and_time_point_are_cut(run):
     assert Path("out.zarr/zarr.json").is_file()
 
 
+def assert_same_table(first, second):
+    found, expected = (
+        np.genfromtxt(path, None, delimiter=",", names=True, encoding="utf-8-sig") for path in (first, second)
+    )
+    assert (found.dtype.names, len(found)) == (expected.dtype.names, 12)
+    for name in found.dtype.names:
+        if found[name].dtype.kind == "U":
+            np.testing.assert_array_equal(found[name], expected[name])
+        else:
+            np.testing.assert_allclose(found[name], expected[name], rtol=1e-7, err_msg=name)
+
+
+def test_the_table_is_that_of_memory(run):
+    run(f"{COMMAND} out.zarr --table regions.csv")
+    run(f"{COMMAND} out.tif --table memory.csv")
+    np.testing.assert_array_equal(labels(), labels("out.tif"))
+    assert_same_table("regions.csv", "memory.csv")
+
+
+@pytest.mark.parametrize("image", ["in.zarr", ""])
+def test_large_labels_are_measured_as_small_ones_are(monkeypatch, image):
+    from kerf.cli._regions import measure_on_disk
+
+    gpucore.io.write_labels("out.zarr", TRUTH, like=gpucore.read_image("in.zarr"))
+    assert main(f"measure out.zarr {image} -o memory.csv".split()) == 0
+    monkeypatch.setattr("kerf.cli._regions._MOST_MEASURED", 10)
+    measure_on_disk(Path("out.zarr"), Path(image) if image else None, None, {}).write(Path("regions.csv"))
+    assert_same_table("regions.csv", "memory.csv")
+
+
 def test_a_killed_run_keeps_what_it_finished(run):
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     # It waits for ever after the fifth region, so that the kill cannot come too late.

@@ -1,19 +1,24 @@
-"""The part of `kerf segment` for images that stay on disk."""
+"""The parts of `kerf segment` and `kerf measure` for images that stay on disk."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gpucore
 from kerf import pipeline
 from kerf.cli._command import Option, Section
 from kerf.cli._messages import say
+from kerf.cli._options import read_image_file
 from kerf.cli._progress import progress_display
 from kerf.cli._prompt_options import ask_for_prompts
+
+if TYPE_CHECKING:
+    from kerf.columns import Columns
 
 LARGE = Section(
     "large",
@@ -24,6 +29,7 @@ LARGE = Section(
 _TAKEN = {"box", "point", "points", "prior", "prior_kind", "decimal"}
 _NEEDS = "boxes, points or a label image of its size as the prior, and -o NAME.zarr for its labels"
 _MOST_NAMED = 10
+_MOST_MEASURED = 2**28  # pixels of labels that are measured in memory
 
 
 def prompts_for_regions(
@@ -95,6 +101,29 @@ def cut_regions(
     if result.cut_off:
         say(f"{_named(result.cut_off)} outgrew the largest region of a click. Give such objects a box.")
     return result, model
+
+
+def write_table(table: Path, image: gpucore.io.Image, output: Path) -> None:
+    with progress_display("measuring", time_left=True) as progress:
+        labels = gpucore.io.open_labels(output, image)[0].pixels
+        pipeline.region_table(image, labels, lambda _: "object", progress).write(table)
+
+
+def measure_on_disk(
+    labels: Path, image: Path | None, series: str | None, reading: dict[str, Any]
+) -> Columns | None:
+    """The table of `kerf measure`, or None unless the labels are too large to be read whole."""
+    if not gpucore.io.stays_on_disk(labels):
+        return None
+    series = series if image else reading.get("series", series)
+    if math.prod(gpucore.io.open_labels(labels, series=series)[0].shape) <= _MOST_MEASURED:
+        return None
+    source = read_image_file(image or labels, reading if image else {"series": series} | reading, lazy=True)
+    objects = gpucore.io.open_labels(labels, source, series=series)[0]
+    if source.spacing is None:
+        source = replace(source, spacing=objects.spacing, unit=objects.unit)
+    with progress_display("measuring", time_left=True) as progress:
+        return pipeline.region_table(source, objects.pixels, None, progress, intensities=image is not None)
 
 
 @contextmanager

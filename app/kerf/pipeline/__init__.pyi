@@ -44,6 +44,7 @@ from ._prompts import area_of as area_of
 from ._prompts import has_marks as has_marks
 from ._prompts import merge_prompts as merge_prompts
 from ._prompts import resized as resized
+from ._region_table import region_table as region_table
 from ._regions import RegionPrompts as RegionPrompts
 from ._regions import fits_one_cut as fits_one_cut
 from ._regions import is_on_disk as is_on_disk

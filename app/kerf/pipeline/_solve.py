@@ -40,6 +40,7 @@ def solve(
         marked=prompts.boxes.keys(),
         foreground=prompts.foreground,
         background=prompts.background,
+        colors=prompts.colors,
         scores=cut.scores,
         backend=cut.backend,
     )

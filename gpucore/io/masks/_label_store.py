@@ -22,11 +22,13 @@ def is_zarr_output(path: FilePath) -> bool:
     return path.name.lower().endswith(".zarr") or (path.parent.name == "labels" and has_owner)
 
 
-def open_labels(path: FilePath, like: Image) -> tuple[Image, bool]:
+def open_labels(
+    path: FilePath, like: Image | None = None, *, series: str | None = None
+) -> tuple[Image, bool]:
     """A layer of `like`, left on disk if its format allows, and whether it states that it holds labels."""
-    decoded = decode(Request(Path(path), raw_values=True, lazy=True))
+    decoded = decode(Request(Path(path), raw_values=True, lazy=True, series=series))
     layer = decoded.image
-    if like.time_point and "T" in layer.axes:
+    if like and like.time_point and "T" in layer.axes:
         layer = layer.at_time(like.time_point[0])
     check_same_size(path, layer.pixels.shape, like)
     is_wide = layer.pixels.dtype.kind in "ui" and layer.pixels.dtype.itemsize >= 4

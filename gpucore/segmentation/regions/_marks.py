@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpucore.pixels import Region
-from gpucore.pixels._blocks import blocks_of
+from gpucore.pixels._blocks import label_bounds
 from gpucore.runtime import InputError, Monitor
 from gpucore.segmentation.features._pixel_grid import PixelGrid
 from gpucore.segmentation.prompts._boxes import checked_boxes
@@ -46,26 +46,10 @@ def _checked_point(grid: PixelGrid, point: Sequence[float]) -> Region:
 
 
 def _prior_bounds(grid: PixelGrid, prior: Any, monitor: Monitor) -> dict[int, Region]:
-    """Reads all of the prior, a block at a time."""
-    from scipy import ndimage
-
-    if tuple(prior.shape) != grid.shape or np.dtype(prior.dtype).kind not in "bui":
+    if tuple(prior.shape) != grid.shape:
         raise InputError(
-            f"prior is {prior.dtype} of shape {prior.shape}. It must be a label image of shape {grid.shape}."
+            f"prior has the shape {prior.shape}. It must be a label image of shape {grid.shape}."
         )
-    found: dict[int, Region] = {}
-    areas = blocks_of(prior)
-    for done, area in enumerate(areas):
-        monitor.report("finding objects", done, len(areas))
-        block, corner = np.asarray(prior[area]), [span.start for span in area]
-        if not block.any():
-            continue
-        if block.min() < 0:
-            raise InputError(f"prior holds {block.min()}, and labels start at 0 for the background.")
-        highest_number(block, "prior")
-        numbers = np.unique(block[block != 0])
-        extents = ndimage.find_objects(np.searchsorted(numbers, block, "right"))
-        for number, extent in zip(map(int, numbers), extents, strict=True):
-            spans = ((at + span.start, at + span.stop) for at, span in zip(corner, extent, strict=True))
-            found[number] = Region.spanning(spans).joined(found.get(number))
-    return found
+    bounds = label_bounds(prior, monitor)
+    highest_number(np.array([0, *bounds]), "prior")
+    return bounds

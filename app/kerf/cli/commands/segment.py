@@ -35,7 +35,7 @@ from kerf.cli._output_options import CUTOUT, TOLERANCE, export_options
 from kerf.cli._outputs import check_outputs, rehearse
 from kerf.cli._progress import progress_display
 from kerf.cli._prompt_options import PROMPTS, ask_for_prompts, read_prompts
-from kerf.cli._regions import LARGE, cut_regions, prompts_for_regions
+from kerf.cli._regions import LARGE, cut_regions, prompts_for_regions, write_table
 from kerf.cli._report import Report, model_fields
 from kerf.samples import SAMPLES
 
@@ -101,12 +101,11 @@ def segment(
         image = read_image_file(path, sections["reading"], lazy=True)
         image = replace(image, zarr_format=sections["large"].get("zarr_format", image.zarr_format))
         output, settings = output or _output_beside(path, image), gpucore.SegmentSettings(**sections["cut"])
-        scheduler = sections["large"].get("scheduler")
-        given = sections["prompts"]
-        if not annotated and (
-            marks := prompts_for_regions(path, image, output, kind, given, encoding, scheduler)
-        ):
+        given, scheduler = sections["prompts"] | annotated, sections["large"].get("scheduler")
+        if marks := prompts_for_regions(path, image, output, kind, given, encoding, scheduler):
             found, used = cut_regions(image, marks, settings, output, model, backend, scheduler)
+            if table:
+                write_table(table, image, output)
             return _report_of_regions(output, kind, image, found, used)
         image = _loaded(path, image)
         if annotated:
