@@ -128,11 +128,10 @@ def segment(
 
 
 def _listed_boxes(path: Path, decimal: Any, encoding: str | None) -> list[tuple[int, ...]]:
-    boxes = []
+    boxes: list[tuple[int, ...]] = []
     for prompt in gpucore.io.read_boxes(path, decimal=decimal, encoding=encoding):
-        x0, y0, x1, y1 = prompt.pixel_box(1, 1) or ()
-        z0, z1 = prompt.slices or (0, 0)
-        boxes.append((x0, y0, z0, x1, y1, z1) if prompt.slices else (x0, y0, x1, y1))
+        flat, slices = prompt.pixel_box(1, 1) or (), prompt.slices or ()
+        boxes.append((*flat[:2], *slices[:1], *flat[2:], *slices[1:]))
     return boxes
 
 

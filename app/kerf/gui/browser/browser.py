@@ -31,12 +31,15 @@ class Browser(QWidget):
         self._main, self._workspace, self._folder = parent, workspace, folder
         image, depth = source.image, source.frame.z1
         self.view = TileView(Plane(source, depth // 2), workspace.post)
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=depth - 1, value=depth // 2)
-        self.slice = QSpinBox(prefix="Slice ", maximum=depth - 1, value=depth // 2, keyboardTracking=False)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(depth - 1)
+        self.slider.setValue(depth // 2)
+        self.slice = QSpinBox(prefix="Slice ", maximum=depth - 1, value=depth // 2)
+        self.slice.setKeyboardTracking(False)
         self.time = QSpinBox(prefix="Time ", maximum=(image.time_point or (0, 1))[1] - 1)
         self.time.setValue((image.time_point or (0, 1))[0])
-        self.depth = QSpinBox(suffix=" slices", minimum=1, maximum=depth, value=min(_FIRST_DEPTH, depth))
-        self.depth.setToolTip("How many slices round this one the region has")
+        self.thickness = QSpinBox(suffix=" slices", minimum=1, maximum=depth, value=min(_FIRST_DEPTH, depth))
+        self.thickness.setToolTip("How many slices round this one the region has")
         names = image.channel_names or [f"Channel {number}" for number in range(image.channel_count)]
         self.channel = choice({"All channels": None} | {name: at for at, name in enumerate(names)})
         self.labels_button = button("Show Labels…", self._toggle_labels)
@@ -48,7 +51,7 @@ class Browser(QWidget):
     @property
     def region(self) -> Region:
         """What is in view, in the slices round this one."""
-        count, depth = self.depth.value(), self.view.shown.source.frame.z1
+        count, depth = self.thickness.value(), self.view.shown.source.frame.z1
         first = min(max(self.slice.value() - count // 2, 0), depth - count)
         return self.view.area._replace(z0=first, z1=first + count)
 
@@ -59,7 +62,7 @@ class Browser(QWidget):
 
         self.error.hide()
         source = self.view.shown.source
-        self._workspace.disk.submit(lambda: path and source.labels_in(path), show, self._fail)
+        self._workspace.disk.submit(lambda: source.labels_in(path) if path else None, show, self._fail)
 
     def showEvent(self, event: QShowEvent) -> None:
         QTimer.singleShot(0, self, self._start_view)  # The view has its size by then.
@@ -80,7 +83,7 @@ class Browser(QWidget):
         for widget in (self.slice, self.time, self.channel, contrast, self.labels_button):
             shown.addWidget(widget)
         cut.addWidget(self.note, 1)
-        cut.addWidget(self.depth)
+        cut.addWidget(self.thickness)
         cut.addWidget(self.cut_button)
         controls.setContentsMargins(14, 8, 14, 12)
         controls.setSpacing(8)
@@ -92,7 +95,7 @@ class Browser(QWidget):
         column.addWidget(self.view, 1)
         column.addLayout(controls)
         self.error.hide()
-        for part in (self.slider, self.slice, self.depth):
+        for part in (self.slider, self.slice, self.thickness):
             part.setVisible(image.is_stack)
         self.time.setVisible(image.time_point is not None)
         self.channel.setVisible(image.channel_count > 1)
@@ -106,7 +109,7 @@ class Browser(QWidget):
         self.channel.currentIndexChanged.connect(
             lambda: view.show_plane(view.shown._replace(channel=self.channel.currentData()))
         )
-        for changed in (view.zoom_changed, self.slice.valueChanged, self.depth.valueChanged):
+        for changed in (view.zoom_changed, self.slice.valueChanged, self.thickness.valueChanged):
             changed.connect(self._describe)
         view.stepped.connect(self.slice.stepBy)
         view.failed.connect(self._fail)

@@ -186,4 +186,6 @@ class TileView(ZoomView):
 
 def _read(plane: Plane, tile: Tile) -> _Read:
     source, z, channel, labels = plane
-    return _Read(plane, source.read(tile, z, channel), labels and source.read_labels(labels, tile, z))
+    return _Read(
+        plane, source.read(tile, z, channel), source.read_labels(labels, tile, z) if labels else None
+    )

@@ -64,7 +64,7 @@ def read_folder(request: Request) -> Decoded:
         origin=origin,
         zarr_format=array.metadata.zarr_format,
     )
-    kind = own.get("kind") or ("labels" if "image-label" in described else None)
+    kind: Any = own.get("kind") or ("labels" if "image-label" in described else None)
     image = named_channels(image, ngff.channel_names(described)[: -has_alpha or None])
     return Decoded(image, is_bare=set(named) == {UNNAMED}, kind=kind)
 
