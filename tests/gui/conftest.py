@@ -51,6 +51,7 @@ def start_kerf(qapp, qtbot, tmp_path):
     while users:
         user = users.pop()
         user.window.workspace.saver.at_risk.clear()  # Else it would ask before closing.
+        user.window.offers_to_save = False
         if user.window.isVisible():
             user.quit()
         user.window.deleteLater()

@@ -121,6 +121,6 @@ class _Window(Command):
 
 
 _HELP = "Image segmentation by exact min-cut. With no command, opens the window."
-_PATH = argument("path", "an image, a folder or a project", required=False)
+_PATH = argument("path", "an image, a folder, a project or a file of annotations", required=False)
 _WINDOW: Command = _Window(_open_window, _HELP, _PATH, AXES, MODEL, BACKEND)
 click.version_option(gpucore.__version__, message="kerf %(version)s")(_WINDOW)

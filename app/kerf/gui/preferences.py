@@ -93,12 +93,23 @@ class Preferences:
     @property
     def recent_files(self) -> list[Path]:
         lines = str(self.settings.value("recent_files", "")).splitlines()
-        return [path for path in map(Path, lines) if path.is_file()]
+        return [path for path in map(Path, lines) if path.exists()]
 
     def add_recent_file(self, path: Path) -> None:
         self.settings.sync()  # Another window may have added one.
         unique = list(dict.fromkeys([path, *self.recent_files]))[:RECENT_FILES]
         self.settings.setValue("recent_files", "\n".join(map(str, unique)))
+
+    @property
+    def last_images(self) -> dict[Path, Path]:
+        """The image that was shown last, for each of the recent data sets."""
+        paths = [*map(Path, str(self.settings.value("last_images", "")).splitlines())]
+        return dict(zip(paths[::2], paths[1::2], strict=False))
+
+    @last_images.setter
+    def last_images(self, images: dict[Path, Path]) -> None:
+        lines = [f"{data_set}\n{image}" for data_set, image in images.items()]
+        self.settings.setValue("last_images", "\n".join(lines[-RECENT_FILES:]))
 
     def stored(
         self, key: str, default: T, parse: Callable[[str], T], allowed: Container[T] | None = None

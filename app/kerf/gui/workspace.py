@@ -15,7 +15,18 @@ from kerf.document import Contrast, Point, SuperpixelIndex, sweep
 from kerf.gui.messages import explain
 from kerf.gui.preferences import Option, Preferences
 from kerf.gui.questions import Encodings
-from kerf.session import Clicks, Event, ObjectEditor, Opener, Pretrained, Saver, Session, Slicer, Worker
+from kerf.session import (
+    Clicks,
+    Event,
+    Labelling,
+    ObjectEditor,
+    Opener,
+    Pretrained,
+    Saver,
+    Session,
+    Slicer,
+    Worker,
+)
 
 
 class Workspace(Session):
@@ -31,7 +42,7 @@ class Workspace(Session):
         window: QWidget,
         preferences: Preferences,
         backend: gpucore.BackendName,
-        autosaves: Path,
+        home: Path,
         model: str,
     ) -> None:
         self._mailbox = _Mailbox()
@@ -46,13 +57,15 @@ class Workspace(Session):
         self.encodings = Encodings(window)
         self.slicer = Slicer(self)
         self.objects = ObjectEditor(self, self.slicer)
-        self.saver = Saver(self, autosaves)
-        self.opener = Opener(self, self.saver)
+        self.saver = Saver(self, home / "autosave")
+        self.opener = Opener(self, self.saver, home)
+        self.labelling = Labelling(self, self.objects, self.opener, self.saver)
         self.pretrained = Pretrained(self, self.opener, model)
         self.clicks = Clicks(self, self.slicer, self.objects, self.pretrained)
         self._index: Future[SuperpixelIndex] | None = None
         self._indexer = Worker("superpixels", self.post)
         self.document_changed.connect(lambda: self.publish_superpixels(None))
+        preferences.tolerance.watch(lambda pixels: setattr(self.labelling, "tolerance", pixels))
         preferences.whole_superpixels.watch(lambda _: self._index_superpixels())
 
     @property
@@ -87,6 +100,7 @@ class Workspace(Session):
         self._indexer.close()
         self.pretrained.close()
         self.clicks.close()
+        self.labelling.close()
         self.saver.autosaves.close()
         super().close()
 

@@ -2,8 +2,12 @@ from ._autosaves import Autosaves as Autosaves
 from ._autosaves import ChangedMeanwhileError as ChangedMeanwhileError
 from ._autosaves import Opened as Opened
 from ._clicks import Clicks as Clicks
+from ._data_set_work import Member as Member
+from ._data_set_work import open_member as open_member
 from ._event import Event as Event
 from ._exact import ExactEditor as ExactEditor
+from ._labelling import NO_CLASS as NO_CLASS
+from ._labelling import Labelling as Labelling
 from ._objects import ObjectEditor as ObjectEditor
 from ._opener import Opener as Opener
 from ._pretrained import Pretrained as Pretrained
@@ -12,4 +16,5 @@ from ._session import CLICK_STEP as CLICK_STEP
 from ._session import Session as Session
 from ._slicer import Marks as Marks
 from ._slicer import Slicer as Slicer
+from ._worker import Post as Post
 from ._worker import Worker as Worker

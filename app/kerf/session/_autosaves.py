@@ -5,7 +5,7 @@ project of its own in the autosave folder.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,8 +25,11 @@ from kerf.document import (
     read_file,
     read_manifest,
     read_snapshot,
+    refuse_large,
     save_project,
+    stem_of,
 )
+from kerf.document.dataset import Shown
 from kerf.session._autosave_folder import (
     DRAFT,
     OPTIONS,
@@ -56,12 +59,17 @@ class Opened:
         recovered: Whether autosaved work was restored.
         problem: Why some work could not be.
         outdated: Work from before the file's pixels changed, which is of the right size. The user decides.
+        notes, regions: What a data set says of its annotations, and those of them that are no objects.
+        work_alone: Work that was done on a data set's image by itself, and that the data set lacks.
     """
 
     document: Document
     recovered: bool = False
     problem: str | None = None
     outdated: Snapshot | None = None
+    notes: tuple[str, ...] = ()
+    regions: tuple[Shown, ...] = ()
+    work_alone: Snapshot | None = None
 
 
 class Autosaves:
@@ -91,7 +99,7 @@ class Autosaves:
     def write(self, document: Document, snapshot: Snapshot) -> None:
         key = Key.of(document)
         with self._folder.locked():
-            if snapshot == document.saved if document.project_path else snapshot.is_blank:
+            if snapshot == document.saved or (snapshot.is_blank and not document.project_path):
                 self._discard(document)
                 return
             if self._is_foreign(document):
@@ -128,17 +136,27 @@ class Autosaves:
             document.mark_saved(saved, snapshot, revision)
         self._collect(document)
 
-    def latest(self) -> Path | None:
-        """Of the files that have autosaved work, the one that was worked on last."""
+    def worked_on(self) -> Iterator[Path]:
+        """The files that have autosaved work, the newest work first."""
         keys = self._folder.newest_first(self._folder.keys(OWNER), OWNER)
-        owners = (self._folder.path_in(key, OWNER) for key in keys)
-        return next((path for path in owners if path.name and path.exists()), None)
+        return (self._folder.path_in(key, OWNER) for key in keys)
+
+    def latest(self) -> Path | None:
+        return next((path for path in self.worked_on() if path.name and path.exists()), None)
+
+    def may_have_work(self) -> Callable[[Path], bool]:
+        """Tells whether an image has an autosave or a project under its present name, without reading it."""
+        places = {key.place for suffix in (DRAFT, PROJECT) for key in self._folder.keys(suffix)}
+        return lambda path: (
+            place_of(path) in places or path.with_name(stem_of(path) + PROJECT_SUFFIX).exists()
+        )
 
     def close(self) -> None:
         self._folder.close()
 
     def _open_image(self, path: Path, options: ReadOptions | None) -> Document:
         """The options are noted by the file's bytes, and by its path in case it is tagged or re-encoded."""
+        refuse_large(path, options)
         by_place = self._folder.path / (place_of(path) + OPTIONS)
         if options is not None:
             document = Document.of_image(path, options)

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
-from kerf.document import Document, Origin
+from kerf.document import Document, Origin, Snapshot
+from kerf.document.dataset import State
 from kerf.session._autosaves import Autosaves
+from kerf.session._data_set_work import Member, keeps_work
 from kerf.session._event import Event
 from kerf.session._session import Session
 
@@ -14,16 +17,20 @@ class Saver:
 
     Attributes:
         at_risk: The documents whose last autosave failed.
+        members: Each document's place in a data set, if it has one.
     """
 
     def __init__(self, session: Session, folder: Path) -> None:
         self.saved = Event[[Path]]()
+        self.autosaved = Event[[]]()
         self.save_failed = Event[[BaseException, Callable[[], object]]]()  # With a way to force the save.
         self.autosave_failed = Event[[Document, BaseException]]()  # Once, until it has worked again.
         self.kept = Event[[Path, str]]()  # Work that was in the way has become this project, for this reason.
         self.autosaves = Autosaves(folder, lambda *told: session.post(lambda: self.kept.emit(*told)))
         self.at_risk: set[Document] = set()
+        self.members: WeakKeyDictionary[Document, Member | None] = WeakKeyDictionary()
         self._session = session
+        self._being_written: list[Document] = []
         self._autosaved: tuple[Origin, int] | None = None
         session.document_changed.connect(self._note_autosaved)
 
@@ -41,23 +48,54 @@ class Saver:
             or self._autosaved == (document.origin, document.revision)
         ):
             return
+        self._note_autosaved()
+        self._autosave(document)
+
+    def try_again(self) -> None:
+        for document in self.at_risk:
+            self._autosave(document)
+
+    def is_being_written(self, document: Document) -> bool:
+        return document in self._being_written
+
+    def _autosave(self, document: Document) -> None:
+        def succeed(_: None) -> None:
+            self._being_written.remove(document)
+            self.at_risk.discard(document)
+            self.autosaved.emit()
 
         def fail(error: BaseException) -> None:
+            self._being_written.remove(document)
             if document not in self.at_risk:
                 self.at_risk.add(document)
                 self.autosave_failed.emit(document, error)
 
-        self._note_autosaved()
-        snapshot = document.snapshot()
+        snapshot, member, has_prompts = document.snapshot(), self.members.get(document), document.has_prompts
         document.history.record()
-        self._session.disk.submit(
-            lambda: self.autosaves.write(document, snapshot), lambda _: self.at_risk.discard(document), fail
-        )
+        self._being_written.append(document)
+        self._session.disk.submit(lambda: self._write(document, snapshot, member, has_prompts), succeed, fail)
+
+    def _write(
+        self, document: Document, snapshot: Snapshot, member: Member | None, has_prompts: bool
+    ) -> None:
+        """Who keeps the work is decided here, on the disk's thread, where a data set also takes it over."""
+        if member is not None and keeps_work(member.data_set):
+            member.data_set.put(member.position, document.source, snapshot)
+        else:
+            self.autosaves.write(document, snapshot)
+        if (
+            member
+            and has_prompts
+            and member.data_set.state(member.position) in (State.UNTOUCHED, State.EMPTY)
+        ):
+            member.data_set.set_state(member.position, State.STARTED)
 
     def _note_autosaved(self) -> None:
         self._autosaved = self._session.current.origin, self._session.current.revision
 
     def _save(self, document: Document, path: Path, force: bool) -> None:
+        if document is self._session.document and self.members.get(document):
+            self.autosave()  # A project does not stand in for the data set.
         session, snapshot, revision = self._session, document.snapshot(), document.revision
 
         def succeed(_: None) -> None:

@@ -22,8 +22,8 @@ class Commands(dict[str, QAction]):
         super().__init__()
         self._window, self.workspace = window, workspace
         self._conditions: dict[QAction, Condition] = {}
-        workspace.metadata_changed.connect(self._enable)
-        workspace.objects.selection_changed.connect(self._enable)
+        workspace.metadata_changed.connect(self.enable)
+        workspace.objects.selection_changed.connect(self.enable)
 
     def add(
         self,
@@ -82,7 +82,8 @@ class Commands(dict[str, QAction]):
         action.setCheckable(True)
         option.watch(action.setChecked)
 
-    def _enable(self) -> None:
+    def enable(self) -> None:
+        """Ask every condition again."""
         document = self.workspace.document
         for action, condition in self._conditions.items():
             action.setEnabled(document is not None and bool(condition(document)))

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 import gpucore
 from kerf.document import BACKGROUND, PROJECT_SUFFIX, ReadOptions, is_project
 from kerf.gui.actions.image_dialogs import ask_how_to_read, ask_which_axes
+from kerf.gui.data_set.saving import AS_PROJECT, ask_for_format
 from kerf.gui.dialogs import ask_for_folder, ask_to_open, ask_to_save, image_filter
 from kerf.gui.workspace import Workspace
 from kerf.samples import FOLDER as SAMPLES_FOLDER
@@ -29,9 +30,13 @@ class FileCommands:
         self._followed_folder: Path | None = None
         workspace.opener.opened.connect(lambda _: self._remember_file())
         workspace.opener.axes_needed.connect(self._ask_for_axes)
+        workspace.opener.encoding_needed.connect(self._ask_for_encoding)
+        workspace.opener.resume_at = self._preferences.last_images
 
     def open_file(self) -> None:
-        filters = image_filter(PROJECT_SUFFIX, name="Images and projects")
+        filters = image_filter(
+            PROJECT_SUFFIX, ".json", ".xml", ".yaml", ".yml", name="Images, projects and data sets"
+        )
         if path := ask_to_open(self._parent, "Open", self._preferences.open_folder.value, filters):
             self._opener.open(path)
 
@@ -70,10 +75,19 @@ class FileCommands:
             )
 
     def save(self) -> None:
-        if path := self._workspace.current.project_path:
-            self._workspace.saver.save(path)
+        """A data set to its annotation files, and anything else as a project."""
+        labelling, document = self._workspace.labelling, self._workspace.current
+        if labelling.saves_back:
+            labelling.save()
+        elif document.project_path:
+            self._workspace.saver.save(document.project_path)
         else:
-            self.save_as()
+            is_labelled = labelling.data_set is not None and not document.image.is_stack
+            chosen = ask_for_format(self._parent) if is_labelled else AS_PROJECT
+            if chosen == AS_PROJECT:
+                self.save_as()
+            elif chosen is not None:
+                labelling.save(chosen)
 
     def save_as(self) -> None:
         document = self._workspace.current
@@ -97,12 +111,21 @@ class FileCommands:
         if options := ask_which_axes(self._parent, path.name, error.shape, error.choices):
             go_on(options)
 
+    def _ask_for_encoding(self, error: gpucore.io.EncodingError, go_on: Callable[[str | None], None]) -> None:
+        if self._workspace.encodings.ask_about(error):
+            go_on(self._workspace.encodings.of(error.path))
+
     def _remember_file(self) -> None:
         """Dialogs start beside the open file, unless that is one of Kerf's own."""
+        data_set = self._opener.data_set
+        opened = data_set.path if data_set else self._opener.path
         if not self._opener.is_step:
-            self._preferences.add_recent_file(self._opener.path)
-        folder = self._opener.path.parent
-        if folder not in (SAMPLES_FOLDER, self._pasted_folder, self._followed_folder):
+            self._preferences.add_recent_file(opened)
+        if data_set:
+            self._preferences.last_images = self._opener.resume_at
+        folder = opened if data_set and opened.is_dir() else opened.parent
+        is_region = folder.parent == self._pasted_folder.with_name("regions")
+        if not is_region and folder not in (SAMPLES_FOLDER, self._pasted_folder, self._followed_folder):
             self._followed_folder = folder
             self._preferences.open_folder.set(folder)
             self._preferences.export_folder.set(folder)

@@ -30,6 +30,7 @@ class Parts:
     menus: Mapping[str, QMenu]
     add_controls: Callable[[QWidget], object]
     wrap_canvas: Callable[[Callable[[QWidget], QWidget]], object]
+    data_folder: Path
 
 
 def install_features(parts: Parts) -> None:

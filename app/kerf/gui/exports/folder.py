@@ -1,24 +1,35 @@
 """Exports every image in the folder that has been worked on."""
 
+import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 import gpucore
 from kerf.document import TIME_ENDING, Document, final_labels, is_project, result_of, stem_of
 from kerf.gui.dialogs import ask_for_folder
+from kerf.gui.exports.single import export_options
 from kerf.gui.messages import explain
-from kerf.gui.questions import confirm
+from kerf.gui.preferences import Option
+from kerf.gui.questions import Question, confirm
 from kerf.gui.workspace import Workspace
-from kerf.pipeline import COCO_KINDS, EXPORTS, ExportOptions, Kind, export
+from kerf.pipeline import COCO_KINDS, EXPORTS, Kind, export
+from kerf.session import Member, open_member
+
+_NEED_OBJECTS = Kind.CUTOUT, Kind.OVERLAY, Kind.SURFACES
 
 
 def export_folder(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
     title = f"Export the Whole Folder: {EXPORTS[kind].title}"
     folder = ask_for_folder(parent, title, workspace.preferences.export_folder.value)
     if folder is None:
+        return
+    if workspace.labelling.data_set is not None and EXPORTS[kind].is_annotation:
+        question = f"{folder.name} is not empty. Replace the files in it that have this export's names?"
+        if not any(folder.iterdir()) or confirm(parent, title, question):
+            workspace.labelling.export(folder, kind)
         return
     export = _FolderExport(workspace, kind, folder)
     if taken := export.file_in_the_way():
@@ -32,16 +43,30 @@ def export_folder(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
     workspace.when_solved(export.start)
 
 
+def ask_for_tolerance(parent: QWidget, tolerance: Option[float]) -> None:
+    text = (
+        "How far an exported polygon may stray from the mask's edge. More gives fewer vertices, "
+        "and 0 follows every pixel. Outlines that you have not changed stay as they are."
+    )
+    question = Question(parent, "Polygon Tolerance", text)
+    field = QDoubleSpinBox(maximum=50, singleStep=0.25, suffix=" px", value=tolerance.value)
+    question.form.addRow("Tolerance", field)
+    if question.ask():
+        tolerance.set(field.value())
+
+
 class _FolderExport:
     """One image at a time, so that opening and autosaving get their turns at the disk."""
 
     def __init__(self, workspace: Workspace, kind: Kind, folder: Path) -> None:
         self._workspace, self._kind, self._export = workspace, kind, EXPORTS[kind]
-        self._paths = workspace.opener.siblings
-        self._options = ExportOptions(workspace.preferences.soft_edges.value)
+        self._paths, self._data_set = list(workspace.opener.siblings), workspace.opener.data_set
+        self._options = export_options(workspace)
         self._stems = Counter(stem_of(path).casefold() for path in self._paths)
-        name, make_joint = self._export.joint_file or ("", None)
-        self._target, self._joint = folder / name, make_joint() if make_joint else None
+        self._file_names = Counter(path.name.casefold() for path in self._paths)
+        self._root = os.path.commonpath([*{path.parent for path in self._paths}])
+        self._target = folder / self._export.joint_file[0] if self._export.joint_file else folder
+        self._joint = self._export.joint(self._options)
         self._written: list[bool] = []
         self._problems: list[str] = []
         self._names: set[str] = set()
@@ -63,13 +88,16 @@ class _FolderExport:
         self._take_next()
 
     def _name_of(self, path: Path) -> str:
+        if self._file_names[path.name.casefold()] > 1:  # as train/1.jpg and val/1.jpg
+            folders = path.parent.relative_to(self._root).parts
+            return "_".join([*folders, stem_of(path)])
         return stem_of(path) if self._stems[stem_of(path).casefold()] == 1 else path.name
 
     def _take_next(self) -> None:
         workspace, joint, done = self._workspace, self._joint, len(self._written) + len(self._problems)
         if done < len(self._paths):
             workspace.announced.emit(f"Exporting image {done + 1} of {len(self._paths)}…")
-            workspace.disk.submit(lambda: self._write(self._paths[done]), self._succeed, self._fail)
+            workspace.disk.submit(lambda: self._write(done), self._succeed, self._fail)
         elif joint is not None and any(self._written):
             workspace.disk.submit(
                 lambda: joint.write(self._target), lambda _: self._sum_up(), workspace.report
@@ -77,8 +105,8 @@ class _FolderExport:
         else:
             self._sum_up()
 
-    def _write(self, path: Path) -> bool:
-        document = self._work_on(path)
+    def _write(self, position: int) -> bool:
+        path, document = self._paths[position], self._work_on(position)
         if document is None:
             return False
         self._export.check_describes(document.image, path.name)
@@ -97,11 +125,14 @@ class _FolderExport:
             self._names.add(name.casefold())
         return True
 
-    def _work_on(self, path: Path) -> Document | None:
-        """None for an image that has not been worked on."""
-        saver = self._workspace.saver
+    def _work_on(self, position: int) -> Document | None:
+        """None for an image that has not been worked on. One that is finished with no objects has been."""
+        saver, path, data_set = self._workspace.saver, self._paths[position], self._data_set
         try:
-            opened = saver.autosaves.open(path)
+            if data_set is None:
+                opened = saver.autosaves.open(path)
+            else:
+                opened = open_member(saver.autosaves, Member(data_set, position))
         except gpucore.io.AmbiguousAxesError:  # Had it ever been opened, its axes would be known.
             return None
         document = opened.document
@@ -110,7 +141,8 @@ class _FolderExport:
         if not document.has_prompts:
             if opened.problem or opened.outdated:
                 raise gpucore.InputError(opened.problem or f"{path.name} has changed since you worked on it.")
-            return None
+            is_negative = data_set is not None and data_set.state(position).is_finished
+            return document if is_negative and self._kind not in _NEED_OBJECTS else None
         return document
 
     def _succeed(self, was_written: bool) -> None:

@@ -1,6 +1,15 @@
 """The list of objects: for each an eye, its colour, its name, a lock and its number."""
 
-from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
+from PySide6.QtCore import (
+    QAbstractItemModel,
+    QAbstractTableModel,
+    QEvent,
+    QModelIndex,
+    QPersistentModelIndex,
+    QSize,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QColor, QIcon, QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractItemDelegate,
@@ -25,6 +34,7 @@ from kerf.session import ObjectEditor
 EYE, COLOR, NAME, LOCK, NUMBER = COLUMNS = range(5)
 # The list takes any spare height. With none to spare, it is as tall as its rows, within these.
 LEAST_ROWS, MOST_ROWS = 3, 9
+DATA_SET_ROWS = 6  # whatever the image, so that the class list under it stays where it is
 ICON_SIZE = 18
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -47,16 +57,41 @@ def choose_color(parent: QWidget, objects: ObjectEditor) -> None:
         objects.recolor(color.name())
 
 
-class ObjectList(QTableView):
+class CompactList(QTableView):
+    """A table with no headers and low rows, of which one is selected."""
+
+    def __init__(self, title: str, rows: QAbstractItemModel) -> None:
+        super().__init__()
+        self.setModel(rows)
+        self.setObjectName("objects")
+        self.setAccessibleName(title)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setIconSize(QSize(ICON_SIZE, ICON_SIZE))
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.horizontalHeader().hide()
+        self.horizontalHeader().setMinimumSectionSize(1)
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
+
+    def height_for(self, row_count: int) -> int:
+        return row_count * self.verticalHeader().defaultSectionSize() + 2
+
+
+class ObjectList(CompactList):
     """While it has the keyboard, the arrows select, Enter renames, Space hides and Del deletes."""
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._objects = workspace.objects
-        self._rows = _Rows(workspace.objects)
+        rows = _Rows(workspace.objects)
+        super().__init__("Objects", rows)
+        self._objects, self._labelling, self._rows = workspace.objects, workspace.labelling, rows
         self._following = False
         self._focused_before: QWidget | None = None  # Gets the keyboard back after a rename.
-        self.setModel(self._rows)
         self.setItemDelegate(_NameEditor(self, workspace.objects))
         self._style()
 
@@ -66,9 +101,6 @@ class ObjectList(QTableView):
         workspace.metadata_changed.connect(self._follow)
         workspace.objects.selection_changed.connect(self._follow)
         workspace.objects.rename_requested.connect(self._rename)
-
-    def sizeHint(self) -> QSize:
-        return self.minimumSize()
 
     def event(self, event: QEvent) -> bool:
         # Elsewhere in the window, these keys remove the box.
@@ -97,22 +129,10 @@ class ObjectList(QTableView):
             focused.setFocus()
 
     def _style(self) -> None:
-        self.setObjectName("objects")
-        self.setAccessibleName("Objects")
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.setIconSize(QSize(ICON_SIZE, ICON_SIZE))
-        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setEditTriggers(QTableView.EditTrigger.DoubleClicked)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        rows, columns = self.verticalHeader(), self.horizontalHeader()
-        rows.hide()
-        rows.setDefaultSectionSize(self.fontMetrics().height() + 8)
         self._make_room()
-        columns.hide()
-        columns.setMinimumSectionSize(1)
+        columns = self.horizontalHeader()
         columns.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         columns.resizeSection(EYE, ICON_SIZE + 10)
         columns.resizeSection(COLOR, ICON_SIZE + 8)
@@ -121,7 +141,7 @@ class ObjectList(QTableView):
 
     def _make_room(self) -> None:
         count = min(max(self._rows.rowCount(), LEAST_ROWS), MOST_ROWS)
-        self.setMinimumSize(1, count * self.verticalHeader().defaultSectionSize() + 2)
+        self.setMinimumSize(1, self.height_for(DATA_SET_ROWS if self._labelling.data_set else count))
 
     def _follow(self) -> None:
         self._following = True

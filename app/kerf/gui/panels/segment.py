@@ -73,6 +73,9 @@ class SegmentPanel(Panel):
         """Under the objects, where it is in view in a small window too."""
         self._controls.addWidget(widget)
 
+    def add_class_list(self, widget: QWidget) -> None:
+        self._classes.addWidget(widget)
+
     def image_changed(self) -> None:
         is_volume = self.image.is_stack
         self.form.setRowVisible(self.neighbours, is_volume)
@@ -82,7 +85,7 @@ class SegmentPanel(Panel):
         self.second_export.setText("Table…" if is_volume else "Mask…")
         self.whole_superpixels.setText(f"Mark whole {'supervoxels' if is_volume else 'superpixels'}")
         for action, kind in self._more_exports.items():
-            action.setVisible(not (is_volume and EXPORTS[kind].is_annotation))
+            action.setVisible(EXPORTS[kind].describes(self.image))
 
     def superpixels_changed(self) -> None:
         labels, wanted = self.workspace.superpixels, self.workspace.preferences.whole_superpixels.value
@@ -108,6 +111,8 @@ class SegmentPanel(Panel):
         self._prior_row = self.add(heading(self.prior, remove))
         self.form.setRowVisible(self._prior_row, False)
         self.area = self.add(label(_NOTHING_YET, "note"))
+        self._classes = QVBoxLayout()
+        self.form.addRow(self._classes)
         self.subject = button("Select Subject", workspace.clicks.select_subject)
         self.subject.setToolTip("Find the picture's main object, with no click or box (U)")
         self.solve_again = button("Solve Again", workspace.solve_again)

@@ -64,6 +64,7 @@ def _start_qt() -> QApplication:
 def _close_on_signals(window: MainWindow) -> None:
     def close(number: int, _frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)  # A second one ends the process at once.
+        window.offers_to_save = False
         QTimer.singleShot(0, window, window.close)
 
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -82,6 +83,6 @@ class _WarningHandler(logging.Handler):
         self._workspace = workspace
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.threadName).startswith("kerf-model"):
-            return  # It is about the next image, and comes again when that is opened.
+        if str(record.threadName).startswith(("kerf-model", "kerf-thumbnails")):
+            return  # It is about another image, and comes again when that is opened.
         self._workspace.post(lambda: self._workspace.noticed.emit(record.getMessage()))

@@ -13,8 +13,9 @@ from kerf.gui.actions.image_dialogs import ask_for_pixel_size
 from kerf.gui.actions.models import fill_model_menu
 from kerf.gui.actions.priors import import_prior, remove_prior
 from kerf.gui.canvas.canvas import ZOOM_STEP, Canvas
+from kerf.gui.data_set.menu import DataSetMenu
 from kerf.gui.exports.clipboard import copy_cutout
-from kerf.gui.exports.folder import export_folder
+from kerf.gui.exports.folder import ask_for_tolerance, export_folder
 from kerf.gui.exports.single import export_result
 from kerf.gui.panels._object_list import choose_color
 from kerf.gui.preferences import Tool, View
@@ -74,6 +75,7 @@ class Menus:
             ("tools", self._fill_tools),
             ("view", self._fill_view),
             ("slices", self._fill_slices),
+            ("data set", self._fill_data_set),
         ):
             self.by_name[name] = add_menu(f"&{name.title()}")
             fill(self.by_name[name])
@@ -112,7 +114,7 @@ class Menus:
         step("previous", "&Previous Image", lambda: opener.go_to(opener.position - 1), "A; PgUp")
         step("next", "&Next Image", lambda: opener.go_to(opener.position + 1), "D; PgDown")
         menu.addSeparator()
-        add("save", "&Save Project", files.save, "Ctrl+S", icon=True)
+        add("save", "&Save", files.save, "Ctrl+S", icon=True)
         add("save_as", "Save Project &As…", files.save_as, "Ctrl+Shift+S")
         menu.addSeparator()
         take_in = partial(import_prior, self._window, self._workspace)
@@ -127,12 +129,24 @@ class Menus:
             if kind == Kind.COCO:
                 single.addSeparator()
                 folder.addSeparator()
-            text, when = f"{EXPORTS[kind].title}…", _is_flat if EXPORTS[kind].is_annotation else bool
+            text, when = f"{EXPORTS[kind].title}…", partial(_can_export, kind)
             export = partial(export_result, self._window, workspace, kind)
             commands.add(single, f"export_{kind}", text, export, _EXPORT_KEYS.get(kind, ""), when=when)
             export = partial(export_folder, self._window, workspace, kind)
             commands.add(folder, f"export_folder_{kind}", text, export, when=when)
         single.addSeparator()
+        folder.addSeparator()
+        ask = partial(ask_for_tolerance, self._window, self._preferences.tolerance)
+        tolerance = commands.add(single, "tolerance", "", ask)
+        folder.addAction(tolerance)
+        self._preferences.tolerance.watch(
+            lambda value: tolerance.setText(f"Polygon &Tolerance: {value:g} px…")
+        )
+        workspace.labelling.changed.connect(
+            lambda: commands["export_folder_yolo"].setText(
+                "YOLO Training Folder…" if workspace.labelling.data_set else commands["export_yolo"].text()
+            )
+        )
         commands.add_switch(single, "soft_edges", "&Soft Edges in Cut-outs", self._preferences.soft_edges)
 
     def _fill_edit(self, menu: QMenu) -> None:
@@ -206,6 +220,7 @@ class Menus:
         commands.add_choice(menu, preferences.view, _VIEWS, icon=True)
         menu.addSeparator()
         commands.add_switch(menu, "strokes", "Boxes and &Strokes", preferences.show_strokes, "S")
+        commands.add_switch(menu, "names", "Class &Names", preferences.show_names, "Shift+S")
         menu.addSeparator()
         add("zoom_in", "Zoom &In", lambda: canvas.set_zoom(canvas.zoom * ZOOM_STEP), "Ctrl++; Ctrl+=; +")
         add("zoom_out", "Zoom O&ut", lambda: canvas.set_zoom(canvas.zoom / ZOOM_STEP), "Ctrl+-; -")
@@ -255,6 +270,9 @@ class Menus:
         for tool in _TOOLS:
             self._commands[tool].setChecked(tool == in_use)
 
+    def _fill_data_set(self, menu: QMenu) -> None:
+        DataSetMenu(self._window, self._commands, menu)
+
     def _has_box(self, _: Document) -> bool:
         return self._workspace.objects.selected.box is not None
 
@@ -273,6 +291,10 @@ class Menus:
         menu.addSeparator()
         forget = menu.addAction("Clear This List", lambda: preferences.settings.remove("recent_files"))
         forget.setEnabled(bool(preferences.recent_files))
+
+
+def _can_export(kind: Kind, document: Document) -> bool:
+    return EXPORTS[kind].describes(document.image)
 
 
 def _is_flat(document: Document) -> bool:

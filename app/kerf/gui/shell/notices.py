@@ -76,7 +76,7 @@ class Notices:
             self._banner.show_error(text, ("Replace It", save_anyway))
 
     def _autosave_failed(self, document: Document, error: BaseException) -> None:
-        advice = f"Save your work on {document.source.name} with File > Save Project."
+        advice = f"Save your work on {document.source.name} with File > Save Project As."
         self._banner.show_error(f"Autosave failed. {explain(error)} {advice}")
 
     def _kept(self, project: Path, why: str) -> None:

@@ -23,6 +23,7 @@ from kerf.session import Opener
 
 _Style = Qt.ToolButtonStyle
 _ARROW_AND_PADDING, _LIST_MARGIN = 44, 32  # pixels beside a file's name
+_NEAR_FILES = 250  # on each side of the open one. To list 100,000 would stop the window.
 
 
 def add_toolbars(window: QMainWindow, commands: Commands, opener: Opener) -> None:
@@ -96,12 +97,12 @@ class _FittingToolBar(QToolBar):
 
 
 class FileChooser(QComboBox):
-    """The open file's place in its folder, and a way to jump to another."""
+    """The open file's place in its folder, and a way to jump to one that is near."""
 
     def __init__(self, opener: Opener) -> None:
         super().__init__()
         self._opener = opener
-        self._listed: object = None
+        self._first = 0
         self.setPlaceholderText("No image")
         self.setAccessibleName("Images in the folder")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -109,7 +110,7 @@ class FileChooser(QComboBox):
         self.setMinimumContentsLength(22)
         self.setMaxVisibleItems(20)
         self.setEnabled(False)
-        self.activated.connect(opener.go_to)
+        self.activated.connect(lambda row: opener.go_to(self._first + row))
         opener.opened.connect(lambda _: self._follow())
 
     def showPopup(self) -> None:
@@ -136,14 +137,14 @@ class FileChooser(QComboBox):
         return self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideMiddle, room)
 
     def _follow(self) -> None:
-        siblings = self._opener.siblings
-        if siblings is not self._listed:
-            self._listed = siblings
-            self.clear()
-            self.addItems(
-                [f"{number}/{len(siblings)}   {path.name}" for number, path in enumerate(siblings, 1)]
-            )
-        self.setCurrentIndex(self._opener.position)
+        siblings, position = self._opener.siblings, self._opener.position
+        near = range(len(siblings))[max(position - _NEAR_FILES, 0) : position + _NEAR_FILES]
+        self._first = near.start
+        self.clear()
+        data_set = self._opener.data_set
+        name_at = data_set.name if data_set else lambda place: siblings[place].name
+        self.addItems([f"{place + 1}/{len(siblings)}   {name_at(place)}" for place in near])
+        self.setCurrentIndex(position - self._first)
         self.setToolTip(plain_tip(self._opener.path))
         self.setEnabled(True)
 

@@ -30,12 +30,14 @@ class Welcome(QFrame):
         self._column.setContentsMargins(28, 24, 28, 20)
 
         self._add_centred(_logo())
-        self._add_text(label("Open an image to cut out", "title"))
-        self._add_text(label("Drop it here, or paste it. Then click on what you want.", "note"))
+        self._add_text(label("Open an image or a data set", "title"))
+        self._add_text(
+            label("Drop an image, a folder or a COCO file here. Then click on what you want.", "note")
+        )
         self._column.addSpacing(8)
         self._add_centred(
             row(
-                button("Open Image…", files.open_file, primary=True),
+                button("Open File…", files.open_file, primary=True),
                 button("Open Folder…", files.open_folder),
             )
         )

@@ -10,11 +10,16 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QVBoxLa
 
 import gpucore
 from kerf.document import Preview
+from kerf.document.dataset import DataSet, Saved
 from kerf.gui.actions.commands import Commands
 from kerf.gui.actions.files import FileCommands, can_open
 from kerf.gui.actions.parts import Parts, install_features
 from kerf.gui.canvas.canvas import Canvas
 from kerf.gui.canvas.tool_chooser import ToolChooser
+from kerf.gui.data_set.class_list import ClassList
+from kerf.gui.data_set.names import Names
+from kerf.gui.data_set.saving import DataSetNotices, ask_to_save_back
+from kerf.gui.data_set.strip import Strip
 from kerf.gui.panels.segment import SegmentPanel
 from kerf.gui.preferences import Preferences
 from kerf.gui.questions import confirm
@@ -50,7 +55,7 @@ class MainWindow(QMainWindow):
         self.preferences = Preferences(self._settings)
         apply_theme(self.preferences.theme.value)
         model = model or os.environ.get("KERF_MODEL") or self.preferences.model.value
-        self.workspace = Workspace(self, self.preferences, backend, data_folder / "autosave", model)
+        self.workspace = Workspace(self, self.preferences, backend, data_folder, model)
         self.files = FileCommands(self, self.workspace, data_folder / "pasted")
 
         self.canvas = Canvas(self.workspace)
@@ -67,14 +72,29 @@ class MainWindow(QMainWindow):
         self.commands = Commands(self, self.workspace)
         menus = Menus(self, self.commands, self.files, self.canvas, self.dock, self.contrast)
         self.slice_bar = SliceBar(self.workspace, self.commands)
+        self.strip = Strip(self.workspace, self.commands)
+        self.class_list = ClassList(self.workspace)
+        self.names = Names(self.workspace, self.canvas)
+        self._data_set_notices = DataSetNotices(self.workspace, self.banner)
+        self.offers_to_save = True  # a data set, on closing
+        self._is_quitting = False
         self.busy_line = BusyLine(self._pages, self.workspace)
         self._tool_chooser = ToolChooser(self.workspace)
         self._close_again = QTimer(self, singleShot=True, interval=CLOSE_RETRY_MS)
         self._autosave_timer = QTimer(self, interval=AUTOSAVE_MS)
-        controls = next(panel for panel in self.dock.panels if isinstance(panel, SegmentPanel)).add_controls
+        segment = next(panel for panel in self.dock.panels if isinstance(panel, SegmentPanel))
+        segment.add_class_list(self.class_list)
+        controls = segment.add_controls
         install_features(
             Parts(
-                self, self.workspace, self.commands, self.canvas, menus.by_name, controls, self._wrap_canvas
+                self,
+                self.workspace,
+                self.commands,
+                self.canvas,
+                menus.by_name,
+                controls,
+                self._wrap_canvas,
+                data_folder,
             )
         )
         menus.finish()
@@ -86,7 +106,8 @@ class MainWindow(QMainWindow):
         """Whether anything is being solved, run, read or written. Getting the model ready does not count."""
         runs = (panel.job_bar.busy for panel in self.dock.panels)
         workspace = self.workspace
-        return workspace.solving or workspace.disk.busy or workspace.clicks.busy or any(runs)
+        is_writing = workspace.disk.busy or workspace.labelling.busy
+        return workspace.solving or is_writing or workspace.clicks.busy or any(runs)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(can_open(event.mimeData()))
@@ -98,12 +119,18 @@ class MainWindow(QMainWindow):
         event.accept()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        """There is no question about saving, as long as autosave works. The window waits for the disk."""
+        """Only a data set's files, or a failed autosave, bring a question. The window waits for the disk."""
+        labelling = self.workspace.labelling
         self.workspace.end_stroke()
         if not self.workspace.has_waiting_calls:
             self.workspace.saver.autosave()
-        if self.workspace.has_waiting_calls or self.workspace.disk.busy:
+        if self.workspace.has_waiting_calls or self.workspace.disk.busy or labelling.busy:
             self._close_again.start()
+            event.ignore()
+        elif self.offers_to_save and labelling.has_unsaved and (saves := self._ask_to_save()) is not False:
+            if saves:
+                self._is_quitting = True
+                labelling.save()
             event.ignore()
         elif self._may_quit():
             self._shut_down()
@@ -128,6 +155,7 @@ class MainWindow(QMainWindow):
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self._pages, 1)
         column.addWidget(self.slice_bar)
+        column.addWidget(self.strip)
         self.setCentralWidget(middle)
         self.setStatusBar(self.status)
         add_toolbars(self, self.commands, self.workspace.opener)
@@ -144,6 +172,9 @@ class MainWindow(QMainWindow):
         workspace = self.workspace
         workspace.opener.opening.connect(self._show_picture)
         workspace.metadata_changed.connect(self._show_title)
+        workspace.labelling.changed.connect(self._show_title)
+        workspace.labelling.saved.connect(self._quit_if_saved)
+        workspace.error_raised.connect(lambda _: setattr(self, "_is_quitting", False))
         workspace.slicer.focus_requested.connect(lambda x, y: self.canvas.reveal(QPointF(x, y)))
         self._close_again.timeout.connect(self.close)
         self._autosave_timer.timeout.connect(
@@ -166,11 +197,29 @@ class MainWindow(QMainWindow):
         self.canvas.setFocus()
 
     def _show_title(self) -> None:
-        document = self.workspace.current
-        name = document.origin.path.name.replace("[*]", "[*][*]")  # Qt's place for the star.
+        document, labelling = self.workspace.document, self.workspace.labelling
+        if document is None:
+            return
+        name = document.origin.path.name
         time = f", t {document.source.options.time}" if document.source.volume_count > 1 else ""
-        self.setWindowTitle(f"{name}{time}[*] \N{EN DASH} Kerf")
-        self.setWindowModified(document.modified)
+        whole = (
+            f" \N{EN DASH} {labelling.data_set.path.name}"
+            if labelling.data_set and labelling.saves_back
+            else ""
+        )
+        shown = f"{name}{time}{whole}".replace("[*]", "[*][*]")  # Qt's place for the star.
+        self.setWindowTitle(f"{shown}[*] \N{EN DASH} Kerf")
+        self.setWindowModified(labelling.has_unsaved if whole else document.modified)
+
+    def _ask_to_save(self) -> bool | None:
+        data_set = self.workspace.labelling.data_set
+        return data_set and ask_to_save_back(self, data_set)
+
+    def _quit_if_saved(self, _data_set: DataSet, saved: Saved) -> None:
+        """After a failure the window stays, so that the user can read why."""
+        if self._is_quitting and not saved.failures:
+            self._close_again.start()
+        self._is_quitting = False
 
     def _may_quit(self) -> bool:
         names = ", ".join(each.source.name for each in self.workspace.saver.at_risk if each.modified)
@@ -184,4 +233,5 @@ class MainWindow(QMainWindow):
         for panel in self.dock.panels:
             panel.job_bar.shut_down()
         self._autosave_timer.stop()
+        self.strip.images.thumbnails.close()
         self.workspace.close()
