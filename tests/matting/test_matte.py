@@ -202,3 +202,17 @@ def test_it_can_be_cancelled_between_tiles():
 def test_bad_input_is_named(options, cause):
     with pytest.raises(gpucore.InputError, match=cause):
         matte(**{"image": np.zeros((4, 5)), "mask": np.eye(4, 5), **options})
+
+
+@pytest.mark.parametrize("band", [None, 40])
+def test_painted_hair_is_found_beyond_the_band_and_through_a_stroke(band):
+    alpha = np.zeros((120, 400))
+    alpha[20:100, 20:120], alpha[59:62, 120:330], alpha[40:44, 60:64] = 1, 0.4, 0
+    mask, hair = np.zeros((2, 120, 400), bool)
+    mask[20:100, 20:120], hair[50:70, 115:340], hair[36:48, 56:68] = True, True, True
+    image = blend(alpha, np.array([0.9, 0.2, 0.1]), np.array([0.1, 0.5, 0.2]))
+    plain, brushed = (
+        gpucore.matte(image, mask, foreground=mask, hair=one, band=band) for one in (None, hair)
+    )
+    assert (plain.alpha[60, 300], plain.alpha[41, 61]) == (0, 1)
+    assert np.abs(brushed.alpha - alpha).max() < 0.08
