@@ -34,17 +34,20 @@ def from_annotations(
     image: gpucore.io.Image,
     cut: Callable[[pipeline.MergedPrompts], tuple[pipeline.Result, pipeline.Model | None]],
     encoding: str | None,
-    yolo_classes: Path | None,
+    kind: pipeline.Kind,
+    output: Path,
     annotations: Path,
     masks: pipeline.Masks = "keep",
 ) -> tuple[pipeline.Result, pipeline.Model | None]:
-    """The file's classes are added to `yolo_classes`, if it is given, so that they keep their order."""
+    """Classes keep their numbers, so those of a YOLO `output` are listed here and now."""
     from dataclasses import replace
 
-    listed, model = _read(annotations, encoding), None
-    entry = _entry_of(path, listed, annotations)
-    if entry.problem or entry.prompts is None:
-        raise gpucore.InputError(entry.problem or f"{annotations} cannot be read.")
+    read = gpucore.io.read_yolo if annotations.suffix.lower() == ".txt" else gpucore.io.read_prompts
+    listed, model = read(annotations, encoding=encoding), None
+    entry = replace(_entry_of(path, listed, annotations), path=path)
+    entry = pipeline.as_asked(entry, masks, for_coco=kind in pipeline.COCO_KINDS)
+    if entry.problem:
+        raise gpucore.InputError(entry.problem)
     for note in entry.notes:
         say(note)
 
@@ -53,20 +56,10 @@ def from_annotations(
         result, model = cut(prompts)
         return result
 
-    entry = pipeline.as_asked(replace(entry, path=path), masks)
     result = pipeline.solve_listed(image, entry, masks, say, cut_and_note_model)
-    if yolo_classes:
-        pipeline.add_yolo_classes(yolo_classes.parent, listed.classes.values(), encoding)
-    return result, model
-
-
-def _read(file: Path, encoding: str | None) -> gpucore.io.PromptList:
-    if file.suffix.lower() != ".txt" or not file.is_file():
-        return gpucore.io.read_prompts(file, encoding=encoding)
-    listed = gpucore.io.find_prompts([file.with_suffix(".png")], file.parent, file.parent, encoding=encoding)
-    if listed.files[0].name != file.name:
-        raise gpucore.InputError(f"{listed.files[0].name} stands in for {file}. Name that, or move it away.")
-    return listed
+    if kind == pipeline.Kind.YOLO:
+        pipeline.add_yolo_classes(output.parent, listed.classes.values(), encoding)
+    return replace(result, listed=replace(listed, images=(entry,))), model
 
 
 def _entry_of(image: Path, listed: gpucore.io.PromptList, file: Path) -> gpucore.io.PromptedImage:

@@ -18,15 +18,23 @@ from kerf.pipeline._result import Result, numbers_in
 Masks = Literal["keep", "refine", "redo"]
 
 _MOSTLY = 0.5
+_CROWD_NOTE = "is a crowd, or a region to ignore."  # how the reader says that it left one out
 
 
-def as_asked(listed: gpucore.io.PromptedImage, masks: Masks) -> gpucore.io.PromptedImage:
-    """Without what will not be used, which would only be copied to a worker and hashed."""
+def as_asked(listed: gpucore.io.PromptedImage, masks: Masks, *, for_coco: bool) -> gpucore.io.PromptedImage:
+    """Without what will not be used, which would only be copied to a worker and hashed.
+
+    Only COCO can hold crowds. They are never cut, so they go with the outlines that are not redone.
+    """
 
     def stripped(prompt: gpucore.io.Prompt) -> gpucore.io.Prompt:
         outline = None if masks == "redo" or (masks == "refine" and prompt.prior) else prompt.outline
         return replace(prompt, outline=outline, record=prompt.record if outline and masks == "keep" else None)
 
+    if listed.crowds and for_coco and masks != "redo":
+        listed = replace(listed, notes=tuple(note for note in listed.notes if not note.endswith(_CROWD_NOTE)))
+    elif listed.crowds:
+        listed = replace(listed, crowds=())
     if not any(prompt.outline or prompt.record for prompt in listed.prompts or ()):
         return listed
     return replace(listed, prompts=tuple(map(stripped, listed.prompts or ())))

@@ -34,6 +34,7 @@ class Result:
         foreground, background: The user's strokes, which a cut-out's soft edge obeys.
         edge: That edge's width, and where it has hair.
         drawn: The objects that keep the outlines that people drew, which may overlap.
+        listed: The annotation file that it came from, with only this image: its ids and crowds carry over.
         scores: The model's own estimate of IoU, for the objects that it has just found.
         backend: Where it was cut, or None if it was saved in a project.
         made_by: The pretrained model that worked on a project.
@@ -53,6 +54,7 @@ class Result:
     background: NDArray[Any] | None = None
     edge: Edge = field(default_factory=Edge)
     drawn: Mapping[int, "gpucore.io.Prompt"] = field(default_factory=dict)
+    listed: "gpucore.io.PromptList | None" = None
     scores: Mapping[int, float] = field(default_factory=dict)
     backend: str | None = None
     made_by: "gpucore.LoadedModel | None" = None

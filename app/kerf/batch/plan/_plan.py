@@ -25,8 +25,6 @@ from kerf.pipeline import (
     uses_of,
 )
 
-_CROWD_NOTE = "is a crowd, or a region to ignore."
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -59,7 +57,7 @@ def make_plan(listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolde
     for position, (image, name, stem) in enumerate(zip(listed.images, names, stems, strict=True), 1):
         if recipe.superpixels:
             image = replace(image, prompts=(), problem=None, notes=(), crowds=())
-        image = _with_crowds(as_asked(image, recipe.masks), recipe)
+        image = as_asked(image, recipe.masks, for_coco=recipe.has_coco)
         objections = (guard.objection(stem + ending) for ending in endings)
         problem = image.problem or next(filter(None, objections), None)
         jobs.append(Job(replace(image, problem=problem, id=image.id if has_ids else position), name, stem))
@@ -90,15 +88,6 @@ def with_yolo_classes(
         replace(job, yolo_classes={name: numbers.get(name, 0) for name in job.labels or [REGION_LABEL]})
         for job in jobs
     ]
-
-
-def _with_crowds(image: gpucore.io.PromptedImage, recipe: Recipe) -> gpucore.io.PromptedImage:
-    """Only COCO can hold them. They are never cut, so they go with the outlines that are not redone."""
-    if not image.crowds:
-        return image
-    if not recipe.has_coco or recipe.masks == "redo":
-        return replace(image, crowds=())
-    return replace(image, notes=tuple(note for note in image.notes if not note.endswith(_CROWD_NOTE)))
 
 
 def _with_yolo_stems(jobs: list[Job], guard: Guard) -> list[Job]:

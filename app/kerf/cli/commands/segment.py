@@ -111,7 +111,7 @@ def segment(
         if annotated:
             _rehearse(path, image, output, kind, options)
             cut = partial(_from_prompts, path, image, settings=settings, asked=model, backend=backend)
-            result, used = from_annotations(path, image, cut, encoding, classes, **annotated)
+            result, used = from_annotations(path, image, cut, encoding, kind, output, **annotated)
         elif is_cutout and not (sections["prompts"] or image.is_stack) and settings.method == "mincut":
             _rehearse(path, image, output, kind, options)
             result, used = _from_subject(path, image, settings, model, backend)
