@@ -127,6 +127,7 @@ def test_merging_takes_the_object_that_is_pointed_at_or_clicked(two, scene, is_p
     two.wait()
     assert np.array_equal(two.document.labels, 2 * scene.both)
     two.press("Shift+M")
+    two.wait()
     assert np.array_equal(two.document.labels, 2 * scene.disc + 3 * scene.square)
 
 

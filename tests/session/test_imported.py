@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -202,3 +203,14 @@ def test_numbers_are_kept_and_crops_are_clipped():
     snapshot = imported_snapshot((3, 5), objects)
     assert snapshot.labels.tolist() == [[300, 300, 0, 0, 0], [300, 300, 0, 0, 0], [0, 0, 0, 1, 1]]
     assert not changes_in(snapshot)
+
+
+def test_the_stored_project_with_imported_and_drawn_objects_opens_whole():
+    document = load_project(Path(__file__).parents[1] / "document" / "fixtures" / "version2-exact.kerf")
+    expected = np.zeros((20, 30), np.uint8)
+    expected[2:18, 2:20], expected[5:10, 5:10], expected[12:18, 22:28] = 1, 2, 5
+    assert np.array_equal(document.labels, expected)
+    assert (document.metadata.exact, document.metadata.locked) == ([1, 2, 4, 5], [1])
+    assert "drawn" in document.metadata.model.to_arrays()
+    changed, [added], deleted = changes_in(document.snapshot())
+    assert (changed, added.entry.number, deleted) == ([], 5, ["crumb"])

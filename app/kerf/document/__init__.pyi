@@ -23,12 +23,13 @@ from ._display import visible_channels as visible_channels
 from ._document import Document as Document
 from ._document import final_labels as final_labels
 from ._document import live_segmentation as live_segmentation
-from ._exact import Snap as Snap
+from ._exact import SlowEdit as SlowEdit
 from ._exact import add_pixels as add_pixels
 from ._exact import fill_holes as fill_holes
 from ._exact import merge as merge
 from ._exact import remove_pixels as remove_pixels
 from ._exact import remove_specks as remove_specks
+from ._exact import snap as snap
 from ._exact import split as split
 from ._exact import split_off as split_off
 from ._folder import files_beside as files_beside

@@ -1,5 +1,6 @@
 """Edits of a solved mask that no solver has a say in. Each returns whether it changed anything."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -74,75 +75,64 @@ def split_off(document: Document, footprint: Footprint, number: int) -> bool:
     return _divide(document, footprint.area, inside.astype(np.intp), number)
 
 
-def split(document: Document, number: int) -> bool:
-    """Into its separate pieces or, if it is in one, at its necks. The largest part keeps the number."""
-    from scipy import ndimage
-
-    if (own := _pixels_of(document, number)) is None:
-        return False
-    spacing = document.image.grid_spacing
-    pieces, is_speck = _pieces(own.covered)
-    if len(is_speck) - np.count_nonzero(is_speck) <= 2:
-        whole = np.pad(own.covered & ~is_speck[pieces], 1)
-        parts = gpucore.split_objects(whole, spacing=spacing)[(np.s_[1:-1],) * whole.ndim]
-    else:
-        parts = pieces * ~is_speck[pieces]
-    # A speck goes with the nearest part.
-    nearest = ndimage.distance_transform_edt(parts == 0, spacing, return_distances=False, return_indices=True)
-    parts = parts[tuple(nearest)]
-    sizes = np.bincount(parts[own.covered])
-    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
-    return _divide(document, own.area, ranks[parts] * own.covered, number)
-
-
-class Snap(NamedTuple):
-    """Moves an object's outline to the edges near it. `cut` is the slow part, which any thread may run."""
+class SlowEdit(NamedTuple):
+    """Any thread may run `find`. `apply` takes its result, while the object is as it was `before`."""
 
     number: int
     before: Footprint
-    colors: NDArray[Any]
-    spacing: tuple[float, ...] | None
-    settings: gpucore.SegmentSettings
-
-    @classmethod
-    def of(cls, document: Document, number: int) -> "Snap | None":
-        """None if the object is empty."""
-        if (own := _pixels_of(document, number)) is None:
-            return None
-        margins = (max(round(_SNAP_MARGIN_SHARE * side), _LEAST_SNAP_MARGIN) for side in own.area.shape)
-        area, image = own.area.grown(*margins).clipped(document.bounds), document.image
-        before = Footprint(area, area.of(document.labels) == number)
-        colors = image.cut_colors[area.slices[-document.labels.ndim :]]
-        return cls(number, before, colors, image.grid_spacing, document.metadata.settings)
-
-    def cut(self, backend: gpucore.BackendName) -> NDArray[np.bool_]:
-        result = gpucore.segment(
-            self.colors,
-            prior=self.before.covered,
-            prior_kind="mask",
-            spacing=self.spacing,
-            channel_axis=-1,
-            smoothness=self.settings.smoothness,
-            color_weight=self.settings.color_weight,
-            connectivity=self.settings.connectivity,
-            backend=backend,
-        )
-        return np.asarray(result.labels > 0)
+    find: Callable[[gpucore.BackendName], NDArray[Any]]
+    apply: Callable[[NDArray[Any]], bool]
 
     def is_current(self, document: Document) -> bool:
         return np.array_equal(self.before.area.of(document.labels) == self.number, self.before.covered)
 
-    def apply(self, document: Document, mask: NDArray[np.bool_]) -> bool:
-        """Strokes are obeyed. Of other objects, only an imported one that it lies on gives up pixels."""
-        area, own = self.before.area, self.before.covered
-        present, strokes = area.of(document.labels), area.of(document.strokes)
-        beneath = _without(document, self.before, self.number)[own]
-        is_free = np.isin(present, [0, self.number, np.bincount(beneath).argmax()])
-        mask = np.where(strokes, own, mask & is_free)
-        labels = np.where(
-            mask, np.uint16(self.number), _without(document, Footprint(area, ~mask), self.number)
+
+def split(document: Document, number: int) -> SlowEdit | None:
+    """Into its separate pieces or, if it is in one, at its necks. None if the object is empty."""
+    if (own := _pixels_of(document, number)) is None:
+        return None
+    spacing = document.image.grid_spacing
+    return SlowEdit(
+        number,
+        own,
+        lambda _: _parts(own.covered, spacing),
+        lambda parts: _divide(document, own.area, parts, number),
+    )
+
+
+def snap(document: Document, number: int) -> SlowEdit | None:
+    """Move the outline to the edges near it. None if the object is empty.
+
+    Strokes are obeyed. Of the other objects, only an imported one that it lies on gives up pixels.
+    """
+    if (own := _pixels_of(document, number)) is None:
+        return None
+    margins = (max(round(_SNAP_MARGIN_SHARE * side), _LEAST_SNAP_MARGIN) for side in own.area.shape)
+    area, image = own.area.grown(*margins).clipped(document.bounds), document.image
+    before, settings = Footprint(area, area.of(document.labels) == number), document.metadata.settings
+
+    def find(backend: gpucore.BackendName) -> NDArray[np.bool_]:
+        result = gpucore.segment(
+            image.cut_colors[area.slices[-before.covered.ndim :]],
+            prior=before.covered,
+            prior_kind="mask",
+            spacing=image.grid_spacing,
+            channel_axis=-1,
+            smoothness=settings.smoothness,
+            color_weight=settings.color_weight,
+            connectivity=settings.connectivity,
+            backend=backend,
         )
-        return bool(mask.any()) and document.set_pixels("Snap to Edges", area, labels, [self.number])
+        return np.asarray(result.labels > 0)
+
+    def apply(mask: NDArray[np.bool_]) -> bool:
+        beneath = np.bincount(_without(document, before, number)[before.covered]).argmax()
+        is_free = np.isin(area.of(document.labels), [0, number, beneath])
+        mask = np.where(area.of(document.strokes), before.covered, mask & is_free)
+        labels = np.where(mask, np.uint16(number), _without(document, Footprint(area, ~mask), number))
+        return bool(mask.any()) and document.set_pixels("Snap to Edges", area, labels, [number])
+
+    return SlowEdit(number, before, find, apply)
 
 
 def _pixels_of(document: Document, number: int) -> Footprint | None:
@@ -165,6 +155,20 @@ def _pieces(mask: NDArray[np.bool_]) -> tuple[NDArray[np.integer[Any]], NDArray[
     pieces, _ = ndimage.label(mask, np.ones((3,) * mask.ndim, bool))
     sizes = np.bincount(pieces[mask])
     return pieces, (sizes > 0) & (sizes < _SPECK_SHARE * sizes.max())
+
+
+def _parts(mask: NDArray[np.bool_], spacing: tuple[float, ...] | None) -> NDArray[np.intp]:
+    """0 for the largest part and outside `mask`, 1 for the next, and so on. A speck joins the nearest."""
+    from scipy import ndimage
+
+    pieces, is_speck = _pieces(mask)
+    parts = pieces * ~is_speck[pieces]
+    if len(is_speck) - np.count_nonzero(is_speck) <= 2:
+        parts = gpucore.split_objects(np.pad(parts > 0, 1), spacing=spacing)[(np.s_[1:-1],) * mask.ndim]
+    nearest = ndimage.distance_transform_edt(parts == 0, spacing, return_distances=False, return_indices=True)
+    parts = parts[tuple(nearest)]
+    ranks = np.argsort(np.argsort(-np.bincount(parts[mask]), kind="stable"))
+    return np.asarray(ranks[parts] * mask)
 
 
 def _divide(document: Document, area: Region, parts: NDArray[np.integer[Any]], number: int) -> bool:

@@ -1,20 +1,21 @@
 """The exact tools, applied to the selected object."""
 
 from collections.abc import Callable
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
 from kerf.document import (
     Document,
     Footprint,
-    Snap,
+    SlowEdit,
     add_pixels,
     fill_holes,
     merge,
     remove_pixels,
     remove_specks,
+    snap,
     split,
     split_off,
 )
@@ -45,7 +46,8 @@ class ExactEditor:
         )
 
     def split(self) -> None:
-        self._edit(split, "Object {} has no pieces and no neck. Hold Shift, and lasso the part to split off.")
+        advice = "Object {} has no pieces and no neck. Hold Shift, and lasso the part to split off."
+        self._when_solved(lambda document, k: self._prepare(document, split(document, k), advice))
 
     def merge(self, other: int) -> None:
         """That object becomes a part of the selected one."""
@@ -69,56 +71,60 @@ class ExactEditor:
         def begin(document: Document, number: int) -> None:
             if document.metadata.by_number[number].is_only_box:
                 self._session.set_box(document.metadata.by_number[number].box, number)
-            elif snap := Snap.of(document, number):
-                self._cut(document, snap)
             else:
-                self._session.refused.emit(f"Object {number} is empty.")
+                self._prepare(document, snap(document, number), "Object {} has no edge to move to.")
 
-        self._when_solved(begin, self._objects.number)
+        self._when_solved(begin)
 
-    def _cut(self, document: Document, snap: Snap) -> None:
+    def _prepare(self, document: Document, edit: SlowEdit | None, if_unchanged: str) -> None:
+        """An edit is dropped if its object changes while it is being worked out."""
         session, backend = self._session, self._session.solver.backend
+        if edit is None:
+            session.refused.emit("The object is empty.")
+            return
 
-        def take(mask: NDArray[np.bool_]) -> None:
-            if document is session.document and snap.is_current(document):
-                nothing = "No edge was found for object {} to move to."
-                self._edit(
-                    lambda *_: snap.is_current(document) and snap.apply(document, mask), nothing, snap.number
-                )
+        def take(found: NDArray[Any]) -> None:
+            def make() -> None:
+                if (
+                    document is session.document
+                    and edit.is_current(document)
+                    and not session.refuses(edit.number)
+                ):
+                    self._make(lambda: edit.apply(found), if_unchanged.format(edit.number))
+
+            session.when_solved(make, first=True)
 
         def fail(error: BaseException) -> None:
             if isinstance(error, gpucore.DeviceError) and backend == "cuda":
                 session.solver.fall_to_cpu(error)
-                self._cut(document, snap)
+                self._prepare(document, edit, if_unchanged)
             else:
                 session.error_raised.emit(error)
 
-        session.prepare_edit(lambda: snap.cut(backend), take, fail)
+        session.prepare_edit(lambda: edit.find(backend), take, fail)
 
-    def _edit(self, edit: Callable[[Document, int], bool], if_unchanged: str = "", number: int = 0) -> None:
-        def make(document: Document, number: int) -> None:
-            try:
-                has_changed = edit(document, number)
-            except gpucore.InputError as error:
-                self._session.error_raised.emit(error)
-                return
-            if has_changed:
-                self._session.follow_change()
-            elif if_unchanged:
-                self._session.refused.emit(if_unchanged.format(number))
+    def _edit(self, edit: Callable[[Document, int], bool], if_unchanged: str = "") -> None:
+        self._when_solved(lambda document, k: self._make(lambda: edit(document, k), if_unchanged.format(k)))
 
-        self._when_solved(make, number or self._objects.number, first=bool(number))
+    def _make(self, edit: Callable[[], bool], if_unchanged: str) -> None:
+        try:
+            has_changed = edit()
+        except gpucore.InputError as error:
+            self._session.error_raised.emit(error)
+            return
+        if has_changed:
+            self._session.follow_change()
+        elif if_unchanged:
+            self._session.refused.emit(if_unchanged)
 
-    def _when_solved(
-        self, call: Callable[[Document, int], None], number: int, *, first: bool = False
-    ) -> None:
-        session, document = self._session, self._session.current
+    def _when_solved(self, call: Callable[[Document, int], None]) -> None:
+        """For the object that is selected now."""
+        session, document, number = self._session, self._session.current, self._objects.number
 
         def make() -> None:
             is_there = document is session.document and number in document.metadata.by_number
             if is_there and not session.refuses(number):
                 call(document, number)
 
-        if not first:
-            session.end_stroke()
-        session.when_solved(make, first=first)
+        session.end_stroke()
+        session.when_solved(make)
