@@ -128,7 +128,7 @@ def _with_edge(figure: str, points: Polygon, width: int, height: int) -> Patch:
     size = (np.floor(points.max(axis=0)) + 1).clip(0, (width, height)).astype(int) - corner
     picture = Image.new("1", tuple(size.tolist()))
     getattr(ImageDraw.Draw(picture), figure)((points - corner).ravel().tolist(), outline=1, fill=1)
-    return Patch(1, *corner.tolist(), np.array(picture, bool).reshape(size[::-1]))
+    return Patch(1, int(corner[0]), int(corner[1]), np.array(picture, bool).reshape(size[::-1]))
 
 
 def _decoded(text: str) -> NDArray[np.bool_]:

@@ -38,9 +38,9 @@ def traced(patch: Patch, tolerance: float, *, inset: bool = False) -> list[Polyg
     depth, found = _outlines.INSET * inset, []
     for piece in _outlines.patches(ndimage.label(patch.mask)[0]):
         filled = ndimage.binary_fill_holes(piece.mask)
-        rings = [_ring(filled, tolerance, depth, np.count_nonzero(piece.mask))]
+        rings = [_ring(filled, tolerance, depth, int(piece.mask.sum()))]
         for hole in _outlines.patches(ndimage.label(filled & ~piece.mask)[0]):
-            ring = _ring(hole.mask, tolerance, -depth, np.count_nonzero(hole.mask))
+            ring = _ring(hole.mask, tolerance, -depth, int(hole.mask.sum()))
             rings.append(ring[::-1] + np.array([hole.x, hole.y]))
         found.append(_outlines.joined(rings) + np.array([patch.x + piece.x, patch.y + piece.y]))
     return [polygon.round(2) for polygon in found]

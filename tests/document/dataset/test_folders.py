@@ -9,7 +9,7 @@ import yaml
 from PIL import Image
 
 import gpucore
-from kerf.document.dataset import NEW_FORMATS, State
+from kerf.document.dataset import NEW_FORMATS, State, open_data_set
 from tests.document.dataset.annotator import (
     HEIGHT,
     WIDTH,
@@ -315,3 +315,44 @@ def test_several_coco_files_are_named_and_an_export_does_not_hide_the_other_imag
     assert (len(opened("set")), "coco.json" in opened("set").notes[0]) == (2, True)
     with pytest.raises(gpucore.InputError, match=r"annotations/train.json, annotations/val.json"):
         opened("splits")
+
+
+def test_files_in_an_old_code_page_read_back_after_a_save():
+    picture("set/a.png"), picture("set/b.png")
+    Path("set/a.json").write_bytes(
+        '{"shapes": [{"label": "café", "points": [[1, 1], [9, 1], [5, 9]]}]}'.encode("cp1252")
+    )
+    Path("set/b.txt").write_text("0 0.1 0.1 0.3 0.1 0.2 0.5\n")
+    Path("set/classes.txt").write_bytes("thé\n".encode("cp1252"))
+    data_set = open_data_set(Path("set"), Path("home"), "cp1252")
+    for index in (0, 1):
+        OpenImage(data_set, index).add(block(20, 1, 29, 9), "crème")
+    assert data_set.save() == (2, (), ())
+    again = open_data_set(Path("set"), None, "cp1252")
+    assert [OpenImage(again, index).names for index in (0, 1)] == [["café", "crème"], ["thé", "crème"]]
+
+
+def test_the_work_on_images_is_found_after_their_labels_folder_is_made():
+    picture("set/images/a.png")
+    data_set = opened("set/images")
+    data_set.set_state(0, State.EMPTY)
+    data_set.begin("YOLO")
+    data_set.save()
+    assert (Path("set/labels/a.txt").read_text(), opened("set/images").state(0)) == ("", State.EMPTY)
+
+
+def test_slicer_s_segments_keep_their_names_and_colours():
+    pytest.importorskip("SimpleITK")
+    labels = np.zeros((6, 10, 12), np.uint8)
+    labels[1:3, 2:6, 2:6], labels[4, 2:6, 2:6] = 1, 2
+    Path("set/images").mkdir(parents=True)
+    gpucore.io.write_image("set/images/a.nrrd", gpucore.io.Image(labels * 50, "ZYX"))
+    like, colors = gpucore.read_image("set/images/a.nrrd"), [(255, 0, 0), (0, 0, 255)]
+    gpucore.io.write_labels(
+        "set/labels/a.seg.nrrd", labels, like=like, names=["liver", "cyst"], colors=colors
+    )
+    data_set = opened("set")
+    assert OpenImage(data_set).rename(2, "lesion").names == ["liver", "lesion"]
+    assert (data_set.save(), OpenImage(data_set).loaded.notes) == ((1, (), ()), ())
+    segments = gpucore.io.read_labels("set/labels/a.seg.nrrd").segments
+    assert [*map(tuple, segments.values())] == [("liver", "#ff0000"), ("lesion", "#0000ff")]

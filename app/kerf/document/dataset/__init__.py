@@ -5,8 +5,9 @@ keeps a later state in the work folder, and `save` writes what differs back to t
 """
 
 from kerf.document.dataset._classes import ClassList, ObjectClass
-from kerf.document.dataset._data_set import Annotated, DataSet, Loaded, Shown
+from kerf.document.dataset._data_set import Annotated, DataSet, Loaded
 from kerf.document.dataset._folder_files import NEW_FORMATS
+from kerf.document.dataset._merge import Shown
 from kerf.document.dataset._open import corrected_images, is_data_set_file, open_data_set
 from kerf.document.dataset._save import Saved
 from kerf.document.dataset._work import State

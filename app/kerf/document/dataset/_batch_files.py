@@ -50,10 +50,12 @@ class BatchFiles(PerImageFiles):
         return "outlines" if self.results[name].annotations else "objects"
 
     def coco(self) -> CocoFile | None:
-        return next(iter(self._joint.values())).coco() if len(self._joint) == 1 else None
+        coco, *others = {self._coco_of(name) for name in self.names}
+        return coco.coco() if coco and not others else None
 
     def annotations(self, name: str, frame: Frame) -> ImageAnnotations:
-        return (self._coco_of(name) or super()).annotations(name, frame)
+        coco = self._coco_of(name)
+        return coco.annotations(name, frame) if coco else super().annotations(name, frame)
 
     def groups(self, names: list[str]) -> list[list[str]]:
         groups: dict[Path, list[str]] = {}
@@ -62,7 +64,8 @@ class BatchFiles(PerImageFiles):
         return list(groups.values())
 
     def write(self, revisions: Revisions, numbers: Mapping[str, int]) -> None:
-        (self._coco_of(next(iter(revisions))) or super()).write(revisions, numbers)
+        coco = self._coco_of(next(iter(revisions)))
+        (coco.write if coco else super().write)(revisions, numbers)
 
     def _coco_of(self, name: str) -> CocoFiles | None:
         return self._joint.get(self.file_of(name)[1])

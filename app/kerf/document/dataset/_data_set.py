@@ -6,41 +6,39 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from threading import Event, Lock
-from typing import Any, NamedTuple, overload
+from typing import NamedTuple, overload
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
-from gpucore.io.annotations.editing import Annotation, Frame, ImageAnnotations, Shape, box_line
+from gpucore.io.annotations.editing import Annotation, Frame
 from gpucore.pixels import Region
-from kerf.document._changes import imported_snapshot
 from kerf.document._document import Document, final_labels
-from kerf.document._imported import ImportedObject
 from kerf.document._project import load_project, project_bytes, read_manifest, read_snapshot
 from kerf.document._source import AS_STORED, ReadOptions, Source, is_project
-from kerf.document._state import ObjectEntry, Snapshot
-from kerf.document.dataset._changes import Change, identity, identity_in, places_of, still_valid, updated
+from kerf.document._state import Snapshot
+from kerf.document.dataset._changes import updated
 from kerf.document.dataset._classes import ClassList
 from kerf.document.dataset._export import Exported, export
 from kerf.document.dataset._files import FIRST_VERSIONS, AnnotationFiles, remove_abandoned_drafts
 from kerf.document.dataset._folder_files import NEW_FORMATS, FolderFiles
+from kerf.document.dataset._merge import (
+    NO_CLASS,
+    Shown,
+    is_current,
+    new_start,
+    shown,
+    with_changes,
+    with_empty_boxes,
+)
 from kerf.document.dataset._save import Saved, Saving, explained
 from kerf.document.dataset._work import IN_FOLDER, State, Work, WorkFolder
 from kerf.pipeline import TOLERANCE, data_set_lock
-
-_NO_CLASS = ObjectEntry.numbered(1).name
-
-
-class Shown(NamedTuple):
-    """Something to draw that cannot be edited, such as a crowd. Each of `lines` is (N, 2), and N may be 1."""
-
-    label: str
-    lines: list[NDArray[Any]]
 
 
 class Loaded(NamedTuple):
@@ -112,7 +110,7 @@ class DataSet:
         self._counts = Counter(self._states)
         self._unsaved = work.unsaved_among(self._names)
         finished = (name for name, state in zip(self._names, self._states, strict=True) if state.is_finished)
-        self._negatives = {name for name in finished if not files.has_file(name)}
+        self._negatives = {name for name in finished if files.lacks_file(name)}
         self._known: dict[str, Work | None] = {}  # as this process last read or wrote it
         self._writer, self._saving, self._counting = os.urandom(8).hex(), Lock(), Lock()
 
@@ -175,7 +173,7 @@ class DataSet:
                 self._work.add_state(name, state)
                 self._counts.update({self._states[index]: -1, state: 1})
                 self._states[index] = state
-        if state.is_finished and not self._files.has_file(name):
+        if state.is_finished and self._files.lacks_file(name):
             self._negatives.add(name)
         else:
             self._negatives.discard(name)
@@ -200,6 +198,7 @@ class DataSet:
     def load(self, index: int, source: Source) -> Loaded:
         """What was last `put`, or else the annotations. What others have changed since is merged in."""
         name, image, notes = self._names[index], source.image, []
+        prompted = result.objects if (result := self._files.results.get(name)) else ()
         with self._work.lock:
             found = self._files.annotations(name, Frame(image.shape, lambda: image))
             try:
@@ -215,9 +214,9 @@ class DataSet:
             self._meet(one.label for one in found.annotations if one.is_object)
             snapshot = stored
             if work is None or stored is None:
-                snapshot = self._with_empty_boxes(name, self._merged(found, {}, None)[0])
-            elif not _is_current(work, stored, found):
-                snapshot, changes = self._merged(found, work.changes, stored)
+                snapshot = with_empty_boxes(new_start(found, {}, None, self.classes)[0], prompted)
+            elif not is_current(work.changes, stored, found):
+                snapshot, changes = new_start(found, work.changes, stored, self.classes)
                 self._store(
                     Work(name, image.shape, changes, self._writer),
                     project_bytes(source, snapshot, embed_image=False),
@@ -227,7 +226,7 @@ class DataSet:
         notes += (
             f"Kept as it is, and not shown as an object: {one.note}" for one in found.annotations if one.note
         )
-        return Loaded(snapshot, tuple(notes), tuple(self._shown(name, found)), work is not None)
+        return Loaded(snapshot, tuple(notes), tuple(shown(found, prompted)), work is not None)
 
     def put(self, index: int, source: Source, snapshot: Snapshot) -> None:
         """Keep the state of the image's document. It is on the disk when this returns."""
@@ -378,7 +377,7 @@ class DataSet:
 
     def _meet(self, names: Iterator[str]) -> None:
         """Objects that nobody has named are no class, unless a file lists it."""
-        met = [name for name in names if name != _NO_CLASS]
+        met = [name for name in names if name != NO_CLASS]
         self.classes.notice(met)
 
     def _uses(self, name: str) -> bool:
@@ -389,102 +388,6 @@ class DataSet:
         return any(one and one.name == name for change in changes for one in (change.wanted, change.saved))
 
     def _current(self, name: str, frame: Frame) -> list[Annotation]:
-        """The annotations as a save would leave them, but with exact masks."""
         with self._work.lock:
             found, work = self._files.annotations(name, frame), self._work.read(name)
-        current: list[Annotation | None] = list(found.annotations)
-        places = places_of(work.changes if work else {}, found.annotations)
-        for key, change in still_valid(work.changes if work else {}, places).items():
-            theirs, wanted = found.annotations[places[key]] if key in places else None, change.wanted
-            one = wanted and Annotation(
-                theirs and theirs.record, wanted.name, frame, wanted.shape(len(frame.shape))
-            )
-            if one and wanted and wanted.is_as_drawn and theirs and change.saved and change.saved.is_as_drawn:
-                one.drawn = theirs.drawn
-            if key in places:
-                current[places[key]] = one
-            else:
-                current.append(one)
-        return [one for one in current if one]
-
-    def _merged(
-        self, found: ImageAnnotations, changes: dict[str, Change], earlier: Snapshot | None
-    ) -> tuple[Snapshot, dict[str, Change]]:
-        """A new start, with the changed objects as they are wanted and the others as the file has them."""
-        shape, places = found.frame.shape, places_of(changes, found.annotations)
-        changes = {
-            key: msgspec.structs.replace(one, start=one.wanted)
-            for key, one in still_valid(changes, places).items()
-        }
-        entries = {entry.source: entry for entry in earlier.metadata.objects} if earlier else {}
-
-        def imported(key: str, name: str, drawn: Shape, number: int | None) -> ImportedObject:
-            entry, listed = entries.get(key), self.classes.get(name)
-            return ImportedObject(
-                key,
-                name,
-                drawn.mask,
-                drawn.area.box(len(shape)) if drawn.mask is None else None,
-                drawn.area,
-                listed.color if listed and name != _NO_CLASS else None,
-                entry.number if entry else number,
-                bool(entry and entry.locked),
-            )
-
-        objects = {
-            key: imported(key, one.start.name, one.start.shape(len(shape)), one.number)
-            for key, one in changes.items()
-            if one.start
-        }
-        taken = set(places.values())
-        for place, one in enumerate(found.annotations):
-            if one.shape and one.is_object and place not in taken:
-                known = identity(one)
-                key = next(
-                    key
-                    for turn in count()
-                    if (key := f"{known}#{turn}") not in objects and key not in changes
-                )
-                objects[key] = imported(key, one.label, one.shape, one.number)
-        snapshot = imported_snapshot(shape, objects.values())
-        if earlier:
-            kept = earlier.metadata
-            snapshot = replace(
-                snapshot,
-                metadata=replace(snapshot.metadata, settings=kept.settings, pixel_size=kept.pixel_size),
-            )
-        return snapshot, changes
-
-    def _with_empty_boxes(self, name: str, snapshot: Snapshot) -> Snapshot:
-        """A batch's object that came out empty is in no file. It is the one most in need of a look."""
-        result, metadata = self._files.results.get(name), snapshot.metadata
-        areas = [(one.name, one.area) for one in metadata.imported if one.area]
-        entries = list(metadata.objects) if metadata.imported else []
-        for one in result.objects if result else ():
-            box = one.box and Region.of_box(one.box)
-            if box and not any(label == one.name and area.clipped(box).cells for label, area in areas):
-                entry = ObjectEntry.numbered(entries[-1].number + 1 if entries else 1, one.name)
-                entries.append(replace(entry, box=one.box, exact=True))
-        return replace(snapshot, metadata=replace(metadata, objects=tuple(entries))) if entries else snapshot
-
-    def _shown(self, name: str, found: ImageAnnotations) -> Iterator[Shown]:
-        for one in found.annotations:
-            if lines := one.lines():
-                yield Shown(f"{one.label} (crowd)" if one.is_crowd else "" if one.drawn else one.label, lines)
-        result = self._files.results.get(name)
-        for prompted in result.objects if result else ():
-            if prompted.box and len(prompted.box) == 4:
-                yield Shown("", [box_line(prompted.box)])
-
-
-def _is_current(work: Work, stored: Snapshot, found: ImageAnnotations) -> bool:
-    """Whether the file has just the objects that the work began with, and what Kerf has saved since."""
-    places = places_of(work.changes, found.annotations)
-    taken = set(places.values())
-    theirs = Counter(
-        identity(one) for place, one in enumerate(found.annotations) if one.is_object and place not in taken
-    )
-    ours = Counter(
-        identity_in(one.source) for one in stored.metadata.imported if one.source not in work.changes
-    )
-    return theirs == ours and len(still_valid(work.changes, places)) == len(work.changes)
+        return with_changes(found, work.changes if work else {})

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 import gpucore
 from gpucore.io.annotations.editing import Annotation, Frame, Shape, yolo_lines
@@ -28,11 +29,9 @@ class Exported(NamedTuple):
         return [one for one in self.annotations if one.drawn]
 
     def prompts(self) -> dict[int, gpucore.io.Prompt]:
-        drawn = ((one.label, one.drawn) for one in self.objects())
-        prompts = ((label, one.prompt(self.frame) if isinstance(one, Shape) else one) for label, one in drawn)
-        return {number: replace(one, label=label) for number, (label, one) in enumerate(prompts, 1) if one}
+        return {number: _prompt(one) for number, one in enumerate(self.objects(), 1)}
 
-    def blank(self) -> "np.ndarray[Any, Any]":
+    def blank(self) -> NDArray[np.uint8]:
         return np.zeros(self.frame.shape, np.uint8)
 
 
@@ -86,10 +85,12 @@ def _coco(
             new = gpucore.io.coco_objects(
                 image.blank(), numbers, polygons=polygons, tolerance=tolerance, drawn=prompts
             )
-            old = [one.record if source and one.record else {} for one in image.objects()]
-            crowds = [one.record for one in image.annotations if one.is_crowd]
+            old: list[dict[str, Any]] = [
+                one.record if source and one.record else {} for one in image.objects()
+            ]
+            others = [one.record for one in image.annotations if source and not one.drawn]
             written.append(image.name)
-            yield entry, [*(before | after for before, after in zip(old, new, strict=True)), *crowds]
+            yield entry, [*(before | after for before, after in zip(old, new, strict=True)), *others]
         names.update({one.number: one.name for one in classes})
 
     gpucore.io.write_coco(path, records(), names, other_keys=rest)
@@ -153,6 +154,16 @@ def _yolo(folder: Path, images: Iterable[Exported], classes: ClassList, toleranc
     if has_outlines and (unfinished := len(boxed) + mixed):
         notes += (f"Images in which an object has only a box are left out ({unfinished:,}).",)
     return Saved(len(chosen), notes, tuple(failures))
+
+
+def _prompt(one: Annotation) -> gpucore.io.Prompt:
+    assert one.drawn is not None
+    prompt = one.drawn.prompt(one.frame) if isinstance(one.drawn, Shape) else one.drawn
+    # As in the window, the box stands in for a mask that is damaged.
+    is_damaged = (
+        prompt.outline and not prompt.outline.is_polygonal and (not one.shape or one.shape.mask is None)
+    )
+    return replace(prompt, label=one.label, outline=None if is_damaged else prompt.outline)
 
 
 def _others(count: int) -> tuple[str, ...]:

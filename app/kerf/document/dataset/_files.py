@@ -69,6 +69,10 @@ class AnnotationFiles(ABC):
         """Whether a file says what is in the image, even if that is nothing."""
         return True
 
+    def lacks_file(self, name: str) -> bool:
+        """Whether there is room for an annotation file. It reads none, so it can be asked of every image."""
+        return False
+
     def is_own(self, name: str, path: Path) -> bool:
         """Whether `path` is the image's own annotation file."""
         return False
@@ -152,8 +156,7 @@ class CocoFiles(AnnotationFiles):
             revised = self._file.revised(revisions, numbers)
             self.replace({revised.path: revised.write}, read[:1])
             revised.stamp = revised.written
-            # From now on it is UTF-8, whatever it was.
-            self._file, self.classes, self._encoding = revised, revised.classes, None
+            self._file, self.classes = revised, revised.classes
         finally:
             self._is_writing = False
 

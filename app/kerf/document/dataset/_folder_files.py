@@ -117,7 +117,7 @@ class FolderFiles(PerImageFiles):
             places = Counter({place: count for place, count in places.items() if place.title != LABEL_IMAGES})
         self._places = sorted(places, key=lambda place: (layout.rank(place), -places[place]))
         # cat.jpg and cat.png cannot share cat.json. The later one has cat.png.json.
-        firsts = {name[: name.rfind(".")]: name for name in reversed(self.names)}
+        firsts = {name[: -len(gpucore.io.image_suffix(name)) or None]: name for name in reversed(self.names)}
         self._namesakes = set(self.names) - set(firsts.values())
         self._usual = max(self._places, key=places.__getitem__, default=None)
         if self._usual:
@@ -128,7 +128,8 @@ class FolderFiles(PerImageFiles):
         """Chooses the format, for a folder that has no annotations yet."""
         if title not in NEW_FORMATS:
             raise gpucore.InputError(f"New annotations are {', '.join(NEW_FORMATS)}, and not {title}.")
-        is_in_images = layout.top_of_images(self.image_path(self.names[0]).parent) is not None
+        top = layout.top_of_images(self.image_path(self.names[0]).parent)
+        is_in_images = top is not None and top.name == "images"  # Only then does training look in labels/.
         endings = {LABELME: ".json", YOLO: ".txt", LABEL_IMAGES: "_labels.png"}
         self._usual = Place(title, "labels" if title == YOLO and is_in_images else None, endings[title])
         self.title = title
@@ -147,7 +148,7 @@ class FolderFiles(PerImageFiles):
 
     def file_of(self, name: str) -> tuple[str, Path]:
         image, usual = self.root / name, self._usual or Place(LABELME, None, ".json")
-        stem = image.name if name in self._namesakes else stem_of(image)
+        stem = self._stem(name, image)
         for place in self._places:
             path = place.of(image.parent, stem)
             if os.path.isfile(path) and (place.title == LABEL_IMAGES or not is_foreign(path)):  # noqa: PTH113
@@ -158,6 +159,13 @@ class FolderFiles(PerImageFiles):
             )
             usual = usual._replace(ending=ending)
         return usual.title, usual.of(image.parent, stem)
+
+    def lacks_file(self, name: str) -> bool:
+        image = self.root / name
+        stem = self._stem(name, image)
+        return not any(
+            os.path.lexists(place.of(image.parent, stem)) for place in self._places
+        ) and not self.has_file(name)
 
     def voc_masks(self, name: str) -> Path | None:
         image = self.root / name
@@ -184,6 +192,9 @@ class FolderFiles(PerImageFiles):
             with suppress(gpucore.InputError):
                 values |= {*gpucore.io.object_extents(gpucore.io.read_labels(file).pixels)}
         return LabelStyle(is_mask=values == {np.iinfo(np.uint8).max})
+
+    def _stem(self, name: str, image: Path) -> str:
+        return image.name if name in self._namesakes else stem_of(image)
 
     def _sampled(self, count: int) -> list[str]:
         """The first images that have annotations."""

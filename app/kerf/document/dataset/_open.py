@@ -71,16 +71,17 @@ def _files_of(path: Path, home: Path | None, encoding: str | None) -> Annotation
     images = list(layout.images_below(folder)) if is_folder else layout.own_images(folder)
     joint = list(_coco_files(folder)) if is_folder else []
     files = _folder(folder, images, home, encoding, is_whole=is_folder) if images or not joint else None
-    if files and (files.title or not joint):
+    if files and not joint:
         return files
-    if len(joint) == 1:
+    is_annotated = bool(files and files.title)
+    if len(joint) == 1 and not is_annotated:
         coco = CocoFiles(joint[0], encoding)
         listed = {name.replace("\\", "/").rpartition("/")[2] for name in coco.names}
         # An export of some of a folder's images must not hide the others.
         if not files or all(image.name in listed for image in images if image.parent == folder):
             return coco
     names = ", ".join(one.relative_to(folder).as_posix() for one in joint)
-    if not files or images[0].parent != folder:
+    if not files or (images[0].parent != folder and not is_annotated):
         raise gpucore.InputError(f"{folder} has several COCO files: {names}. Open one of them.")
     files.notes.append(f"To work on the annotations in {names}, open that file.")
     return files
@@ -108,6 +109,7 @@ def _folder(
     # A folder that was worked on as part of a larger one stays part of it.
     roots = (
         layout.root_of(folder),
+        folder,
         *(above for above in folder.parents[:_LEVELS] if _only_has_folders(above, home)),
     )
     root = next((one for one in roots if is_work_folder(work_folder_of(one, "images", home))), roots[0])
@@ -121,7 +123,7 @@ def _only_has_folders(folder: Path, home: Path | None) -> bool:
 
 
 def _coco_files(folder: Path) -> Iterator[Path]:
-    for place in (folder, folder / "annotations"):
+    for place in (folder / name for name in ("", "annotations", "train", "valid", "val", "test")):
         files = islice(
             (file for file in place.glob("*.json") if not file.stem.endswith("_coco")), _MOST_JSON_FILES
         )

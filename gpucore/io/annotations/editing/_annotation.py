@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import webencodings
 from numpy.typing import NDArray
 
 from gpucore.io.annotations._drawn import Outline
@@ -173,6 +174,16 @@ def stamp_of(file: Path | int) -> tuple[int, int, int] | None:
         found = os.stat(file)  # noqa: PTH116 (it may be a descriptor)
         return found.st_ino, found.st_size, found.st_mtime_ns
     return None
+
+
+def in_encoding(text: str, path: Path, encoding: str | None) -> bytes:
+    """In the `encoding` that the data set's files are read in, so that it reads back."""
+    web = webencodings.lookup(encoding or "utf-8")
+    try:
+        return text.encode(web.codec_info.name if web else str(encoding))
+    except UnicodeEncodeError as error:
+        letters = ascii(error.object[error.start : error.end])
+        raise InputError(f"{path} is {error.encoding} text, which cannot hold {letters}.") from None
 
 
 def box_line(box: Sequence[float]) -> Polygon:

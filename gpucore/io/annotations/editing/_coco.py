@@ -86,7 +86,7 @@ class CocoFile:
             for key in sorted({"annotations", "categories"} - self._lists.keys()):
                 self._content = self._content.rstrip()[:-1] + f', "{key}": []}}\n'.encode()
                 self._lists = find_lists(self._content)
-            self._entries = list(self._items("images", _Entry))
+            self._entries: list[_Entry] = list(self._items("images", _Entry))
             self._categories = {
                 int(one["id"]): str(one.get("name") or "") for one in self._items("categories", dict)
             }
@@ -132,7 +132,8 @@ class CocoFile:
 
     def other_keys(self) -> dict[str, Any]:
         """All but its images and its annotations."""
-        parts, start = [], 0
+        parts: list[bytes] = []
+        start = 0
         for listed in sorted((self._lists["images"], self._lists["annotations"]), key=lambda one: one.first):
             parts, start = [*parts, self._content[start : listed.first + 1]], listed.last
         rest = json.loads(b"".join([*parts, self._content[start:]]))
@@ -160,14 +161,17 @@ class CocoFile:
         for name, (before, revision) in revisions.items():
             assert isinstance(before, _CocoImage)
             for position, one in revision.replaced.items():
-                other._edits[before.places[position]] = one and other._encoded(one, numbers)
+                other._edits[before.places[position]] = other._encoded(one, numbers) if one else None
             for one in revision.added:
                 other._add(self._entry(name).id, one, numbers)
         return other
 
     def write(self, file: IO[bytes]) -> None:
         first_new = len(self._lists["categories"].starts)
-        edits = {"annotations": self._edits, "categories": dict(enumerate(self._new_classes, first_new))}
+        edits: dict[str, Mapping[int, bytes | None]] = {
+            "annotations": self._edits,
+            "categories": dict(enumerate(self._new_classes, first_new)),
+        }
         is_packed, view, start = self.path.suffix.lower() == ".gz", memoryview(self._content), 0
         with gzip.GzipFile("", "wb", 6, file, 0) if is_packed else nullcontext(file) as output:
             for key in sorted(edits, key=lambda key: self._lists[key].first):
@@ -291,13 +295,11 @@ class _CocoImage(ImageAnnotations):
 
 
 def _utf8(path: Path, encoding: str | None) -> bytes:
-    """Its very bytes, if it is UTF-8."""
+    """Its very bytes if they are UTF-8, as they are after a save whatever the `encoding` was before."""
     check_text_size(str(path), path.stat().st_size if is_file(path) else 0)
     chunks, decoder = list(read_chunks(path)), codecs.getincrementaldecoder("utf-8")()
     with suppress(UnicodeError):
-        if not any("\0" in decoder.decode(chunk) for chunk in chunks) and (
-            not encoding or all(map(bytes.isascii, chunks))
-        ):
+        if not any("\0" in decoder.decode(chunk) for chunk in chunks):
             return b"".join(chunks)
     return read_text(path, encoding).encode()
 

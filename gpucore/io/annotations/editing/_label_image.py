@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 
 from gpucore.io._open import read_text
 from gpucore.io.annotations._prompts import DEFAULT_LABEL
-from gpucore.io.annotations.editing._annotation import Annotation, Frame, ImageAnnotations, Revision, Shape
+from gpucore.io.annotations.editing._annotation import (
+    Annotation,
+    Frame,
+    ImageAnnotations,
+    Revision,
+    Shape,
+    in_encoding,
+)
 from gpucore.io.annotations.formats._yolo import read_class_names
 from gpucore.io.masks._extents import object_extents
 from gpucore.io.masks._labels import read_labels, write_labels
@@ -21,6 +28,7 @@ from gpucore.pixels import Region
 from gpucore.runtime import InputError
 
 _WHITE = 255  # In a mask this is the object. Beside low numbers it marks pixels to ignore, as in Pascal VOC.
+_COLOR_STEP = 0x9E3779  # Near values get far colours.
 _BACKGROUND_NAMES = ("background", "bg", "unlabeled", "unlabelled", "void", "none")
 
 
@@ -67,7 +75,7 @@ class LabelStyle:
         if not (self.class_file and missing):
             return {}
         lines = [read_text(self.class_file, self.encoding).rstrip(), *missing, ""]
-        return {self.class_file: "\n".join(lines).encode(errors="backslashreplace")}
+        return {self.class_file: in_encoding("\n".join(lines), self.class_file, self.encoding)}
 
 
 class LabelImage(ImageAnnotations):
@@ -81,10 +89,12 @@ class LabelImage(ImageAnnotations):
         super().__init__(path, frame)
         self._style, self._names = style, dict(names or {})
         self.labels: NDArray[Any] = np.zeros(frame.shape, np.uint8)
+        self._colors: dict[int, str] = {}
         if path.exists():
             image = read_labels(path, frame.image())
             self.labels = image.pixels
-            self._names = {value: one.name for value, one in (image.segments or {}).items()} | self._names
+            self._names = {value: one.name for value, one in image.segments.items()} | self._names
+            self._colors = {value: one.color for value, one in image.segments.items() if one.color}
         extents = object_extents(self.labels)
         self._lone = next(iter(self._names), 1)
         if style.is_lone_object_white and [*extents] == [_WHITE] and _WHITE not in self._names:
@@ -112,6 +122,8 @@ class LabelImage(ImageAnnotations):
         elif record is None:
             record = next(value for value in count(number) if value not in self._taken)
             self._taken.add(record)
+        if self.path.name.lower().endswith(".seg.nrrd"):  # the one kind that holds names
+            self._names[record] = label
         return self._annotation(record, shape)
 
     def contents(self, revision: Revision) -> dict[Path, bytes]:
@@ -135,11 +147,20 @@ class LabelImage(ImageAnnotations):
                 # A palette's void reads as 0 beside objects, and as itself when it is alone.
                 if ((read == labels) | (np.isin(read, (0, _WHITE)) & np.isin(labels, (0, _WHITE)))).all():
                     return content
-            names = [
-                self._names.get(value, DEFAULT_LABEL) for value in range(1, min(int(labels.max()), 2**16) + 1)
-            ]
+            values = range(1, min(int(labels.max()), 2**16) + 1)
+            names = [self._names.get(value, DEFAULT_LABEL) for value in values]
+            digits = "".join(
+                self._colors.get(value, f"#{value * _COLOR_STEP % 2**24:06x}")[1:] for value in values
+            )
+            colors = (
+                np.frombuffer(bytes.fromhex(digits), np.uint8).reshape(-1, 3)
+                if self._colors and digits
+                else None
+            )
             is_mask = is_white or (self._style.is_mask and self._mask_value == _WHITE)
-            write_labels(draft, labels > 0 if is_mask else labels, like=self.frame.image(), names=names)
+            write_labels(
+                draft, labels > 0 if is_mask else labels, like=self.frame.image(), names=names, colors=colors
+            )
             return draft.read_bytes()
 
     def _as_same_png(self, labels: NDArray[Any]) -> bytes | None:
@@ -166,7 +187,7 @@ class LabelImage(ImageAnnotations):
             result.save(
                 buffer,
                 "PNG",
-                **{key: picture.info[key] for key in picture.info.keys() & {"transparency", "dpi"}},
+                **{key: picture.info[key] for key in ("transparency", "dpi") if key in picture.info},
             )
         return buffer.getvalue()
 

@@ -82,7 +82,9 @@ class LabelMeFile(ImageAnnotations):
         shapes = [shape for slot in (*slots, *(one.record for one in revision.added)) for shape in slot]
         is_indented = not self.path.exists() or "\n" in read_text(self.path, self._encoding).strip()
         text = json.dumps(
-            self._content | {"shapes": shapes}, indent=2 if is_indented else None, ensure_ascii=False
+            self._content | {"shapes": shapes},
+            indent=2 if is_indented else None,
+            ensure_ascii=self._encoding is not None,
         )
         return {self.path: text.encode(errors="backslashreplace")}
 

@@ -35,6 +35,7 @@ class VocFile(ImageAnnotations):
         super().__init__(path, frame)
         self._root = parse_voc(path, encoding) if path.exists() else _blank(image_name, *frame.size)
         frame.check(stated_size(self._root.findtext("size/width"), self._root.findtext("size/height")), path)
+        self._encoding = encoding
         self._has_polygons = self._root.find("object/polygon") is not None
         self._masks = LabelImage(masks, frame, LabelStyle()) if masks else None
         self.is_raster = masks is not None
@@ -76,7 +77,7 @@ class VocFile(ImageAnnotations):
                 root.remove(item)
         root.extend(ElementTree.fromstring(one.record) for one in revision.added)
         ElementTree.indent(root, (self._root.text or "\t").rpartition("\n")[2] or "\t")
-        files = {self.path: ElementTree.tostring(root, "utf-8") + b"\n"}
+        files = {self.path: ElementTree.tostring(root, "us-ascii" if self._encoding else "utf-8") + b"\n"}
         if self._masks:
             kept = (revision.replaced.get(position, one) for position, one in enumerate(self.annotations))
             objects = [*filter(None, kept), *revision.added]

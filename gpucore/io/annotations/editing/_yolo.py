@@ -15,7 +15,14 @@ from gpucore.io._open import read_chunks, read_text
 from gpucore.io.annotations._outlines import Patch, Polygon, polygons
 from gpucore.io.annotations._parsing import distinct_names
 from gpucore.io.annotations._prompts import Prompt
-from gpucore.io.annotations.editing._annotation import Annotation, Frame, ImageAnnotations, Revision, Shape
+from gpucore.io.annotations.editing._annotation import (
+    Annotation,
+    Frame,
+    ImageAnnotations,
+    Revision,
+    Shape,
+    in_encoding,
+)
 from gpucore.io.annotations.formats._yolo import YoloFolder, fractions, read_class_names, yolo_numbers
 from gpucore.runtime import InputError
 
@@ -70,7 +77,7 @@ class YoloClasses:
         """The lists that must grow."""
         if self.names == self._listed:
             return {}
-        return {file: self._grown(file).encode(errors="backslashreplace") for file in self.files}
+        return {file: in_encoding(self._grown(file), file, self._encoding) for file in self.files}
 
     def _grown(self, file: Path) -> str:
         import yaml
@@ -81,7 +88,8 @@ class YoloClasses:
             return "\n".join([*lines[: listed and None], *islice(self.names.values(), listed, None), ""])
         # Only these two values are rewritten, so the file keeps its comments.
         text, names = read_text(file, self._encoding), json.dumps([*self.names.values()], ensure_ascii=False)
-        for key, value in reversed(yaml.compose(text, yaml.BaseLoader).value):
+        root = yaml.compose(text, yaml.BaseLoader)
+        for key, value in reversed(root.value if isinstance(root, yaml.MappingNode) else []):
             if key.value in ("names", "nc"):
                 last = value
                 while not isinstance(last.value, str) and last.value and not last.flow_style:
@@ -146,7 +154,7 @@ class YoloFile(ImageAnnotations):
     def contents(self, revision: Revision) -> dict[Path, bytes]:
         lines: list[str | None] = list(self._lines)
         for position, one in revision.replaced.items():
-            lines[self._places[position]] = one and one.record
+            lines[self._places[position]] = one.record if one else None
         lines += (one.record for one in revision.added)
         end = "\r\n" if self.path.exists() and b"\r\n" in next(read_chunks(self.path), b"") else "\n"
         text = "".join(line + end for line in lines if line is not None)

@@ -186,7 +186,7 @@ def write_yolo(
     array = _outlines.checked_labels(labels, len(classes))
     with atomic_write(path) as file:
         for number, one in objects_to_write(array, drawn):
-            if numbers := yolo_numbers(one, *array.shape[::-1], tolerance):
+            if numbers := yolo_numbers(one, array.shape[1], array.shape[0], tolerance):
                 file.write(f"{classes[number - 1]} {numbers}\n".encode())
 
 
