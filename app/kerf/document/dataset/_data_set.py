@@ -281,11 +281,17 @@ class DataSet:
             remove_abandoned_drafts(self._files.root)
         return Saved(len(saving.done), tuple(saving.notes), tuple(saving.failures.values()))
 
-    def objects(self, index: int, image: gpucore.io.Image) -> list[Annotated]:
-        """The image's objects and crowds, with any unsaved changes."""
-        current = self._current(self._names[index], Frame(image.shape, lambda: image))
+    def shape(self, index: int) -> tuple[int, ...]:
+        """The image's, which is read only if the annotations do not give it."""
+        return self._frame(self._names[index], None).shape
+
+    def objects(self, index: int, image: gpucore.io.Image | tuple[int, ...]) -> list[Annotated]:
+        """The objects and crowds, with any unsaved changes. `image` may be just its shape."""
+        name = self._names[index]
+        frame = self._frame(name, image) if isinstance(image, tuple) else Frame(image.shape, lambda: image)
+        current = self._current(name, frame)
         return [
-            Annotated(one.label, *one.shape, one.shape.area.box(len(image.shape)), one.is_crowd)
+            Annotated(one.label, *one.shape, one.shape.area.box(len(frame.shape)), one.is_crowd)
             for one in current
             if one.shape and (one.is_object or one.is_crowd)
         ]
