@@ -147,6 +147,13 @@ def test_changed_input_starts_afresh_and_leaves_nothing_of_the_old_labels(run):
     np.testing.assert_array_equal(labels("in.zarr"), in_memory() == 6)
 
 
+def test_an_output_never_replaces_the_folder_of_an_input(run):
+    run(f"{COMMAND} in.zarr/labels/cells")
+    assert "lies in the prior" in run("segment in.zarr --prior in.zarr -o in.zarr/labels/cells", 2)
+    assert "would overwrite" in run("segment in.zarr/0 --boxes boxes.csv -o in.zarr", 2)
+    np.testing.assert_array_equal(labels("in.zarr"), in_memory())
+
+
 def test_a_cluster_gives_the_same_labels_though_a_worker_is_killed(run, monkeypatch):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
@@ -202,3 +209,8 @@ def test_what_cannot_be_done_is_refused_before_anything_is_written(run, flags, m
 def test_a_table_of_boxes_may_be_saved_in_several_ways(text):
     Path("boxes.csv").write_text(text, "utf-8")
     assert [(one.box, one.slices) for one in gpucore.io.read_boxes("boxes.csv")] == [((3, 4, 30, 20), (1, 9))]
+
+
+def test_a_row_of_totals_is_no_box(run):
+    Path("boxes.csv").write_text("name,x0,y0,x1,y1\na,1,2,9,9\nTotal,1,2,9,9\n")
+    assert "line 3 is a summary" in run(f"{COMMAND} out.zarr", 2)

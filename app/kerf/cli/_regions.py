@@ -42,6 +42,7 @@ def prompts_for_regions(
     scheduler: str | None,
 ) -> pipeline.RegionPrompts | None:
     """None if the image is to be cut in memory."""
+    _check_apart(output, path, given.get("prior"))
     must = scheduler or not pipeline.fits_one_cut(image)
     can = gpucore.io.is_zarr_output(output) and kind in ("mask", "labels")
     can &= all(name in _TAKEN for name, value in given.items() if value)
@@ -65,6 +66,16 @@ def prompts_for_regions(
         size = "x".join(map(str, image.shape[::-1]))
         raise gpucore.InputError(f"{path} ({size}) is too large to cut at once. Give {_NEEDS}.")
     return None
+
+
+def _check_apart(output: Path, image: Path, prior: Path | None) -> None:
+    """A Zarr output may hold an input, or be the labels that a prior's folder stands for."""
+    target = output.resolve()
+    for source in filter(None, (image, prior)):
+        if target in source.resolve().parents:
+            raise gpucore.InputError(f"{output} would overwrite the input {source}. Choose another name.")
+    if prior and prior.resolve() in target.parents:
+        raise gpucore.InputError(f"{output} lies in the prior. Name that exactly, as in {prior}/labels/NAME.")
 
 
 def _check_box_forms(path: Path, image: gpucore.io.Image, boxes: Sequence[tuple[int, ...]]) -> None:

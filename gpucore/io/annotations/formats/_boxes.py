@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gpucore.io._open import FilePath, read_text
 from gpucore.io.annotations._prompts import Prompt
+from gpucore.io.annotations.formats._points import _SUMMARIES
 from gpucore.io.annotations.formats._table import IMAGE_HEADINGS, _Columns, plain_headings
 from gpucore.io.tables._header import Table, check_first_point, read_table
 from gpucore.io.tables._spreadsheet import DecimalMark, Row
@@ -40,7 +41,9 @@ def read_boxes(
     rows = [Row(row.line, [name, *row.cells]) for row in table.rows]
     columns = _Columns(name, Table(table.separator, header, rows), decimal)
     prompts = [columns.with_box(row, Prompt(f"{name}, line {row.line}")) for row in rows]
-    for prompt in prompts:
+    for prompt, row in zip(prompts, table.rows, strict=True):
+        if words := _SUMMARIES.intersection(cell.casefold().rstrip(":") for cell in row.cells):
+            raise InputError(f"{prompt.origin} is a summary ({min(words)}), and no box. Remove the row.")
         if prompt.box is None or prompt.corners:
             raise InputError(f"{prompt.origin} has no upright box. Give x0,y0,x1,y1, and in a volume z0,z1.")
     return prompts
