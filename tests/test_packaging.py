@@ -58,7 +58,11 @@ def git_url(checkout):
     if not shutil.which("git"):
         pytest.skip("needs git")
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-    for arguments in (["init"], ["add", "."], [*identity, "commit", "--no-verify", "-m", "Snapshot"]):
+    for arguments in (
+        ["init"],
+        ["add", "."],
+        [*identity, "commit", "--allow-empty", "--no-verify", "-m", "Snapshot"],
+    ):
         run("git", *arguments, cwd=checkout)
     return f"git+{checkout.as_uri()}"
 
@@ -82,24 +86,67 @@ def test_the_wheel_holds_two_packages_with_kernels_and_samples(wheel, checkout):
     assert {"gpucore/py.typed", "gpucore/_kernels/common/basics.cuh", "kerf/_samples/cell.png"} <= names
 
 
-@pytest.mark.parametrize("source", ["wheel", "git_url"])
-def test_installed_outside_the_checkout_it_runs_the_main_job(source, request, tmp_path):
-    environment = tmp_path / "environment"
-    paths = sysconfig.get_paths("venv", {"base": environment, "platbase": environment})
-    python, kerf = (Path(paths["scripts"], name) for name in ("python", "kerf"))
-    run(uv.find_uv_bin(), "venv", "--python", sys.executable, environment, cwd=tmp_path)
+def install(folder, *arguments):
+    """Into a new environment. Returns that environment's paths."""
+    paths = sysconfig.get_paths("venv", {"base": folder, "platbase": folder})
+    run(uv.find_uv_bin(), "venv", "--python", sys.executable, folder, cwd=folder.parent)
+    run(uv.find_uv_bin(), "pip", "install", "--python", folder, *arguments, cwd=folder.parent)
+    return paths
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
+@pytest.mark.parametrize(
+    "system",
+    ["x86_64-manylinux_2_28", "x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-apple-darwin"],
+)
+def test_what_the_readmes_command_installs_needs_no_compiler(system, python, tmp_path):
+    resolve = uv.find_uv_bin(), "pip", "compile", f"--python-platform={system}", f"--python-version={python}"
+    extras = (f"--extra={extra}" for extra in ("cuda13", "model", "science", "cluster"))
+    run(*resolve, "pyproject.toml", *extras, "-o", tmp_path / "chosen.txt", cwd=ROOT)
+    assert "numba==" in run(*resolve, "chosen.txt", "--only-binary=:all:", cwd=tmp_path)
+
+
+def test_the_oldest_versions_that_are_allowed_work(wheel, tmp_path):
+    if sys.version_info >= (3, 13):
+        pytest.skip("The oldest versions have no wheels for this Python.")
+    oldest = "--resolution=lowest-direct", "--only-binary=:all:"
+    extras = (f"--extra={extra}" for extra in ("cuda13", "science", "cluster"))
     run(
         uv.find_uv_bin(),
         "pip",
-        "install",
-        "--python",
-        environment,
-        request.getfixturevalue(source),
-        cwd=tmp_path,
+        "compile",
+        "pyproject.toml",
+        *extras,
+        *oldest,
+        "-o",
+        tmp_path / "old.txt",
+        cwd=ROOT,
     )
+    scripts = Path(install(tmp_path / "environment", wheel, "-r", "old.txt")["scripts"])
+    with PIL.Image.open(ROOT / "samples" / "cell.png") as cell:
+        cell.convert("RGB").save(tmp_path / "cell.avif", quality=95)
+    (tmp_path / "list.csv").write_text("image,x0,y0,x1,y1\ncell.avif,350,300,505,450\n")
+    run(scripts / "kerf", "batch", "list.csv", "-o", "out", "--as", "coco", cwd=tmp_path)
+    (found,) = json.loads((tmp_path / "out" / "annotations.json").read_text())["annotations"]
+    assert np.sqrt(found["area"] / np.pi) == pytest.approx(61, abs=6)
+    script = "from gpucore.runtime import KernelSource, _compile as c; "
+    script += "c.compile_binary(KernelSource.at('search/queens.cu'), 90)"  # It links the device runtime.
+    run(scripts / "python", "-c", script, cwd=tmp_path)
 
-    report = json.loads(run(kerf, "segment", "--sample", "cell", "-o", "mask.png", "--json", cwd=tmp_path))
-    assert report["backend"] == "cpu"  # no extra was asked for
+
+@pytest.mark.parametrize("extra", ["", "cuda13", "cuda12", "model", "model-cuda12", "science", "cluster"])
+@pytest.mark.parametrize("source", ["wheel", "git_url"])
+def test_installed_outside_the_checkout_it_runs_the_main_job(source, extra, request, tmp_path):
+    if extra == "model-cuda12" and not os.environ.get("KERF_TEST_CUDA12_MODEL"):
+        pytest.skip("It downloads a second PyTorch, of 6 GB. Set KERF_TEST_CUDA12_MODEL=1.")
+    environment, place = tmp_path / "environment", request.getfixturevalue(source)
+    paths = install(environment, f"kerf-segmentation[{extra}] @ {place}")
+    python, kerf = (Path(paths["scripts"], name) for name in ("python", "kerf"))
+
+    model = "sam2.1-tiny" if "model" in extra else "none"
+    job = "segment", "--sample", "cell", "--model", model, "-o", "mask.png", "--json"
+    report = json.loads(run(kerf, *job, cwd=tmp_path))
+    assert report["backend"] == "cpu" or "cuda" in extra
     with PIL.Image.open(tmp_path / "mask.png") as mask:
         rows, columns = np.nonzero(mask)
     # The cell is a disc of about 61 pixels' radius, centred near (428, 375).
@@ -110,11 +157,12 @@ def test_installed_outside_the_checkout_it_runs_the_main_job(source, request, tm
 
     script = "from gpucore.runtime import KernelSource; print(KernelSource.at('common/warp.cuh').files()[0])"
     assert Path(run(python, "-c", script, cwd=tmp_path).strip()).is_relative_to(environment.resolve())
+    shutil.rmtree(environment)  # pytest would keep its gigabytes.
 
 
 def test_nothing_needed_at_run_time_is_under_the_gpl(wheel):
     (installed,) = metadata.distributions(name="kerf-segmentation", path=[str(wheel)])
-    needed, waiting = {}, [(installed, {"cuda12", "cuda13"})]
+    needed, waiting = {}, [(installed, {"cuda12", "cuda13", "model", "science", "cluster"})]
     while waiting:
         package, extras = waiting.pop()
         for requirement in map(Requirement, package.requires or []):
