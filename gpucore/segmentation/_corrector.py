@@ -93,7 +93,7 @@ class Corrector:
                 history = history.reaching(strokes, labels, added, *how)
         answers = {k: one for k, one in committed.answers.items() if k in history.objects}
         self.committed = Committed(history, answers) if history.objects else NOTHING
-        self.kept = kept.for_objects(history.objects)
+        self.kept = kept.for_objects(history.objects.keys() | present)
 
     def update(self, settings: SegmentSettings, monitor: Monitor) -> Region | None:
         if self._needs_refit(settings):
@@ -125,7 +125,7 @@ class Corrector:
         self._segmenter.forget()
         self._planes.paste(NO_PATCH, self._segmenter.labels, self._frame)
         self._segmenter.solve(settings, monitor)
-        self.committed = self._keep_under_watershed(start) if self.kept.numbers else NOTHING
+        self.committed = self._keep_under_watershed(start) if self.kept.holds_any else NOTHING
         self._settings, self._outdated = settings, set()
         return self._frame
 

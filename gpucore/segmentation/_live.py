@@ -238,7 +238,7 @@ class LiveSegmentation:
             committed, levels = self._corrector.committed, self._segmenter.sources.levels
             self._highest_shown = self._corrector.highest
             if not self._highest_shown or (
-                self._settings.method == "watershed" and not committed.history.objects
+                self._settings.method == "watershed" and not self._corrector.kept.holds_any
             ):
                 self._model = None
             elif not self._model or committed.history is not self._modelled or self._model.levels != levels:

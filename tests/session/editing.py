@@ -58,6 +58,7 @@ class Editing:
         while self.busy:
             self._posted.get(timeout=240)()
         assert not self.errors
+        assert self.session.solver.gpu_error is None
 
     def show(self, document):
         self.session.show(document)

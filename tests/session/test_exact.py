@@ -84,6 +84,9 @@ def test_what_was_drawn_survives_a_new_box_and_erasing(work, scene):
     work.stroke([(85, 50)], UNMARKED, 9)
     work.do(work.objects.set_box, scene.disc_box)
     assert np.array_equal(work.mask(1), scene.disc | rectangle(10, 70, 30, 80))
+    for _ in solve_in_every_way(work, scene):
+        work.do(work.session.follow_change)
+        assert work.mask(1)[70:80, 10:30].all()
 
 
 def test_an_exact_edit_overrules_a_stroke(work):

@@ -126,7 +126,7 @@ def snap(document: Document, number: int) -> SlowEdit | None:
         return np.asarray(result.labels > 0)
 
     def apply(mask: NDArray[np.bool_]) -> bool:
-        beneath = np.bincount(_without(document, before, number)[before.covered]).argmax()
+        beneath = int(np.bincount(_without(document, before, number)[before.covered]).argmax())
         is_free = np.isin(area.of(document.labels), [0, number, beneath])
         mask = np.where(area.of(document.strokes), before.covered, mask & is_free)
         labels = np.where(mask, np.uint16(number), _without(document, Footprint(area, ~mask), number))

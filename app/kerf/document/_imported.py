@@ -52,7 +52,7 @@ class ImportedObject:
         """With only a box inside an image of that shape, or only a mask in its own bounds, or neither."""
         frame = Region.of_shape(shape)
         if self.mask is None:
-            box = self.box and Region.of_box([round(end) for end in self.box]).clipped(frame)
+            box = Region.of_box([round(end) for end in self.box]).clipped(frame) if self.box else None
             return replace(self, area=None, box=box.box(len(shape)) if box and box.cells else None)
         area = self.area or frame
         if Region.of_shape(self.mask.shape).shape != area.shape:

@@ -24,6 +24,10 @@ class Kept(NamedTuple):
     locked: frozenset[int] = frozenset()
     drawn: Runs = ZEROS
 
+    @property
+    def holds_any(self) -> bool:
+        return bool(self.numbers) or self.drawn != ZEROS
+
     def for_objects(self, numbers: Collection[int]) -> "Kept":
         """Without what was drawn for any other object, whose number may be used again."""
         return self._replace(drawn=Runs.combine(lambda k: k * np.isin(abs(k), [*numbers]), self.drawn))

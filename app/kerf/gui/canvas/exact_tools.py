@@ -4,12 +4,13 @@ import math
 from enum import Enum, auto
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPolygonF
 from PySide6.QtWidgets import QApplication
 
 from gpucore.pixels import Region
-from kerf.document import Footprint, Point, Section, enclosed, label_dtype, sweep
+from kerf.document import Footprint, Labels, Point, Section, enclosed, label_dtype, sweep
 from kerf.gui.canvas.canvas import Canvas
 from kerf.gui.canvas.gestures import GRIP, BrushDrag, Gesture
 from kerf.gui.canvas.marks import MARK_MARGIN, draw_corner, draw_path
@@ -215,6 +216,11 @@ class PixelTool(CanvasTool):
 class _PixelDrag(BrushDrag):
     """Paints in a copy of the slice, which the canvas shows. The document gets it all at the release."""
 
+    _section: Section
+    _shown: Labels
+    _covered: NDArray[np.bool_]
+    _area: Region | None  # bounds what is covered
+
     def __init__(
         self, view: Canvas, position: QPointF, workspace: Workspace, editor: ExactEditor, adds: bool
     ) -> None:
@@ -248,8 +254,7 @@ class _PixelDrag(BrushDrag):
 
     def _begin(self, section: Section) -> None:
         document = self._workspace.current
-        self._section = section
-        self._area: Region | None = None
+        self._section, self._area = section, None
         self._shown = section.of(document.labels).astype(label_dtype(document.metadata.objects[-1].number))
         self._covered = np.zeros(self._shown.shape, bool)
         self._item.show_labels(self._shown)
