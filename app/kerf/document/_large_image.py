@@ -107,7 +107,14 @@ def refuse_large(path: Path, options: ReadOptions | None) -> None:
     if not gpucore.io.stays_on_disk(path):
         return
     options = options or AS_STORED
-    whole = gpucore.read_image(path, axes=options.axes, series=options.series, lazy=True)
+    try:
+        whole = gpucore.read_image(path, axes=options.axes, series=options.series, lazy=True)
+    except gpucore.io.AmbiguousSeriesError:
+        return  # The caller may remember the answer, and else meets the same question.
+    except gpucore.io.AmbiguousAxesError as doubt:
+        if math.prod(doubt.shape) > MOST_DOCUMENT_CELLS:
+            raise
+        return
     if isinstance(whole.pixels, gpucore.io.LazyPixels) and math.prod(whole.shape) > MOST_DOCUMENT_CELLS:
         error = LargeImageError(
             f"{path.name} is too large to open whole. Open it by itself, and choose a region."

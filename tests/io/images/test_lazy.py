@@ -40,6 +40,14 @@ def test_a_large_tiff_in_strips(tmp_path, monkeypatch):
     assert_lazy_and_same(tmp_path / "a.tif", axes="ZYX")
 
 
+def test_a_large_imagej_stack_that_lists_one_page(tmp_path, monkeypatch):
+    monkeypatch.setattr("gpucore.io.images.formats._tiff_tiles._LARGE_BYTES", 100)
+    options = {"imagej": True, "truncate": True, "byteorder": ">", "metadata": {"axes": "ZYX"}}
+    tifffile.imwrite(tmp_path / "a.tif", VALUES[0].astype(np.uint16), **options)
+    assert gpucore.io.stays_on_disk(tmp_path / "a.tif")
+    assert_lazy_and_same(tmp_path / "a.tif")
+
+
 def test_a_tiffs_pyramid_gives_the_levels(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
         file.write(RGB, tile=(32, 32), subifds=1)

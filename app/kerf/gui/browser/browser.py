@@ -68,7 +68,9 @@ class Browser(QWidget):
         QTimer.singleShot(0, self, self._start_view)  # The view has its size by then.
 
     def _start_view(self) -> None:
-        self.view.set_zoom(1 if self.view.is_too_wide else self.view.zoom)
+        if self.view.is_too_wide:
+            self.view.set_zoom(1)
+        self.view.read_next()
         self.view.setFocus()
 
     def _lay_out(self, source: LargeImage) -> None:

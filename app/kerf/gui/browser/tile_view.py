@@ -61,7 +61,7 @@ class TileView(ZoomView):
         tall, wide = (shown.source.image.spacing or (1, 1))[-2:]
         self.set_image_size(width, height, (wide / min(wide, tall), tall / min(wide, tall)))
         self.setCursor(Qt.CursorShape.OpenHandCursor)
-        self.zoom_changed.connect(self._read_next)
+        self.zoom_changed.connect(self.read_next)
 
     @property
     def busy(self) -> bool:
@@ -85,7 +85,7 @@ class TileView(ZoomView):
     def show_plane(self, plane: Plane) -> None:
         self._follows_view |= plane.channel != self.shown.channel
         self.shown, self._damaged = plane, set()
-        self._read_next()
+        self.read_next()
 
     def fit_contrast(self) -> None:
         """To the tiles in view."""
@@ -101,7 +101,7 @@ class TileView(ZoomView):
         self._is_reading = False
         self._worker.close()
 
-    def drawBackground(self, painter: QPainter, exposed: QRectF) -> None:
+    def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
         painter.save()
         painter.setWorldTransform(QTransform())
         painter.fillRect(self.rect(), QColor(current_theme().canvas))
@@ -142,7 +142,7 @@ class TileView(ZoomView):
     def _is_fresh(self, tile: Tile) -> bool:
         return tile in self._reads and self._reads[tile].plane == self.shown
 
-    def _read_next(self) -> None:
+    def read_next(self) -> None:
         """One at a time, so that a tile which has left the view meanwhile is never read."""
         if self._worker.busy or not self._is_reading or not self.isVisible():
             return
@@ -165,14 +165,14 @@ class TileView(ZoomView):
             self.fit_contrast()
             self._follows_view = not (wanted and all(map(self._is_fresh, wanted)))
         self.viewport().update()
-        self._read_next()
+        self.read_next()
 
     def _fail(self, tile: Tile, error: BaseException) -> None:
         if self._is_reading:
             self._damaged.add(tile)
             self._reads.pop(tile, None)
             self.failed.emit(error)
-            self._read_next()
+            self.read_next()
 
     def _picture(self, read: _Read) -> QImage:
         shown = to_display(read.values, self._contrast)

@@ -16,14 +16,28 @@ def suits_tiles(series: Any) -> bool:
     return bool(series.keyframe.is_tiled or series.nbytes > _LARGE_BYTES)
 
 
-def tiled_levels(series: Any) -> list["TiffTiles"]:
+def tiled_levels(series: Any) -> list[Any]:
     """The series and its coarser levels, which then own the file. Empty where it is better read whole."""
-    if not suits_tiles(series) or not _is_in_pages(series):
+    if not suits_tiles(series):
         return []
+    if not _is_in_pages(series):
+        return _mapped(series)
     file = _SharedFile(series.parent)
     return [
         TiffTiles(level, file) for level in series.levels if level.axes == series.axes and _is_in_pages(level)
     ]
+
+
+def _mapped(series: Any) -> list[Any]:
+    """A large ImageJ stack lists only its first page, and has all its pixels in one block."""
+    tiff, start = series.parent, series.dataoffset
+    if start is None or start + series.nbytes > tiff.filehandle.size:
+        return []
+    values = np.memmap(
+        tiff.filehandle.path, series.dtype.newbyteorder(tiff.byteorder), "r", start, series.shape
+    )
+    weakref.finalize(values, tiff.close)
+    return [values]
 
 
 def _is_in_pages(series: Any) -> bool:
