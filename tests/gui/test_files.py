@@ -157,10 +157,12 @@ def test_cutout_and_overlay_are_exported(boxed, scene, tmp_path):
 
 
 def test_an_export_that_cannot_be_written_says_why(boxed, tmp_path):
-    with boxed.choosing(tmp_path / "cut.jpg"):
+    with boxed.choosing(tmp_path / "cut.xyz"):
         boxed.press("Ctrl+E")
     boxed.wait()
-    assert "cannot hold transparency" in boxed.banner
+    assert "cut.xyz" in boxed.banner
+    assert boxed.window.banner.shows_error
+    assert not (tmp_path / "cut.xyz").exists()
 
 
 def test_an_export_never_replaces_the_open_image(boxed, scene):
