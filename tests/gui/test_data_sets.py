@@ -11,11 +11,13 @@ import yaml
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QComboBox
+from scipy import ndimage
 
 from kerf.document.dataset import DataSet
+from tests import shared_data
 from tests.document.scene import Scene
 from tests.gui.data_sets import annotations_in, coco_file, photos
-from tests.gui.user import LEFT, NO_KEY
+from tests.gui.user import LEFT, NO_KEY, RIGHT
 
 DISC_EDGE = (62, 55)  # in the disc, and outside the diamond that stands for it
 
@@ -79,6 +81,30 @@ def test_a_correction_changes_its_own_annotation_alone(user, coco):
     assert after.pop(101)["segmentation"] != before.pop(101)["segmentation"]
     assert after == before
     assert (user.window.isWindowModified(), user.banner) == (False, "")
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
+def test_every_other_annotation_of_real_photos_is_equal_in_pycocotools(user, tmp_path):
+    coco_api = pytest.importorskip("pycocotools.coco")
+    original = shared_data.require("coco/instances.json")
+    path = tmp_path / "instances.json"
+    path.write_bytes(original.read_bytes())
+    (tmp_path / "images").symlink_to(original.with_name("images"))
+    user.open(path)
+    areas = np.bincount(user.document.labels.ravel())
+    largest = areas[1:].argmax() + 1
+    y, x = ndimage.maximum_position(ndimage.distance_transform_edt(user.document.labels == largest))
+    user.click((x, y), modifier=Qt.KeyboardModifier.ControlModifier)
+    user.drag((x - 4, y), (x + 4, y), button=RIGHT)
+    do(user, "D", "D", "Ctrl+S")
+    before, after = (coco_api.COCO(str(file)) for file in (original, path))
+    assert (before.imgs, before.cats, before.anns.keys()) == (after.imgs, after.cats, after.anns.keys())
+    [changed] = (number for number in before.anns if before.anns[number] != after.anns[number])
+    assert (before.annToMask(before.anns[changed])[y, x], after.annToMask(after.anns[changed])[y, x]) == (
+        1,
+        0,
+    )
+    assert any(one["iscrowd"] for one in after.anns.values())
 
 
 def test_undo_after_saving_brings_back_the_outline_as_it_was_drawn(user, coco):

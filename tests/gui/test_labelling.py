@@ -121,9 +121,18 @@ def test_names_are_drawn_on_their_objects_and_can_be_hidden(user, coco):
     assert (shown.shown[1].center().toPoint() - user.on_canvas((85, 75))).manhattanLength() < 30
     assert abs(shown.shown[2].center().x() - user.on_canvas((170, 60)).x()) < 20
     tag = shown.shown[1].toRect()
+
+    def is_drawn():
+        return (user.see() == with_names).all(axis=2)[
+            tag.top() : tag.bottom(), tag.left() : tag.right()
+        ].mean() > 0.5
+
+    user.move_to(user.canvas.to_image(shown.shown[1].center()).toTuple())
+    assert not is_drawn()
+    user.move_to((5, 5))
+    assert is_drawn()
     user.press("Shift+S")
-    changed = (user.see() != with_names).any(axis=2)
-    assert changed[tag.top() : tag.bottom(), tag.left() : tag.right()].mean() > 0.8
+    assert not is_drawn()
 
 
 def test_a_ring_is_named_on_itself_and_not_in_its_hole():

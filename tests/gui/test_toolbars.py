@@ -1,6 +1,9 @@
 """The toolbars, in windows of every size."""
 
+from collections import Counter
+
 import pytest
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QToolBar
 
 from kerf.gui.panels.flow import FlowPanel
@@ -52,3 +55,11 @@ def test_pan_is_the_tool_shown_on_a_tab_where_dragging_pans(boxed):
     assert checked() == [Tool.OBJECT]
     boxed.window.preferences.tool.set(Tool.HAIR)
     assert checked() == []
+
+
+def test_no_two_commands_share_a_key(user):
+    keys = Counter(
+        key.toString() for action in user.window.findChildren(QAction) for key in action.shortcuts()
+    )
+    assert keys["Ctrl+1"]
+    assert [key for key, count in keys.items() if count > 1] == []

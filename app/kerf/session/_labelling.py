@@ -135,6 +135,11 @@ class Labelling:
             lambda saved: self.exported.emit(folder, saved),
         )
 
+    def with_all_work(self, done: Callable[[DataSet], object]) -> None:
+        """Call `done` once the data set holds all the work so far."""
+        data_set = self._current
+        self._run(lambda: data_set, done)
+
     def close(self) -> None:
         self._worker.close()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QPoint, Qt
+from PySide6.QtCore import QEvent, QModelIndex, QPoint, Qt
 from PySide6.QtGui import QColor, QKeySequence, QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QColorDialog, QHeaderView, QMenu, QPlainTextEdit, QVBoxLayout, QWidget
 
@@ -66,6 +66,10 @@ class ClassList(QWidget):
         workspace.objects.selection_changed.connect(self._highlight)
         self.hide()
 
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange:
+            self._fill()
+
     def _style_table(self) -> None:
         table, columns, width_of = (
             self.table,
@@ -88,12 +92,15 @@ class ClassList(QWidget):
         self._advice.setVisible(not classes)
         if classes != self._classes:
             self._classes = classes
-            self._rows.setRowCount(len(classes))
-            for row, each in enumerate(classes):
-                for column, item in enumerate(_items_of(each)):
-                    self._rows.setItem(row, column, item)
-            self.table.setFixedHeight(self.table.height_for(min(len(classes), MOST_ROWS)))
+            self._fill()
         self._highlight()
+
+    def _fill(self) -> None:
+        self._rows.setRowCount(len(self._classes))
+        for row, each in enumerate(self._classes):
+            for column, item in enumerate(_items_of(each)):
+                self._rows.setItem(row, column, item)
+        self.table.setFixedHeight(self.table.height_for(min(len(self._classes), MOST_ROWS)))
 
     def _highlight(self) -> None:
         if self._classes and not self._workspace.stroking:

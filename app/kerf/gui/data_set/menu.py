@@ -35,7 +35,7 @@ class DataSetMenu:
         add("add_classes", "&Add Classes…", lambda: ask_for_classes(window, workspace))
         menu.addSeparator()
         add("keep_work", "&Keep the Work in Its Folder", self._keep_work, when=self._is_kept_at_home)
-        commands.add_switch(menu, "strip", "&Strip of Images", workspace.preferences.show_strip, "F8")
+        commands.add_switch(menu, "strip", "&Strip of Images", workspace.preferences.show_strip, "F7")
         for name in ("done", "nothing", "keep_work"):
             commands[name].setCheckable(True)
         labelling.changed.connect(self._follow)

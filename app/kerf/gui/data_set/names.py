@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from kerf.document import Labels
 from kerf.gui.canvas.canvas import Canvas
+from kerf.gui.canvas.marks import around
 from kerf.gui.preferences import View
 from kerf.gui.workspace import Workspace
 from kerf.session import NO_CLASS, Opened
@@ -17,6 +18,7 @@ SETTLE_MS = 60
 GRID = 400  # Places are found on at most this many cells a side.
 MOST_TAGS = 150
 _TAG_WIDTH, _PADDING = 160, 5
+_CLEARING = 40  # screen pixels across, round the cursor
 _REGION_COLOR = "#d8dce2"
 
 
@@ -56,7 +58,9 @@ class Names:
         self.shown: dict[int, QRectF] = {}  # the objects' tags, as last drawn
         self._timer = QTimer(canvas, singleShot=True, interval=SETTLE_MS)
         self._timer.timeout.connect(self._find_places)
+        self._near_cursor: list[QRectF] = []
         canvas.overlays.append(self._draw)
+        canvas.hovered.connect(self._make_way)
         workspace.opener.opened.connect(self._take_regions)
         workspace.metadata_changed.connect(self._timer.start)
         workspace.slicer.moved.connect(self._forget)
@@ -76,6 +80,18 @@ class Names:
         self._places = {}
         self._timer.start()
         self._canvas.viewport().update()
+
+    def _make_way(self) -> None:
+        """A tag must not hide the edge that the user is working on."""
+        cell, near = self._canvas.hovered_cell, []
+        if cell is not None and self.shown:
+            x, y = self._workspace.slicer.section.point_of(cell)
+            cursor = around(self._canvas.to_screen.map(QPointF(x + 0.5, y + 0.5)), _CLEARING)
+            near = [*filter(cursor.intersects, self.shown.values())]
+        if near != self._near_cursor:
+            for tag in (*near, *self._near_cursor):
+                self._canvas.viewport().update(tag.toAlignedRect().adjusted(-2, -2, 2, 2))
+            self._near_cursor = near
 
     def _find_places(self) -> None:
         workspace, before = self._workspace, self._places
@@ -105,7 +121,8 @@ class Names:
                 tag.moveBottom(to_screen.map(place.top).y() - 2)
             if not any(map(tag.intersects, self.shown.values())):
                 self.shown[number] = tag
-                _draw_tag(painter, tag, text, QColor(entry.color))
+                if tag not in self._near_cursor:
+                    _draw_tag(painter, tag, text, QColor(entry.color))
 
     def _draw_regions(self, painter: QPainter) -> None:
         for name, lines in self._regions:

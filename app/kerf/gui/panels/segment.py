@@ -42,6 +42,8 @@ _TOOL_HINTS = {
     Tool.LASSO: "Draw round what to add. The right button subtracts, and Shift splits a part off.",
     Tool.PIXELS: "Paint exactly these pixels. The right button removes them.",
 }
+_IMPORTED_HINT = "Ctrl and a click select an object. Paint over its mistakes, or press N for a new one."
+_LABELLING_HINT = "Left adds, and right removes. N begins the next object, and Ctrl+Enter the next image."
 _LOCKED_HINT = "This object is locked, and nothing changes it. Shift+L unlocks it, and N begins another."
 _NOTHING_YET = "Nothing is cut out yet."
 _PRIOR_NAME_WIDTH = 210
@@ -230,7 +232,11 @@ class SegmentPanel(Panel):
         elif document.metadata.solved:
             if_empty = _EMPTY_HINT if workspace.objects.selected.box else _NEW_OBJECT_HINT
             advice = _CLICK_HINT if is_clicking else _CORRECT_HINT
-            if has_model and metadata.made_by is None and metadata.prior is None:
+            if workspace.labelling.data_set is not None:
+                advice = _LABELLING_HINT
+            if workspace.objects.selected.exact:
+                advice = _IMPORTED_HINT
+            elif has_model and metadata.made_by is None and metadata.prior is None:
                 advice = _MODEL_HINT
             self.hint.setText(workspace.solver.hint or (if_empty if self._is_empty else advice))
 
