@@ -41,6 +41,7 @@ class _Request:
     then: Callable[[], object] | None = None
     member: Member | None = None
     encoding: str | None = None
+    as_image: bool = False
 
 
 class Opener:
@@ -61,6 +62,7 @@ class Opener:
         self.prepared = Event[[Document]]()  # The same, with `member` up to date.
         self.opened = Event[[Opened]]()
         self.axes_needed = Event[[Path, gpucore.io.AmbiguousAxesError, Callable[[ReadOptions], None]]]()
+        self.series_needed = Event[[Path, gpucore.io.AmbiguousSeriesError, Callable[[ReadOptions], None]]]()
         self.encoding_needed = Event[[gpucore.io.EncodingError, Callable[[str | None], None]]]()
         self.found_large = Event[[LargeImage]]()  # In place of `opened`.
         self.path = Path()
@@ -79,10 +81,15 @@ class Opener:
         return self.member.data_set if self.member else None
 
     def open(
-        self, path: Path, options: ReadOptions | None = None, then: Callable[[], object] | None = None
+        self,
+        path: Path,
+        options: ReadOptions | None = None,
+        then: Callable[[], object] | None = None,
+        *,
+        as_image: bool = False,
     ) -> None:
-        """Open an image, a project, a folder or a file of annotations."""
-        self._request(_Request(path.absolute(), None, options, then))
+        """Open an image, a project, a folder or a file of annotations. `as_image` makes a folder a volume."""
+        self._request(_Request(path.absolute(), None, options, then, as_image=as_image))
 
     def go_to(self, position: int) -> None:
         if 0 <= position < len(self.siblings):
@@ -113,7 +120,7 @@ class Opener:
             opened = open_member(self._saver.autosaves, request.member, request.options)
         elif request.siblings is not None or is_project(request.path):
             opened = self._saver.autosaves.open(request.path, request.options)
-        elif _is_data_set(request.path):
+        elif not request.as_image and _is_data_set(request.path):
             opened = self._open_data_set(request)
         else:
             opened = self._open_image(request)
@@ -165,6 +172,11 @@ class Opener:
 
     def _open_image(self, request: _Request) -> Opened:
         """As a part of the open data set, or of one that annotates it, unless its only work is its own."""
+        if whole := gpucore.io.enclosing_series(request.path):  # One slice stands for its series.
+            request.path, series = whole
+            request.options = (request.options or ReadOptions())._replace(series=series)
+        if request.path.is_dir() and not (self.data_set and self.data_set.index_of(request.path) is not None):
+            return self._saver.autosaves.open(request.path, request.options)
         path, autosaves, data_set = request.path, self._saver.autosaves, self.data_set
         if data_set is None or data_set.index_of(path) is None:
             data_set = None
@@ -182,7 +194,8 @@ class Opener:
 
     def _fail(self, request: _Request, error: BaseException) -> None:
         def again(options: ReadOptions) -> None:
-            self._request(replace(request, options=options))
+            series = options.series or (request.options.series if request.options else None)
+            self._request(replace(request, options=options._replace(series=series)))
 
         self._session.announced.emit("")
         if isinstance(error, LargeImageError):
@@ -193,6 +206,8 @@ class Opener:
             return
         elif isinstance(error, gpucore.io.EncodingError):
             self.encoding_needed.emit(error, lambda name: self._request(replace(request, encoding=name)))
+        elif isinstance(error, gpucore.io.AmbiguousSeriesError):
+            self.series_needed.emit(request.path, error, again)
         elif isinstance(error, gpucore.io.AmbiguousAxesError):
             if request.siblings is not None and self._axes in error.choices:
                 again(ReadOptions(self._axes))
@@ -256,7 +271,8 @@ def _is_data_set(path: Path) -> bool:
 
 
 def _is_question(error: BaseException) -> bool:
-    return isinstance(error, gpucore.io.AmbiguousAxesError | gpucore.io.EncodingError)
+    io = gpucore.io
+    return isinstance(error, io.AmbiguousAxesError | io.AmbiguousSeriesError | io.EncodingError)
 
 
 def _keeper(member: Member | None) -> Path | None:

@@ -14,6 +14,7 @@ from kerf.document import BACKGROUND, PROJECT_SUFFIX, ReadOptions, is_project
 from kerf.gui.actions.image_dialogs import ask_how_to_read, ask_which_axes
 from kerf.gui.data_set.saving import AS_PROJECT, ask_for_format
 from kerf.gui.dialogs import ask_for_folder, ask_to_open, ask_to_save, image_filter
+from kerf.gui.questions import confirm
 from kerf.gui.workspace import Workspace
 from kerf.samples import FOLDER as SAMPLES_FOLDER
 from kerf.samples import Sample
@@ -55,7 +56,7 @@ class FileCommands:
     def reopen(self) -> None:
         """The same file, with other axes or at another time point."""
         if options := ask_how_to_read(self._parent, self._workspace.current.source):
-            self._opener.open(self._opener.path, options)
+            self._opener.open(self._opener.path, options, as_image=True)
 
     def paste(self) -> None:
         content = QGuiApplication.clipboard().mimeData()
@@ -91,6 +92,9 @@ class FileCommands:
 
     def save_as(self) -> None:
         document = self._workspace.current
+        warning = document.source.patient_warning
+        if warning and not confirm(self._parent, "Patient Details", f"{warning}\n\nSave it all the same?"):
+            return
         name = document.source.stem + PROJECT_SUFFIX
         suggestion = document.project_path or self._preferences.open_folder.value / name
         path = ask_to_save(self._parent, "Save Project", suggestion, f"Kerf projects (*{PROJECT_SUFFIX})")

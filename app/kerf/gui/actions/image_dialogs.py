@@ -66,7 +66,7 @@ def ask_how_to_read(parent: QWidget, source: Source) -> ReadOptions | None:
     if not question.ask():
         return None
     axes = field.text().upper() or None
-    return ReadOptions(axes, time.value() if axes == source.options.axes else 0)
+    return ReadOptions(axes, time.value() if axes == source.options.axes else 0, source.options.series)
 
 
 def ask_about_prior(parent: QWidget, error: gpucore.io.AmbiguousPriorError) -> dict[str, object] | None:

@@ -1,13 +1,16 @@
 """Takes another tool's mask, label image or probability map as the start of the cut."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 import gpucore
-from kerf.document import MOST_OBJECTS, Prior, imported
+from kerf.document import MOST_OBJECTS, Document, Prior, imported
 from kerf.gui.actions.image_dialogs import ask_about_prior
+from kerf.gui.actions.scans import name_imported
 from kerf.gui.dialogs import ask_to_open, image_filter
 from kerf.gui.workspace import Workspace
 
@@ -27,17 +30,23 @@ def _import(parent: QWidget, workspace: Workspace, path: Path, answers: dict[str
     document = workspace.current
     image, earlier, number = document.image, document.metadata.prior, workspace.objects.number
 
-    def read() -> Prior:
+    def read() -> tuple[Prior, Callable[[Document], None]]:
         values = gpucore.io.read_prior(path, image, **answers)
         if values.max() > MOST_OBJECTS:
             text = f"The objects of {path.name} are numbered anew from 1, as the window's numbers end at"
             workspace.post(lambda: workspace.noticed.emit(f"{text} {MOST_OBJECTS:,}."))
-        return imported(path.name, values, number, earlier)
+        name = partial(name_imported, values=values, segments=gpucore.io.read_segments(path))
+        return imported(path.name, values, number, earlier), name
 
-    def take(prior: Prior) -> None:
+    def take(found: tuple[Prior, Callable[[Document], None]]) -> None:
+        def edit(document: Document) -> None:
+            document.set_prior(prior)
+            name(document)
+
+        prior, name = found
         workspace.announced.emit("")
         if workspace.document is document and document.metadata.prior is earlier:
-            workspace.change(lambda document: document.set_prior(prior))
+            workspace.change(edit)
         else:
             workspace.noticed.emit(f"{path.name} was not imported: the work changed while it was being read.")
 
