@@ -12,6 +12,7 @@ from .annotations import outside_rotated_boxes as outside_rotated_boxes
 from .annotations import read_class_names as read_class_names
 from .annotations import read_points as read_points
 from .annotations import read_prompts as read_prompts
+from .annotations import read_yolo as read_yolo
 from .annotations import write_coco as write_coco
 from .annotations import write_labelme as write_labelme
 from .annotations import write_yolo as write_yolo

@@ -47,11 +47,18 @@ class CocoDataSet:
 
     def add(self, result: Result) -> None:
         (height, width), file = result.labels.shape, result.image_file()
-        for category in new_class_order([result.names]):
-            self._categories.setdefault(category, len(self._categories) + 1)
-        entry = {"id": len(self._images) + 1, "file_name": file.name, "width": width, "height": height}
+        listed, categories = result.listed and result.listed.images[0], self._categories
+        own, crowds = (listed.id, listed.crowds) if listed else (None, ())
+        if result.listed:
+            categories |= {name: number for number, name in result.listed.classes.items()}
+        for category in new_class_order([result.names, [crowd["category_id"] for crowd in crowds]]):
+            categories.setdefault(category, max(categories.values(), default=0) + 1)
+        number = len(self._images) + 1 if own is None else own
+        entry = {"id": number, "file_name": file.name, "width": width, "height": height}
+        objects = coco_objects(result, categories, self._polygons, self._tolerance)
+        objects += ({**crowd, "category_id": categories[crowd["category_id"]]} for crowd in crowds)
         self._files.append(file)
-        self._images.append((entry, coco_objects(result, self._categories, self._polygons, self._tolerance)))
+        self._images.append((entry, objects))
 
     def write(self, path: Path) -> None:
         """A data set that is there already is added to, and keeps its other images and all its ids."""

@@ -1,6 +1,6 @@
 """Boxes in and outlines out: CSV lists, COCO, YOLO, Pascal VOC and LabelMe."""
 
-from gpucore.io.annotations._beside import find_prompts
+from gpucore.io.annotations._beside import find_prompts, read_yolo
 from gpucore.io.annotations._drawn import Outline, outline_labels
 from gpucore.io.annotations._prompts import Prompt, PromptedImage, PromptList, outside_rotated_boxes
 from gpucore.io.annotations._read import read_prompts
@@ -21,6 +21,7 @@ __all__ = [
     "read_class_names",
     "read_points",
     "read_prompts",
+    "read_yolo",
     "write_coco",
     "write_labelme",
     "write_yolo",

@@ -86,6 +86,15 @@ def find_prompts(
     return PromptList(tuple(found), root, numbered_classes(found, classes), tuple(files))
 
 
+def read_yolo(path: FilePath, *, encoding: str | None = None) -> PromptList:
+    """One YOLO file, with the classes of the nearest list. It names no image, so `path` stands for that."""
+    file = Path(path).absolute()
+    folder = YoloFolder(file.parent, encoding)
+    image, class_file = folder.read(file), folder.class_file
+    classes = _yolo_classes(read_class_names(class_file, encoding=encoding) if class_file else {}, [image])
+    return PromptList((_named(image, classes),), file.parent, classes, (file,))
+
+
 def _split_off_strokes(images: list[Path]) -> tuple[list[Path], dict[tuple[Path, str], Path]]:
     stems = set(map(_bare, images))
     pictures, strokes = [], {}
