@@ -206,3 +206,11 @@ def test_the_example_script_runs(monkeypatch):
     with pytest.raises(SystemExit, match="0"):
         runpy.run_path(str(FOLDER / "batch.py"), run_name="__main__")
     assert pixels("out/cell.png")[375, 430] == 255
+
+
+def test_a_models_score_outweighs_the_colours():
+    alike, labels, boxes = np.zeros((32, 64, 3)), disc().view(np.uint8), {1: (10, 6, 31, 27)}
+    plain = np.dstack([disc()] * 3)
+    sure, unsure = assess(alike, labels, boxes, {1: 0.98}), assess(plain, labels, boxes, {1: 0.6})
+    assert sure[1].amount < unsure[1].amount
+    assert worst(unsure) == (0.4, "object 1 has a score of only 0.60 from the model")

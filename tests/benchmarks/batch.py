@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 import gpucore
-from tests.benchmarks.accuracy.cases import GRABCUT, grabcut_case, grabcut_rows
+from tests.benchmarks.accuracy.cases import GRABCUT, coco_photos, grabcut_case, grabcut_rows
 from tests.benchmarks.measure import benchmark, print_header, print_row
 
 WORKLOAD = Path(tempfile.gettempdir(), "kerf-batch-benchmark")
@@ -116,3 +116,26 @@ def doubt():
     found = len(set(np.argsort(doubts)[-10:]) & set(np.argsort(errors)[-10:]))
     print_header("Images", "Rank correlation with 1 - IoU", "Of the worst ten, among the first ten")
     print_row(len(rows), spearmanr(doubts, errors)[0], found)
+
+
+@benchmark("batch-doubt-model", uses="untimed", seconds=400)
+def doubt_with_model():
+    """The same for the model's masks of COCO's photos, with its score and without."""
+    from scipy.stats import spearmanr
+
+    from kerf.batch.report._doubt import assess
+
+    photos = []  # for each: every object's error, its doubt without the score, and with it
+    for photo in coco_photos():
+        cut = gpucore.segment(photo.image, photo.boxes, model="sam2.1-tiny")
+        masks = (cut.labels == number for number in range(1, len(photo.truths) + 1))
+        pairs = zip(masks, photo.truths, strict=True)
+        errors = [1 - (mask & truth).sum() / max((mask | truth).sum(), 1) for mask, truth in pairs]
+        boxes = dict(enumerate(photo.boxes, 1))
+        doubts = (assess(photo.image, cut.labels, boxes, scores).values() for scores in ({}, cut.scores))
+        photos.append(np.array([errors, *([one.amount for one in each] for each in doubts)]))
+    print_header("Half", "Ranked", "Count", "Rank correlation with 1 - IoU, without the score", "With it")
+    for half, chosen in {"tuned on": photos[::2], "held out": photos[1::2]}.items():
+        by_worst = np.transpose([photo.max(axis=1) for photo in chosen])
+        for name, (errors, *doubts) in {"objects": np.hstack(chosen), "photos": by_worst}.items():
+            print_row(half, name, len(errors), *(spearmanr(one, errors)[0] for one in doubts))

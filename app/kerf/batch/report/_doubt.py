@@ -1,4 +1,4 @@
-"""Guesses how likely a mask is to be wrong, from its shape and from how well its colours set it apart."""
+"""Guesses how likely a mask is to be wrong: from a model's own score, its shape and its colours."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from kerf.pipeline import Box, area_of
 Area = tuple[slice, ...]
 
 _WORTH_A_NOTE = 0.25
+_SIGNS_WEIGHT = 0.2  # beside a model's score, which tells far more. Chosen on half of the COCO photos.
 _LEVELS = 16  # of each channel, in the histograms that are compared
 _SAMPLED_PIXELS = 30_000
 _MARGIN = 2  # pixels round a box, so that an object that fills it still has surroundings
@@ -38,6 +39,10 @@ def assess(
         shared = _shared_color(colors[around], labels[around] == number)
         own = [(shared, "has the colours of its surroundings"), *_shape_signs(labels, number, extent, boxed)]
         amount, reason = max(own, key=lambda sign: sign[0])
+        if (score := scores.get(number)) is not None:
+            amount *= _SIGNS_WEIGHT
+            reason = reason if amount > 1 - score else f"has a score of only {score:.2f} from the model"
+            amount = 1 - score * (1 - amount)
         doubts[number] = Doubt(round(float(amount), 3), reason)
     return doubts
 
