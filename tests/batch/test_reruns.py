@@ -18,6 +18,7 @@ import pytest
 import gpucore
 from kerf.batch import run_batch
 from kerf.batch.store._record import read_record
+from kerf.pipeline import read_batch_output
 from tests.batch.scenes import BOX, contents, disc, draw, many, pixels, write_list
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -131,7 +132,9 @@ def test_a_folder_in_format_2_is_read_whole_and_a_newer_one_is_refused():
     assert record.images == {"a.png": hashlib.sha256(Path("a.png").read_bytes()).hexdigest()}
     stored = json.loads(path.read_bytes())
     stored["row"] |= {"model": None, "model_device": None}  # A record may lack these.
-    assert json.loads(record.encode()) == stored | {"review": None}
+    assert json.loads(record.encode()) == stored
+    [shown] = read_batch_output(Path("out"))
+    assert (shown.image.samefile("a.png"), shown.objects[0].box) == (True, (5, 4, 35, 28))
 
     path.write_text('{"format": "kerf-batch", "version": 3}')
     with pytest.raises(gpucore.InputError, match="newer Kerf"):

@@ -190,7 +190,7 @@ def run_batch(
             + passed_over
         )
     plan = make_plan(listed, recipe, folder)
-    uses = [possible_uses(job, recipe) for job in plan.jobs[part]]
+    uses = [set() if asked == "none" else possible_uses(job, recipe) for job in plan.jobs[part]]
     chosen = choose_model(asked, set().union(*uses), _warn, progress=progress, cancel=cancel)
     jobs = [
         replace(job, model=chosen and chosen.narrowed(own))

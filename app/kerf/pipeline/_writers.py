@@ -57,7 +57,7 @@ def write_labels(path: Path, result: Result, options: ExportOptions) -> None:
 
 
 def _has_names(path: Path) -> bool:
-    return gpucore.io.image_suffix(path) == ".seg.nrrd"
+    return path.name.lower().endswith(".seg.nrrd")
 
 
 def write_surfaces(path: Path, result: Result, options: ExportOptions) -> None:

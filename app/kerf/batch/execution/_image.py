@@ -36,6 +36,8 @@ def find_objects(
     else:
         image = pipeline.load_image(job.image.path, recipe.reading, notes.append, among_many=True)
         result = Result(image, job.image.path, np.zeros(image.shape, np.uint8), [])
+    if "name" in result.image.patient_details:
+        notes.append("its name tells who the patient is, and its outputs are named after it: rename it.")
     for kind in recipe.kinds:
         pipeline.EXPORTS[kind].check_describes(result.image, "it")
 

@@ -126,7 +126,7 @@ def _review(
     """`names` are those of the image's outputs."""
     coco = summary_names(folder.shard)[2] if recipe.has_coco else None
     return Review(
-        pipeline.relative_path(folder.path, job.image.path),
+        folder.way_to(job.image.path),
         objects,
         names.get(Kind.LABELS) or names.get(Kind.MASK),
         coco or names.get(Kind.LABELME) or names.get(Kind.YOLO),

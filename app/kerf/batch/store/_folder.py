@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from kerf.pipeline import STATE_FOLDER, digest, relative_path
 
 REPLACED_FOLDER = f"{STATE_FOLDER}/replaced"
 _SUMMARY_DIGESTS = f"{STATE_FOLDER}/summaries"
+_way_to_folder = lru_cache(relative_path)  # Most images share their folder.
 
 
 @dataclass(frozen=True)
@@ -112,10 +114,13 @@ class OutputFolder:
         (drafts / "record").write_bytes(record.encode())
         self.publish(drafts / "record", state_name(job, ".json"))
 
+    def way_to(self, image: Path) -> str:
+        return f"{_way_to_folder(self.path, image.parent)}/{image.name}"
+
     def update_paths(self, job: Job, record: Record, coco: str | None) -> None:
         """An image that has moved, or joins another COCO file, is not done again. The window must know."""
         if old := record.review:
-            way = relative_path(self.path, job.image.path)
+            way = self.way_to(job.image.path)
             if (new := replace(old, image=way, annotations=coco or old.annotations)) != old:
                 with self.drafting() as drafts:
                     self.write_record(job, replace(record, review=new), drafts)
