@@ -89,6 +89,15 @@ def test_refining_moves_an_outline_to_the_edge_even_beyond_its_box():
     assert iou(pixels("out/a.png") > 0, disc()) > 0.98
 
 
+def test_refining_never_loses_an_object(caplog):
+    """The second lies on even background, and the third is hidden by its twin."""
+    sliver = [50, 5, 51, 5, 52, 12, 51, 12]
+    data_set(annotation(1, DIAMOND), annotation(2, sliver), annotation(3, DIAMOND))
+    [row] = batch(masks="refine", kinds="coco").rows
+    assert [one["area"] > 0 for one in written()] == [True] * 3
+    assert (row.objects, "kept as drawn" in row.note, caplog.messages) == (3, True, [])
+
+
 def test_redoing_uses_only_the_box_and_a_new_choice_does_the_image_again():
     data_set(annotation(1, [5, 4, 35, 4, 5, 28]))
     assert batch().made == 1

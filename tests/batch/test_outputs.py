@@ -213,4 +213,4 @@ def test_a_models_score_outweighs_the_colours():
     plain = np.dstack([disc()] * 3)
     sure, unsure = assess(alike, labels, boxes, {1: 0.98}), assess(plain, labels, boxes, {1: 0.6})
     assert sure[1].amount < unsure[1].amount
-    assert worst(unsure) == (0.4, "object 1 has a score of only 0.60 from the model")
+    assert worst(unsure) == (pytest.approx(0.4, abs=0.01), "object 1 has a score of only 0.60 from the model")

@@ -61,7 +61,8 @@ def solve_listed(
         return cut(merge_prompts(image, prompts, note, **about_prior))
     labels = _labels_of(drawn, image, note)
     if masks == "refine":
-        return cut(_with_prior(merge_prompts(image, prompts, note, **about_prior), prompts, drawn, labels))
+        merged = _with_prior(merge_prompts(image, prompts, note, **about_prior), prompts, drawn, labels)
+        return _with_lost_outlines(cut(merged), drawn, labels, note)
 
     files = {path for one in drawn.values() for path in (one.foreground, one.background, one.prior) if path}
     for path in sorted(files):
@@ -108,6 +109,18 @@ def _with_prior(
     shown = set(numbers_in(labels))
     boxes = {number: None if number in shown else box for number, box in merged.boxes.items()}
     return replace(merged, boxes=boxes, prior=labels, marks=_other_marks(merged, prompts, drawn))
+
+
+def _with_lost_outlines(
+    refined: Result, drawn: Mapping[int, gpucore.io.Prompt], labels: NDArray[Any], note: Note
+) -> Result:
+    """Someone saw an object there, so one in which the cut finds nothing stays as it was drawn."""
+    if not (lost := sorted(drawn.keys() - numbers_in(refined.labels))):
+        return refined
+    note(f"kept as drawn, since refining left nothing: object {', '.join(map(str, lost))}.")
+    merged = np.where(np.isin(labels, lost), labels, refined.labels)
+    dtype = np.min_scalar_type(len(refined.names))
+    return replace(refined, labels=merged.astype(dtype), drawn={number: drawn[number] for number in lost})
 
 
 def _with_others(

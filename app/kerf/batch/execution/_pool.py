@@ -54,7 +54,11 @@ def this_process() -> Iterator[Workers]:
             future.set_exception(error)
         return future
 
-    yield Workers(submit, 1)
+    logging.getLogger("gpucore").addFilter(_is_not_in_a_row)
+    try:
+        yield Workers(submit, 1)
+    finally:
+        logging.getLogger("gpucore").removeFilter(_is_not_in_a_row)
 
 
 @contextmanager
@@ -146,6 +150,11 @@ def take_logged() -> list[logging.LogRecord]:
     return [_logged.get() for _ in range(_logged.qsize())]
 
 
+def _is_not_in_a_row(record: logging.LogRecord) -> bool:
+    """The library warns of empty objects, and cannot name their image. The report does."""
+    return "came out empty" not in str(record.msg)
+
+
 def _unless_set(**variables: str) -> dict[str, str]:
     return {name: os.environ.get(name, value) for name, value in variables.items()}
 
@@ -178,6 +187,7 @@ def _become_child(parent: Connection, log: logging.Handler) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer.
     logging.getLogger("gpucore").addHandler(log)
+    logging.getLogger("gpucore").addFilter(_is_not_in_a_row)
     # What decoders say of a damaged file is followed by our own, plainer, message.
     warnings.simplefilter("ignore")
     logging.getLogger().addHandler(logging.NullHandler())
