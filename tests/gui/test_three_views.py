@@ -163,7 +163,7 @@ def test_a_ct_window_is_chosen_by_list_or_key_and_stays_for_the_next_ct_only(use
     assert contrast.value == (-160, 240)
     assert user.color_at((5, 5)) == (128, 128, 128)
     assert color_at(views.sides[0].view, (1, 10, 5)) == [128, 128, 128]
-    user.press("Ctrl+2")
+    user.press("Alt+2")
     open_scan(user, tmp_path / "second.nii", voxels + 1)
     assert (contrast.value, presets.currentText()) == ((-1350, 150), "Lung (W 1500, L -600)")
     open_scan(user, tmp_path / "mr.nii", voxels + 1000)

@@ -31,6 +31,6 @@ def install(parts: Parts) -> None:
             f"ct_{number}",
             name,
             choose,
-            f"Ctrl+{number}",
+            f"Alt+{number}",
             when=lambda d: d.image.pixels.dtype.itemsize > 1,
         )

@@ -51,7 +51,7 @@ class ContrastDock(QDockWidget):
         )
         self.presets.setPlaceholderText("CT window")
         self.presets.setAccessibleName("CT window")
-        self.presets.setToolTip("A width and a level in Hounsfield units (Ctrl+1 to Ctrl+6).")
+        self.presets.setToolTip("A width and a level in Hounsfield units (Alt+1 to Alt+6).")
         self.presets.setFocusPolicy(
             Qt.FocusPolicy.TabFocus
         )  # After a click, single keys are still shortcuts.
