@@ -105,12 +105,11 @@ def test_the_table_is_that_of_memory(run):
 
 @pytest.mark.parametrize("image", ["in.zarr", ""])
 def test_large_labels_are_measured_as_small_ones_are(monkeypatch, image):
-    from kerf.cli._regions import measure_on_disk
-
     gpucore.io.write_labels("out.zarr", TRUTH, like=gpucore.read_image("in.zarr"))
     assert main(f"measure out.zarr {image} -o memory.csv".split()) == 0
     monkeypatch.setattr("kerf.cli._regions._MOST_MEASURED", 10)
-    measure_on_disk(Path("out.zarr"), Path(image) if image else None, None, {}).write(Path("regions.csv"))
+    monkeypatch.setattr(gpucore.io, "read_labels", None)  # Nothing may read them whole.
+    assert main(f"measure out.zarr {image} -o regions.csv".split()) == 0
     assert_same_table("regions.csv", "memory.csv")
 
 

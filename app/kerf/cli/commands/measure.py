@@ -19,6 +19,7 @@ from kerf import pipeline
 from kerf.cli._command import TABLE, Option, argument, command
 from kerf.cli._label_files import READING, read_label_file
 from kerf.cli._options import SPLIT, read_image_file
+from kerf.cli._regions import measure_on_disk
 from kerf.cli._report import Report
 
 if TYPE_CHECKING:
@@ -42,6 +43,24 @@ def measure(
     reading: dict[str, Any],
     backend: gpucore.BackendName,
 ) -> Report:
+    table = None if split else measure_on_disk(labels, image, labels_series, reading)
+    if table is None:
+        table = _measure_in_memory(labels, image, split, labels_series, reading, backend)
+    if output is not None:
+        table.write(output)
+        return Report({"output": output, "count": len(table)})
+    rows = [dict(zip(table.columns, row, strict=True)) for row in table]
+    return Report({"output": None, "count": len(table), "objects": rows}, _as_csv(table))
+
+
+def _measure_in_memory(
+    labels: Path,
+    image: Path | None,
+    split: bool,
+    labels_series: str | None,
+    reading: dict[str, Any],
+    backend: gpucore.BackendName,
+) -> Columns:
     from kerf.solver_reports.comparison import split_mask
 
     if image is None:
@@ -55,18 +74,13 @@ def measure(
     names = {number: segment.name for number, segment in objects.segments.items()}
     is_named = names and numbered is objects.pixels
     # Sums cost less than sending the image to a GPU.
-    table = pipeline.object_table(
+    return pipeline.object_table(
         source,
         numbered,
         names if is_named else None,
         intensities=image is not None,
         backend="cpu" if backend == "auto" else backend,
     )
-    if output is not None:
-        table.write(output)
-        return Report({"output": output, "count": len(table)})
-    rows = [dict(zip(table.columns, row, strict=True)) for row in table]
-    return Report({"output": None, "count": len(table), "objects": rows}, _as_csv(table))
 
 
 def _as_csv(table: Columns) -> str:
