@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from kerf.gui.panels.flow import FlowPanel
+from tests.gui.user import pixels_of
 
 DIMACS = "p max 4 4\nn 1 s\nn 4 t\na 1 2 3\na 1 3 2\na 2 4 1\na 3 4 4\n"
 
@@ -40,8 +41,48 @@ def test_it_shows_the_value_the_cut_the_degrees_and_the_plan_without_an_image(pa
     assert chosen.startswith("1.00")
 
 
+@pytest.mark.parametrize(
+    ("title", "value"), [("Water for a town", 25), ("Leaving a theatre", 155), ("Cutting four pixels", 8)]
+)
+def test_a_sample_is_solved_at_once_and_drawn_with_its_cut(user, panel, title, value):
+    user.window.preferences.theme.set("dark")
+    panel.graph.weights.setText("none")
+    panel.samples.setCurrentText(title)
+    panel.samples.textActivated.emit(title)
+    user.wait()
+    assert (panel.value.text(), panel.samples.currentText()) == (f"Maximum flow: {value}", title)
+    assert sum(edge.flow for edge in panel.picture.edges if edge.is_cut) == value
+    drawn = pixels_of(panel.picture.grab().toImage())[..., :3]
+    assert (drawn == (255, 106, 61)).all(axis=-1).sum() > 20
+
+
+def test_a_file_after_a_sample_is_read_as_it_is(user, panel, solve):
+    panel.samples.textActivated.emit("Leaving a theatre")
+    solve("from,to,capacity\ntap,well,2\n", "well", "tap")
+    assert (panel.value.text(), panel.samples.currentIndex()) == ("Maximum flow: 0", -1)
+
+
+def test_twins_loops_and_strays_are_drawn_and_a_large_graph_is_not(panel, solve):
+    solve("from,to,capacity\na,b,2\na,b,3\nb,a,1\nb,b,4\nx,y,0\n", "a", "b")
+    assert [edge.text for edge in panel.picture.edges] == ["2/2", "3/3", "0/1", "0/0"]
+    assert [len(row) for row in panel.picture.rows] == [1, 2, 1]
+    assert not panel.picture.grab().isNull()
+    solve("".join(f"{n} {n + 1}\n" for n in range(30)), "0", "30")
+    assert (panel.picture.isVisible(), "24 vertices" in panel.legend.text()) == (False, True)
+
+
+def test_lanes_are_under_details_and_the_axes_have_no_factor(user, panel, solve):
+    solve(DIMACS)
+    assert not any(each.isVisible() for each in (panel.lanes_choice, panel.plan, panel.histogram))
+    user.click_button("Details")
+    user.wait()
+    assert panel.lanes_choice.isVisible()
+    assert all("(x" not in panel.histogram.getAxis(side).labelString() for side in ("left", "bottom"))
+
+
 def test_the_model_can_be_overridden(user, panel, solve):
     solve(DIMACS)
+    user.click_button("Details")
     QTest.keyClick(panel.lanes_choice, Qt.Key.Key_End)
     user.wait()
     assert "32 lanes" in panel.plan.text()

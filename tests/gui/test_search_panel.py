@@ -37,11 +37,44 @@ def test_queens_need_no_image_and_show_the_limits_beside_the_defaults(start_kerf
 def test_the_rate_shows_during_a_run_and_cancel_keeps_the_count(user):
     panel = ask(user, Task.QUEENS)
     panel.board.set_value(22)
+    user.click_button("Details")
     user.click_button("Solve")
     user.wait_until(panel.rate.isVisible)
     user.click_button("Cancel")
     user.wait()
     assert panel.summary.text().startswith("Stopped early")
+
+
+def try_sample(user, title):
+    panel = user.panel(SearchPanel)
+    panel.samples.textActivated.emit(title)
+    user.wait()
+    assert panel.samples.currentText() == title
+    return panel
+
+
+def test_samples_are_solved_at_once_with_no_image_and_no_word_of_the_solver(user):
+    panel = try_sample(user, "Eight queens")
+    assert panel.summary.text() == "92 solutions on 8 rows."
+    assert not any(each.isVisible() for each in (panel.strategy, panel.rate, panel.plan))
+    assert try_sample(user, "Drill a circuit board").summary.text().endswith("the shortest possible.")
+    assert panel.plot.isVisible()
+    ask(user, Task.QUEENS)
+    assert panel.samples.currentIndex() == -1
+
+
+def test_the_sample_map_is_drawn_and_exported_in_four_colours(user, tmp_path):
+    panel = try_sample(user, "Colour a map")
+    assert panel.summary.text() == "45 regions in 4 colours, the fewest possible."
+    with user.choosing(tmp_path / "colours.png"):
+        user.click_button("Export…")
+    user.wait()
+    regions, colours = (
+        gpucore.io.read_labels(path).pixels for path in (panel.label_file.path, tmp_path / "colours.png")
+    )
+    for axis in (0, 1):
+        assert np.array_equal(np.diff(regions, axis=axis) != 0, np.diff(colours, axis=axis) != 0)
+    assert len(np.unique(panel.answer.picture.reshape(-1, 4), axis=0)) == 4
 
 
 def test_a_route_visits_the_objects_and_goes_when_the_mask_changes(user, scene, tmp_path):

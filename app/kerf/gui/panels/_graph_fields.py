@@ -1,6 +1,7 @@
 """The controls that choose a graph file, and say how to read it."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit
@@ -55,6 +56,15 @@ class GraphFields:
         self._panel.show_rows(visible, self.file, self.directed, self.more)
         details = self.header, self.weights, self.decimal, self.names
         self._panel.show_rows(visible and self.more.isChecked(), *details)
+
+    def use(self, path: Path, directed: bool | None) -> None:
+        """A file that needs nothing else said about it."""
+        self.directed.setCurrentIndex([None, True, False].index(directed))
+        self.header.setCurrentIndex(0)
+        self.decimal.setCurrentIndex(0)
+        self.weights.clear()
+        self.names.setChecked(False)
+        self.file.set_path(path)
 
     def reader(
         self, *, weighted: bool = True, capacities: bool = False

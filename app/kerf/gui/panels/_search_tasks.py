@@ -1,7 +1,7 @@
 """What the Search panel can solve. Each task runs off the GUI thread, and returns what to show."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +22,16 @@ _START_COLOR = "#30d158"
 
 @dataclass(frozen=True)
 class Answer:
-    """`plot` holds the points of a route that is not on the image, in order. `write` exports the answer."""
+    """`plot` holds the points of a route that is not on the image, in order, and `picture` the colours of
+    regions that are not. `write` exports the answer.
+    """
 
     summary: str
     result: gpucore.Coloring | gpucore.Tour | gpucore.QueensCount
     layers: tuple[Layer, ...] = ()
     plot: NDArray[np.float64] | None = None
     write: Callable[[Path], object] | None = None
+    picture: NDArray[np.uint8] | None = None
 
 
 def color_regions(
@@ -45,6 +48,19 @@ def color_regions(
         (LabelLayer(painted, _palette(coloring.count), opacity=_FILL_OPACITY),),
         write=lambda path: gpucore.io.write_labels(path, painted, like=image),
     )
+
+
+def color_file(path: Path, settings: Settings) -> Answer:
+    """A volume is shown by its middle slice."""
+    image = gpucore.io.read_labels(path)
+    if not image.pixels.any():
+        raise gpucore.InputError(f"{path.name} has no regions: all its pixels are background.")
+    answer = color_regions(image, image.pixels, False, settings)
+    [layer] = answer.layers
+    assert isinstance(layer, LabelLayer)
+    assert layer.colors is not None
+    shown = layer.labels[tuple(size // 2 for size in image.shape[:-2])]
+    return replace(answer, layers=(), picture=layer.colors[shown])
 
 
 def route_objects(labels: NDArray[Any], closed: bool, settings: Settings) -> Answer:
@@ -64,9 +80,10 @@ def route_objects(labels: NDArray[Any], closed: bool, settings: Settings) -> Ans
 def route_file(read: Callable[[], gpucore.io.Cities], closed: bool, settings: Settings) -> Answer:
     cities = read()
     tour = gpucore.shortest_tour(cities.distances, closed=closed, **settings)
+    length = round(tour.length, 3) if tour.length > 1 else tour.length
     order = np.append(tour.order, tour.order[:1]) if closed else tour.order
     return Answer(
-        f"{_counted(len(tour.order), 'place')} in a length of {tour.length:,.10g}{_verdict(tour)}",
+        f"{_counted(len(tour.order), 'place')} in a length of {length:,.10g}{_verdict(tour)}",
         tour,
         plot=None if cities.points is None else cities.points[order],
         write=lambda path: gpucore.io.write_route(path, cities, tour.order),

@@ -1,13 +1,15 @@
 """What the panels share that solve a problem on request, and show its answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QLabel, QToolButton, QWidget
 
 from kerf.gui.dialogs import filters_for
 from kerf.gui.panel import Job, Panel
+from kerf.gui.style.icons import set_icon
 from kerf.pipeline import EXPORTS, Kind
 
 T = TypeVar("T")
@@ -32,6 +34,25 @@ class SolverPanel(Panel):
     def show_rows(self, visible: bool, *widgets: QWidget) -> None:
         for widget in widgets:
             self.form.setRowVisible(widget, visible)
+
+    def add_samples(self, titles: Iterable[str], try_out: Callable[[str], object]) -> QComboBox:
+        samples = self.add(QComboBox(placeholderText="Try one…"), "Sample", tip="It is solved at once.")
+        samples.addItems([*titles])
+        samples.textActivated.connect(try_out)
+        return samples
+
+    def add_details(self, toggled: Callable[[], object]) -> QToolButton:
+        """The heading that opens and closes the rows about the solver itself."""
+        details = QToolButton()
+        details.setText("Details")
+        details.setToolTip("How the solver goes about it. None of this changes the answer.")
+        details.setCheckable(True)
+        details.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        details.setProperty("compact", True)
+        set_icon(details, "next")
+        details.toggled.connect(lambda is_open: set_icon(details, "opened" if is_open else "next"))
+        details.toggled.connect(lambda: toggled())
+        return self.add(details)
 
     def set_hint(self, text: str) -> None:
         self.hint.setText(text)

@@ -14,12 +14,16 @@ from kerf.columns import Columns
 from kerf.gui.dialogs import CSV_FILES
 from kerf.gui.messages import duration_text
 from kerf.gui.panel import Job
+from kerf.gui.panels._flow_picture import MOST_EDGES, MOST_VERTICES, FlowPicture
 from kerf.gui.panels._graph_fields import GRAPH_CONTROLS, GraphFields, notes_text
+from kerf.gui.panels._sample_problems import NETWORKS
 from kerf.gui.panels._solver_panel import SolverPanel
 from kerf.gui.widgets import OBJECT_COLOR, Plot, Table, button, choice, label, row
 from kerf.solver_reports.flows import SolvedNetwork, solve_network
 
-_START_HINT = "Choose a graph file to find how much can flow from its source to its sink, and what limits it."
+_START_HINT = "How much can flow through a network, and what limits it? Try a sample, or choose a graph file."
+_LEGEND = "Edges show flow/capacity. The orange ones are the cut, between the blue vertices and the rest."
+_TOO_LARGE = f"A network of up to {MOST_VERTICES} vertices and {MOST_EDGES} edges is also drawn."
 _LANE_COUNTS = (1, 2, 4, 8, 16, 32)
 _LAYOUTS: Final = ("bidirectional", "reversed")
 
@@ -38,6 +42,7 @@ class FlowPanel(SolverPanel):
     def build(self) -> None:
         self.answer: _Answer | None = None
         self.hint = self.add(label(_START_HINT, "hint"))
+        self.samples = self.add_samples(NETWORKS, self._try_sample)
         self.graph = GraphFields(self)
         tip = "A vertex, by its id in the file."
         self.source = self.add(QLineEdit(placeholderText="As the file says"), "Source", tip=tip)
@@ -47,7 +52,9 @@ class FlowPanel(SolverPanel):
         self.graph.file.chosen.connect(self._change_file)
         for terminal in (self.source, self.sink):
             terminal.returnPressed.connect(self.solve_button.click)
-        self._result_rows = self._build_result() + self._build_cost_model()
+        self._result_rows = self._build_result()
+        self.details = self.add_details(self._update_rows)
+        self._detail_rows = self._build_details()
         self._show(None)
 
     def solve(self) -> None:
@@ -64,6 +71,8 @@ class FlowPanel(SolverPanel):
 
     def _build_result(self) -> list[QWidget]:
         self.value = self.add(label(role="title"))
+        self.picture = self.add(FlowPicture())
+        self.legend = self.add(label(role="note"))
         self.summary = self.add(label(role="note"))
         section = self.add_section("Minimum cut")
         self.cut = self.add(Table(["From", "To", "Capacity"], visible_rows=4))
@@ -71,9 +80,16 @@ class FlowPanel(SolverPanel):
         export_flows = button(
             "Flows…", lambda: self._export("Flows", SolvedNetwork.flow_table), icon="export"
         )
-        return [self.value, self.summary, section, self.cut, self.add(row(export_cut, export_flows))]
+        return [
+            self.value,
+            self.legend,
+            self.summary,
+            section,
+            self.cut,
+            self.add(row(export_cut, export_flows)),
+        ]
 
-    def _build_cost_model(self) -> list[QWidget]:
+    def _build_details(self) -> list[QWidget]:
         degrees = self.add_section("Degrees")
         self.histogram = self.add(Plot("Arcs at a vertex, up to", "Vertices", height=150))
         model = self.add_section("Cost model")
@@ -92,8 +108,20 @@ class FlowPanel(SolverPanel):
             override.activated.connect(self.solve)
         return [degrees, self.histogram, model, self.plan, self.costs, self.layout_choice, self.lanes_choice]
 
+    def _try_sample(self, title: str) -> None:
+        sample = NETWORKS[title]
+        self.samples.setCurrentIndex(-1)
+        self.graph.use(sample.file, sample.directed)
+        self.samples.setCurrentText(title)
+        self.source.setText(sample.source)
+        self.sink.setText(sample.sink)
+        self.solve()
+
     def _change_file(self) -> None:
         self.discard_run()
+        if self.samples.currentIndex() >= 0:
+            self.graph.directed.setCurrentIndex(0)  # The sample's choice is not the user's.
+        self.samples.setCurrentIndex(-1)
         for terminal in (self.source, self.sink):
             terminal.clear()  # The last file's ids would silently override this one's own terminals.
         self.solve_button.setEnabled(True)
@@ -101,10 +129,15 @@ class FlowPanel(SolverPanel):
 
     def _show(self, answer: _Answer | None) -> None:
         self.answer = answer
-        self.show_rows(answer is not None, *self._result_rows)
-        self.set_hint(_START_HINT if answer is None else notes_text(answer.network.graph.notes))
+        if answer is not None:
+            self.picture.show_network(answer.network)
+        self._update_rows()
+        sample = NETWORKS.get(self.samples.currentText())
         if answer is None:
+            self.set_hint(_START_HINT)
             return
+        self.set_hint(sample.story if sample else notes_text(answer.network.graph.notes))
+        self.legend.setText(_LEGEND if self.picture.rows else _TOO_LARGE)
         network, graph, result = answer.network, answer.network.graph, answer.network.result
         digits = ".10g" if isinstance(result.value, float) else ""
         self.value.setText(f"Maximum flow: {result.value:,{digits}}")
@@ -117,6 +150,12 @@ class FlowPanel(SolverPanel):
         self.cut.set_rows(answer.cut)
         self._show_degrees(result.plan.degree_histogram)
         self._show_plan(result.plan, result.backend)
+
+    def _update_rows(self) -> None:
+        is_solved = self.answer is not None
+        self.show_rows(is_solved, *self._result_rows, self.details)
+        self.show_rows(is_solved and bool(self.picture.rows), self.picture)
+        self.show_rows(is_solved and self.details.isChecked(), *self._detail_rows)
 
     def _show_degrees(self, counts: tuple[int, ...]) -> None:
         """On logarithmic axes: the few hubs matter as much as the many small vertices."""
