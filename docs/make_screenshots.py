@@ -6,6 +6,7 @@ Each frame waits for its solve, so the animation shows what happens and not how 
 """
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -47,6 +48,8 @@ class Recorder:
     def shoot(self, milliseconds=FRAME_MS):
         window = self.user.window
         self.user.wait()
+        self.user.see()
+        self.user.wait_until(lambda: not (window.names.busy or window.strip.images.thumbnails.busy))
         window.status.refresh()
         self.user.see()
         screen = window.screen().grabWindow(window.winId()).toImage()
@@ -119,6 +122,27 @@ def shoot_objects(user):
     Recorder(user).shoot().save(FOLDER / "objects.webp", quality=88)
 
 
+def shoot_labelling(user, folder):
+    """The samples as a folder. The tableware has its work from the picture before."""
+    folder.mkdir()
+    for each in SAMPLES:
+        shutil.copy(each.image, folder)
+    work = user.document.snapshot()
+    user.open(folder)
+    opener = user.workspace.opener
+    user.press("U")
+    name_object(user, "person")
+    user.press("Ctrl+Return")
+    user.wait()
+    opener.go_to(opener.data_set.index_of(folder / sample("coffee").name))
+    user.wait_for_model()
+    user.workspace.change(lambda document: document.restore(work, "Recovery"))
+    for entry in work.metadata.objects:
+        user.workspace.objects.rename(entry, entry.name)
+    user.workspace.saver.autosave()
+    Recorder(user).shoot().save(FOLDER / "labelling.webp", quality=88)
+
+
 def write_nuclei(path):
     """Lumpy, mottled balls in photon noise."""
     random = np.random.default_rng(3)
@@ -171,6 +195,7 @@ def main():
         user = User(window)
         record_cut(user)
         shoot_objects(user)
+        shoot_labelling(user, Path(home, "photos"))
         shoot_volume(user, Path(home, "nuclei.tif"))
         user.quit()
 

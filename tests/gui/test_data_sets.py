@@ -13,6 +13,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QComboBox
 from scipy import ndimage
 
+from kerf.cli import main
 from kerf.document.dataset import DataSet
 from tests import shared_data
 from tests.document.scene import Scene
@@ -141,6 +142,50 @@ def test_quitting_offers_to_save_the_last_stroke(user, coco):
     with press_in("Save", user):
         user.quit()
     assert annotations_in(coco)[101] != before[101]
+
+
+def test_leaving_a_data_set_offers_to_save_it(user, coco, scene):
+    before = annotations_in(coco)
+    user.open(coco)
+    correct_the_ball(user)
+    user.open(scene.path)
+    user.click_button("Save", user.window.banner)
+    user.wait()
+    assert annotations_in(coco)[101] != before[101]
+
+
+def test_a_name_that_is_still_being_typed_is_saved(user, coco):
+    user.open(coco)
+    do(user, "F2", "X", "Ctrl+S")
+    assert (names(user)[0], annotations_in(coco)[101]["category_id"]) == ("x", 18)
+
+
+def test_a_long_export_is_stopped(user, coco, tmp_path):
+    user.open(coco)
+    user.workspace.labelling.export(tmp_path / "out", "coco")
+    user.window.commands["stop_export"].trigger()
+    user.wait()
+    assert not (tmp_path / "out" / "coco.json").exists()
+    assert (user.banner, user.window.commands["stop_export"].isVisible()) == ("", False)
+
+
+def test_a_batch_opens_most_doubtful_first_and_takes_corrections(user, tmp_path):
+    sure, empty = photos(tmp_path / "in", 2)
+    rows = [(sure, sure.disc_box), (empty, (200, 100, 235, 145))]
+    lines = [",".join(map(str, (scene.path.name, *box, "ball"))) for scene, box in rows]
+    (tmp_path / "in" / "boxes.csv").write_text("\n".join(["image,x0,y0,x1,y1,label", *lines]))
+    words = ["batch", str(tmp_path / "in" / "boxes.csv"), "-o", str(tmp_path / "out"), "--backend", "cpu"]
+    assert main([*words, "--model", "none", "--workers", "1"]) == 0
+    user.open(tmp_path / "out")
+    assert (user.workspace.opener.path.name, names(user)) == ("2.png", ["ball"])
+    do(user, "D")
+    assert np.array_equal(user.document.labels, sure.disc)
+    do(user, "R")
+    user.drag((10, 10), (20, 10))
+    do(user, "Ctrl+S")
+    [mask] = (tmp_path / "out").rglob("1_mask.png")
+    assert np.array_equal(np.array(PIL.Image.open(mask)) > 0, user.document.labels > 0)
+    assert user.document.labels[10, 15]
 
 
 def test_work_goes_on_during_a_save(user, coco, monkeypatch):

@@ -1,5 +1,6 @@
 """Labelling a data set: classes for objects, the state of each image, and saving back."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -38,6 +39,7 @@ class Labelling:
         self.tolerance = TOLERANCE
         self._session, self._objects, self._opener, self._saver = session, objects, opener, saver
         self._worker = Worker("data-set", session.post)
+        self._exports: list[threading.Event] = []  # Setting one cancels its export.
         self._last_class: str | None = None
         objects.describe_new = self._with_last_class
         objects.describe_renamed = self._take_class
@@ -65,6 +67,10 @@ class Labelling:
         return member and member.data_set.state(member.position)
 
     @property
+    def is_exporting(self) -> bool:
+        return bool(self._exports)
+
+    @property
     def busy(self) -> bool:
         return self._worker.busy
 
@@ -77,6 +83,7 @@ class Labelling:
         if (data_set := self.data_set) is not None:
             before = {each.name: each.color for each in data_set.classes}
             self._guarded(lambda: edit(data_set))
+            self._last_class = data_set.classes.last
             stale = [entry for entry in self._objects.entries if entry.color == before.get(entry.name)]
             if changed := [new for entry in stale if (new := self._colored(entry)) != entry]:
                 self._session.describe(lambda document: document.describe_objects(changed, "Colour"))
@@ -88,6 +95,11 @@ class Labelling:
         if member is None:
             return
         if state == State.EMPTY and session.current.has_prompts:
+            if any(entry.locked for entry in self._objects.entries):
+                session.error_raised.emit(
+                    gpucore.InputError("This image has locked objects. Unlock them first.")
+                )
+                return
             session.change(Document.clear)
         self._saver.autosave()
 
@@ -108,37 +120,47 @@ class Labelling:
             else:
                 self._opener.go_to(position)
 
-    def save(self, new_format: str | None = None) -> None:
-        """Write the work to the annotation files. A plain folder needs one of `NEW_FORMATS` first."""
-        data_set = self._current
+    def save(self, new_format: str | None = None, left: DataSet | None = None) -> None:
+        """Write the work to the annotation files, of the open data set or of one that was `left`.
+
+        A plain folder needs one of `NEW_FORMATS` first.
+        """
+        data_set = left or self._current
         self._session.announced.emit("Saving…")
         self.is_saving = True
         self._run(
+            data_set,
             lambda: data_set.save(self.tolerance),
             lambda saved: self.saved.emit(data_set, saved),
             lambda: new_format and data_set.begin(new_format),
         )
 
     def keep_work_in_folder(self, done: Callable[[], object]) -> None:
-        self._run(lambda: None, lambda _: done(), self._current.keep_work_in_folder)
+        self._run(self._current, lambda: None, lambda _: done(), self._current.keep_work_in_folder)
 
     def export(self, folder: Path, kind: str) -> None:
         """Annotations of the whole data set, as for `DataSet.export`."""
-        data_set = self._current
+        data_set, cancel = self._current, threading.Event()
+        self._exports.append(cancel)
 
         def report(progress: gpucore.Progress) -> None:
             if progress.total and progress.done % max(progress.total // 200, 1) == 0:
                 self._announce(f"Exporting image {progress.done:,} of {progress.total:,}…")
 
         self._run(
-            lambda: data_set.export(folder, kind, self.tolerance, progress=report),
+            data_set,
+            lambda: data_set.export(folder, kind, self.tolerance, report, cancel),
             lambda saved: self.exported.emit(folder, saved),
         )
+
+    def stop_exporting(self) -> None:
+        for cancel in self._exports:
+            cancel.set()
 
     def with_all_work(self, done: Callable[[DataSet], object]) -> None:
         """Call `done` once the data set holds all the work so far."""
         data_set = self._current
-        self._run(lambda: data_set, done)
+        self._run(data_set, lambda: data_set, done)
 
     def close(self) -> None:
         self._worker.close()
@@ -149,10 +171,14 @@ class Labelling:
         return self.data_set
 
     def _run(
-        self, work: Callable[[], T], done: Callable[[T], object], change: Callable[[], object] = lambda: None
+        self,
+        data_set: DataSet,
+        work: Callable[[], T],
+        done: Callable[[T], object],
+        change: Callable[[], object] = lambda: None,
     ) -> None:
         """With all work so far in the data set, make `change` between autosaves, and `work` beside them."""
-        session, data_set = self._session, self._current
+        session = self._session
 
         def collect() -> list[str]:
             problems = hand_over(self._saver.autosaves, data_set, self._announce)
@@ -176,10 +202,14 @@ class Labelling:
 
         def fail(error: BaseException) -> None:
             end()
-            session.error_raised.emit(error)
+            if isinstance(error, gpucore.Cancelled):
+                session.announced.emit(str(error))
+            else:
+                session.error_raised.emit(error)
 
         def end() -> None:
-            self.is_saving &= self.busy
+            if not self.busy:
+                self.is_saving, self._exports = False, []
             session.announced.emit("")
             self._tell()
 

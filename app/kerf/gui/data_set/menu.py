@@ -35,6 +35,7 @@ class DataSetMenu:
         add("add_classes", "&Add Classes…", lambda: ask_for_classes(window, workspace))
         menu.addSeparator()
         add("keep_work", "&Keep the Work in Its Folder", self._keep_work, when=self._is_kept_at_home)
+        add("stop_export", "Stop &Exporting", labelling.stop_exporting)
         commands.add_switch(menu, "strip", "&Strip of Images", workspace.preferences.show_strip, "F7")
         for name in ("done", "nothing", "keep_work"):
             commands[name].setCheckable(True)
@@ -47,6 +48,7 @@ class DataSetMenu:
         commands["done"].setChecked(labelling.state == State.DONE)
         commands["nothing"].setChecked(labelling.state == State.EMPTY)
         commands["keep_work"].setChecked(data_set is not None and data_set.is_work_in_folder)
+        commands["stop_export"].setVisible(labelling.is_exporting)
         for key in HOTKEYS:
             holder = data_set and data_set.classes.by_hotkey(key)
             commands[f"class_{key}"].setVisible(bool(holder))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from kerf.document import Document, Snapshot
@@ -31,10 +32,11 @@ def ask_for_format(parent: QWidget) -> str | None:
 def ask_to_save_back(parent: QWidget, data_set: DataSet) -> bool | None:
     """Whether to save before quitting, or None not to quit."""
     text = (
-        f"Your changes to {_images(data_set.unsaved)} are not in {_files_of(data_set)} yet.\n\n"
+        f"{_unsaved_text(data_set)}\n\n"
         "If you leave them for later, they are here when you open the data set again."
     )
     box = QMessageBox(QMessageBox.Icon.Question, "Quit", text, QMessageBox.StandardButton.Cancel, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
     save = box.addButton(QMessageBox.StandardButton.Save)
     later = box.addButton("Later", QMessageBox.ButtonRole.DestructiveRole)
     box.setDefaultButton(save)
@@ -55,6 +57,17 @@ class DataSetNotices:
     def _opened(self, opened: Opened) -> None:
         member, greeted = self._workspace.opener.member, self._greeted
         self._greeted = member and member.data_set
+        if (
+            greeted
+            and greeted.title
+            and greeted.unsaved
+            and not (member and member.data_set.path == greeted.path)
+        ):
+            if not self._banner.shows_error:
+                self._banner.show_notice(
+                    _unsaved_text(greeted), ("Save", lambda: self._labelling.save(left=greeted))
+                )
+            return
         if member is None:
             return
         data_set, name = member.data_set, member.path.name
@@ -68,8 +81,7 @@ class DataSetNotices:
                 offer = "Use It Here", lambda: self._use(opened.document, work)
             self._banner.show_notice(f"You have also worked on {name} by itself. That work is kept.", offer)
         elif data_set is not greeted and self._labelling.has_unsaved:
-            text = f"Your changes to {_images(data_set.unsaved)} are not in {_files_of(data_set)} yet."
-            self._banner.show_notice(text, ("Save", self._labelling.save))
+            self._banner.show_notice(_unsaved_text(data_set), ("Save", self._labelling.save))
         elif data_set is not greeted and data_set.notes:
             self._banner.show_notice(_first_of(data_set.notes))
 
@@ -92,6 +104,10 @@ class DataSetNotices:
     def _all_finished(self) -> None:
         offer = ("Save", self._labelling.save) if self._labelling.has_unsaved else None
         self._banner.show_notice("Every image is finished.", offer)
+
+
+def _unsaved_text(data_set: DataSet) -> str:
+    return f"Your changes to {_images(data_set.unsaved)} are not in {_files_of(data_set)} yet."
 
 
 def _images(count: int) -> str:

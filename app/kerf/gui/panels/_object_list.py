@@ -173,6 +173,11 @@ class ObjectList(CompactList):
         self.edit(index)
 
 
+def _saves_or_moves_on(event: QKeyEvent) -> bool:
+    has_control = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
+    return has_control and event.key() in (*_ENTER_KEYS, Qt.Key.Key_S)
+
+
 def _deletes(event: QKeyEvent) -> bool:
     return event.key() in _DELETE_KEYS and not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
 
@@ -255,6 +260,10 @@ class _NameField(QLineEdit):
         self.setCompleter(QCompleter(names, self, caseSensitivity=Qt.CaseSensitivity.CaseInsensitive))
 
     def event(self, event: QEvent) -> bool:
+        is_offered = event.type() == QEvent.Type.ShortcutOverride
+        if is_offered and isinstance(event, QKeyEvent) and _saves_or_moves_on(event):
+            self.entered.emit()  # The name that was typed goes with it.
+            return False
         is_press = event.type() == QEvent.Type.KeyPress
         if is_press and isinstance(event, QKeyEvent) and (popup := self.completer().popup()).isVisible():
             if event.key() == Qt.Key.Key_Tab:
