@@ -90,7 +90,7 @@ def label_photos(folder, start):
         assert user.workspace.opener.path.name == name
         counts = []
         for case in cases:
-            if counts:
+            if counts and start == "click":  # A box begins an object by itself.
                 user.press("N")
                 keys += 1
             marks, is_enough = outline(user, case, start)

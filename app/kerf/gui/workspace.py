@@ -11,9 +11,9 @@ from PySide6.QtCore import QObject, Qt, Signal, Slot
 from PySide6.QtWidgets import QWidget
 
 import gpucore
-from kerf.document import Contrast, Point, SuperpixelIndex, sweep
+from kerf.document import Box, Contrast, Point, SuperpixelIndex, sweep
 from kerf.gui.messages import explain
-from kerf.gui.preferences import Option, Preferences
+from kerf.gui.preferences import Option, Preferences, Tool
 from kerf.gui.questions import Encodings
 from kerf.session import (
     Clicks,
@@ -72,6 +72,22 @@ class Workspace(Session):
     def backend(self) -> Literal["cuda", "cpu"]:
         """Where solvers should run now."""
         return self.solver.backend
+
+    @property
+    def drags_begin_objects(self) -> bool:
+        """In a data set's pictures, each box drawn with the Click tool is an object, and the tool stays."""
+        is_clicking = self.preferences.tool.value == Tool.CLICK
+        return is_clicking and self.labelling.data_set is not None and not self.current.image.is_stack
+
+    def box_new_object(self, box: Box) -> None:
+        """The selected object serves while it has no marks."""
+        number = self.objects.number
+        if self.current.is_marked(number):
+            self.objects.add()
+            self.preferences.tool.set(Tool.CLICK)
+            if self.objects.number == number:  # No number was left.
+                return
+        self.objects.set_box(box)
 
     def paint(self, start: Point, end: Point, diameter: float, mark: int) -> None:
         """Along a line on the slice that is shown."""

@@ -42,8 +42,11 @@ _TOOL_HINTS = {
     Tool.LASSO: "Draw round what to add. The right button subtracts, and Shift splits a part off.",
     Tool.PIXELS: "Paint exactly these pixels. The right button removes them.",
 }
-_IMPORTED_HINT = "Ctrl and a click select an object. Paint over its mistakes, or press N for a new one."
+_IMPORTED_HINT = "Ctrl and a click select an object. Then left adds, and right removes. N begins a new one."
 _LABELLING_HINT = "Left adds, and right removes. N begins the next object, and Ctrl+Enter the next image."
+_NEXT_BOX_HINT = (
+    "Left click adds, right click removes. Drag a box for the next object, or Ctrl+Enter if done."
+)
 _LOCKED_HINT = "This object is locked, and nothing changes it. Shift+L unlocks it, and N begins another."
 _NOTHING_YET = "Nothing is cut out yet."
 _PRIOR_NAME_WIDTH = 210
@@ -233,7 +236,7 @@ class SegmentPanel(Panel):
             if_empty = _EMPTY_HINT if workspace.objects.selected.box else _NEW_OBJECT_HINT
             advice = _CLICK_HINT if is_clicking else _CORRECT_HINT
             if workspace.labelling.data_set is not None:
-                advice = _LABELLING_HINT
+                advice = _NEXT_BOX_HINT if workspace.drags_begin_objects else _LABELLING_HINT
             if workspace.objects.selected.exact:
                 advice = _IMPORTED_HINT
             elif has_model and metadata.made_by is None and metadata.prior is None:
