@@ -26,13 +26,14 @@ from tests.gui.user import LEFT, RIGHT, User
 PHOTOS, OBJECTS = 10, 5
 WANTED_IOU, MOST_CORRECTIONS = 0.85, 8
 WINDOW_SIZE = 1600, 1000
+CASES = ("first ten", 0, "box"), ("next ten", PHOTOS, "box"), ("first ten", 0, "click")
 
 
-def workload():
-    """The first photos by id: each one's name, and its largest objects that are no crowds, largest first."""
+def workload(skipped):
+    """Ten photos by id: each one's name, and its largest objects that are no crowds, largest first."""
     listing = json.loads((COCO / "instances.json").read_text())
     names = {category["id"]: category["name"] for category in listing["categories"]}
-    for entry in sorted(listing["images"], key=lambda entry: entry["id"])[:PHOTOS]:
+    for entry in sorted(listing["images"], key=lambda entry: entry["id"])[skipped : skipped + PHOTOS]:
         own = [one for one in listing["annotations"] if one["image_id"] == entry["id"] and not one["iscrowd"]]
         objects = []
         for one in sorted(own, key=lambda one: -one["area"])[:OBJECTS]:
@@ -73,9 +74,9 @@ def outline(user, case, start):
         actions += 1
 
 
-def label_photos(folder, start):
+def label_photos(folder, skipped, start):
     """For each object its actions, infinite if they were not enough, and its IoU when its photo is done."""
-    photos = list(workload())
+    photos = list(workload(skipped))
     (folder / "photos").mkdir()
     for name, _ in photos:
         shutil.copy(COCO / "images" / name, folder / "photos")
@@ -106,15 +107,22 @@ def label_photos(folder, start):
 
 
 @benchmark("window-labelling", uses="untimed", seconds=400, prepare=[fetch])
-def actions_to_label_an_object(starts=("box", "click")):
+def actions_to_label_an_object():
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     _application = QApplication.instance() or QApplication([])
     print_header(
-        "first mark", "objects", "median actions", "3 or fewer", "5 or fewer", "not reached", "last IoU"
+        "photos",
+        "first mark",
+        "objects",
+        "median actions",
+        "3 or fewer",
+        "5 or fewer",
+        "not reached",
+        "last IoU",
     )
-    for start in starts:
+    for title, skipped, start in CASES:
         with tempfile.TemporaryDirectory() as folder:
-            actions, overlaps = np.transpose([*label_photos(Path(folder), start)])
+            actions, overlaps = np.transpose([*label_photos(Path(folder), skipped, start)])
         counts = (int(chosen.sum()) for chosen in (actions <= 3, actions <= 5, np.isinf(actions)))
-        print_row(start, len(actions), np.median(actions), *counts, overlaps.mean())
+        print_row(title, start, len(actions), np.median(actions), *counts, overlaps.mean())
     print_note(f"Simulated input, with {MODEL}.")
