@@ -183,7 +183,7 @@ def test_a_batch_opens_most_doubtful_first_and_takes_corrections(user, tmp_path)
     do(user, "R")
     user.drag((10, 10), (20, 10))
     do(user, "Ctrl+S")
-    [mask] = (tmp_path / "out").rglob("1_mask.png")
+    mask = tmp_path / "out" / "1.png"
     assert np.array_equal(np.array(PIL.Image.open(mask)) > 0, user.document.labels > 0)
     assert user.document.labels[10, 15]
 
