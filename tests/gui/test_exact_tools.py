@@ -140,6 +140,25 @@ def test_a_locked_object_says_why_it_does_not_change(two, scene):
     assert "Object 2 is locked" in two.banner
 
 
+def test_the_right_button_spares_an_exact_object_that_is_not_selected(opened):
+    opened.press("L")
+    opened.drag(*CORNERS)
+    opened.press("N")
+    opened.drag((70, 20), (120, 20), (120, 50), (70, 50))
+    before = opened.document.labels.copy()
+    opened.press("T")
+    opened.click((30, 35), RIGHT)
+    assert "Object 1 is not selected" in opened.banner
+    opened.drag((90, 35), (30, 35), button=RIGHT)
+    opened.wait()
+    assert np.array_equal(opened.document.labels == 1, before == 1)
+    assert not opened.document.labels[35, 80]
+    opened.press("G")
+    opened.drag((40, 35), (30, 35))
+    opened.wait()
+    assert not opened.document.labels[35, 35]
+
+
 def test_exact_edits_come_back_from_the_autosave(start_kerf, scene):
     first = start_kerf(path=scene.path)
     first.wait()

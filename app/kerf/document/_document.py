@@ -135,18 +135,20 @@ class Document:
     def holds(self, snapshot: Snapshot) -> bool:
         return snapshot == Snapshot(self.metadata, self.strokes, self.labels)
 
-    def paint(self, footprint: Footprint, mark: int, step_name: str | None = None) -> bool:
+    def paint(
+        self, footprint: Footprint, mark: int, step_name: str | None = None, spared: Collection[int] = ()
+    ) -> bool:
         """Add to the open stroke, or begin one. Returns whether any pixel changed.
 
         The eraser spares the strokes of hidden objects, and an object that is painted is shown again.
-        Nothing is painted on a locked object, or for one.
+        Nothing is painted on the objects `spared`, on a locked one, or for a locked one.
         """
         present = footprint.area.of(self.strokes)
         changed = footprint.covered & (present != mark)
         if mark == UNMARKED:
             changed &= ~np.isin(present, self.metadata.hidden)
-        if locked := self.metadata.locked:
-            changed &= ~np.isin(footprint.area.of(self.labels), locked) & (mark not in locked)
+        if (locked := self.metadata.locked) or spared:
+            changed &= ~np.isin(footprint.area.of(self.labels), [*locked, *spared]) & (mark not in locked)
         if not changed.any():
             return False
         self._edit(step_name or _STROKE_NAMES.get(mark, "Object Stroke"))

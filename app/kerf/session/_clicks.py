@@ -63,8 +63,10 @@ class Clicks:
             # The preview stays until the mask takes its place, so that the object does not blink.
             level, self._level, self._awaits_mask = self._level, None, True
             self._session.take(section.in_image(dot), number, level)
+        elif is_object:
+            self._session.correct(section.in_image(dot), number)
         else:
-            self._session.correct(section.in_image(dot), number if is_object else BACKGROUND)
+            self._session.correct(section.in_image(dot), BACKGROUND, number)
 
     def step_level(self) -> None:
         """From the whole to a part, to a smaller part, and round: of the preview, or of a lone click."""

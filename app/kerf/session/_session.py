@@ -42,6 +42,7 @@ class Session:
         self.solver.answered.connect(self._take_outcome)
         self._preparer = Worker("edit", post)
         self._stroke_has_marked = False
+        self._spared: list[int] = []
         self._waiting: list[Callable[[], object]] = []
 
     @property
@@ -65,19 +66,21 @@ class Session:
         self.document_changed.emit()
         self._tell_of_edit()
 
-    def begin_stroke(self) -> None:
+    def begin_stroke(self, corrected: int | None = None) -> None:
+        """A stroke that removes from the object `corrected` spares the other exact ones that it grazes."""
         self.current.end_step()
+        self._spared = self._exact_besides(corrected)
         self.stroking, self._stroke_has_marked = True, False
 
     def stamp(self, footprint: Footprint, mark: int) -> None:
-        if self.stroking and self.current.paint(footprint, mark):
+        if self.stroking and self.current.paint(footprint, mark, spared=self._spared):
             self.solver.queue.painted(footprint.area)
             self.strokes_changed.emit(footprint.area)
             if not self._stroke_has_marked:
                 self._stroke_has_marked = True
                 self._tell_of_edit()
-        elif mark > 0:
-            self.refuses(mark)
+        elif self.stroking and not self._stroke_has_marked:
+            self._explain(footprint, mark, self._spared)
 
     def refuses(self, number: int) -> bool:
         """Whether that object is locked. If so, the user is told."""
@@ -114,13 +117,14 @@ class Session:
         self.current.paint(dot, number, CLICK_STEP)
         self._end_click(dot, starts_object=True)
 
-    def correct(self, dot: Footprint, mark: int) -> None:
-        """Any later click."""
+    def correct(self, dot: Footprint, mark: int, corrected: int | None = None) -> None:
+        """Any later click. `corrected` is as for `begin_stroke`."""
         self._leave_step()
-        if self.current.paint(dot, mark, CLICK_STEP):
+        spared = self._exact_besides(corrected)
+        if self.current.paint(dot, mark, CLICK_STEP, spared):
             self._end_click(dot, starts_object=False)
         else:
-            self.refuses(mark)
+            self._explain(dot, mark, spared)
 
     def set_level(self, level: int, number: int) -> None:
         self._leave_step()
@@ -202,6 +206,15 @@ class Session:
         if has_marked:
             self.current.end_step()
         return has_marked
+
+    def _exact_besides(self, number: int | None) -> list[int]:
+        return [other for other in self.current.metadata.exact if other != number] if number else []
+
+    def _explain(self, footprint: Footprint, mark: int, spared: list[int]) -> None:
+        """Say why the brush has left no mark, if the user would wonder."""
+        under = int(footprint.area.of(self.current.labels)[footprint.covered].max(initial=0))
+        if not self.refuses(mark) and not self.refuses(under) and under in spared:
+            self.refused.emit(f"Object {under} is not selected. Ctrl and a click selects it.")
 
     def _leave_step(self) -> None:
         self.end_stroke()

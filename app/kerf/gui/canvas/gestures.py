@@ -5,10 +5,10 @@ from collections.abc import Callable
 from PySide6.QtCore import QPointF, Qt
 
 from gpucore.pixels import Region
-from kerf.document import Point, Span
+from kerf.document import BACKGROUND, Point, Span
 from kerf.gui.canvas.marks import as_qrect
 from kerf.gui.canvas.zoom_view import ZoomView
-from kerf.gui.preferences import Option
+from kerf.gui.preferences import Option, Tool
 from kerf.gui.workspace import Workspace
 
 # In screen pixels: how near an edge of the box counts as on it, and the least drag that is no click.
@@ -72,7 +72,8 @@ class Stroke(BrushDrag):
     def __init__(self, view: ZoomView, position: QPointF, workspace: Workspace, mark: int) -> None:
         super().__init__(view, position, workspace)
         self.mark = mark
-        workspace.begin_stroke()
+        is_for_all = mark != BACKGROUND or workspace.preferences.tool.value == Tool.BACKGROUND
+        workspace.begin_stroke(None if is_for_all else workspace.objects.number)
         self.move(position)
 
     def paint(self, start: Point, end: Point, diameter: float) -> None:
