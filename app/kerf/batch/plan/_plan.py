@@ -38,8 +38,8 @@ class Plan:
 def make_plan(listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolder) -> Plan:
     images = [image.path for image in listed.images]
     marks = (path for image in listed.images for path in prompt_files(image))
-    for image in filter(gpucore.io.is_image_folder, {folder.path, *folder.path.parents}.intersection(images)):
-        raise gpucore.InputError(f"{image} is one image. Put the outputs outside it.")
+    for store in filter(gpucore.io.is_image_folder, {folder.path, *folder.path.parents} & {*images}):
+        raise gpucore.InputError(f"{store} is one image. Put the outputs outside it.")
     guard = Guard(folder.path, [*listed.files, *images, *marks])
     for name in (*_run_files(recipe, folder.shard), *(f"{state}/any" for state in folder.state_folders)):
         if objection := guard.objection(name):
