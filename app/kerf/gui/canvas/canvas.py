@@ -215,7 +215,7 @@ class Canvas(ZoomView):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         tool = self._tool()
         if self.picture.shows_prompts or tool == Tool.BOX or isinstance(self._drag, BoxDrag):
-            self._draw_boxes(painter, exposed, handles=tool in _BOX_TOOLS)
+            self._draw_boxes(painter, exposed, handles=self._has_grips(tool))
         if self._workspace.slicer.is_volume:
             draw_ends(painter, QRectF(self.rect()), self._workspace.slicer.section)
         for overlay in self.overlays:
@@ -271,6 +271,9 @@ class Canvas(ZoomView):
 
     def _mark_of(self, tool: Tool) -> int | None:
         return self._workspace.objects.number if tool == Tool.OBJECT else _MARKS.get(tool)
+
+    def _has_grips(self, tool: Tool) -> bool:
+        return tool in _BOX_TOOLS and not self._workspace.drags_begin_objects
 
     def _tool(self) -> Tool:
         pans = self._space_is_down or not self.editable or isinstance(self._gesture, Pan)
@@ -344,7 +347,7 @@ class Canvas(ZoomView):
             shape = Qt.CursorShape.ClosedHandCursor if self._gesture else Qt.CursorShape.OpenHandCursor
         elif self._pick:
             shape = Qt.CursorShape.PointingHandCursor
-        elif tool in _BOX_TOOLS and self._pointer is not None:
+        elif self._has_grips(tool) and self._pointer is not None:
             shape = grip_cursor(grip_at(self, self._box.value, self._pointer))
         if shape != self.viewport().cursor().shape():
             self.viewport().setCursor(shape)

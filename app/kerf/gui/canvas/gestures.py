@@ -100,7 +100,8 @@ class BoxDrag(Gesture):
         super().__init__(view, position)
         self._workspace, self._shown, self._section = workspace, shown, workspace.slicer.section
         self._before = box = shown.value
-        self._grip = grip_at(view, box, position)
+        self._begins_object = workspace.drags_begin_objects
+        self._grip = grip_at(view, None if self._begins_object else box, position)
         self._is_new = self._grip == (0, 0)
         if box is None or self._is_new:
             corner = view.to_image(position).toPoint()
@@ -121,7 +122,8 @@ class BoxDrag(Gesture):
             self.abandon()
         else:
             region = self._section.region_of(self._shown.value, self._depth())
-            self._workspace.objects.set_box(region.box(len(self._section.axes)))
+            take = self._workspace.box_new_object if self._begins_object else self._workspace.objects.set_box
+            take(region.box(len(self._section.axes)))
 
     def abandon(self) -> None:
         self._shown.set(self._before)

@@ -12,7 +12,7 @@ class ToolChooser:
     """An image with no prompts, or a new object, gets the tool that the user began with last time.
 
     After an object's first box, or after a prior, the object brush is chosen, for corrections. After a
-    click, the Click tool stays.
+    click, and in a data set, the Click tool stays.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -42,7 +42,7 @@ class ToolChooser:
         self._is_new_object &= not was_clicked
         if self._is_new_object and has_box and document.history.undo_name == "Box":
             self._is_new_object = False
-            tool.set(Tool.OBJECT)
+            self._take_brush()
         if document.has_prompts == self._had_prompts:
             return
         if self._had_prompts is False and document.metadata.prior is None and tool.value not in _EXACT_TOOLS:
@@ -54,7 +54,11 @@ class ToolChooser:
         if not self._had_prompts:
             tool.set(self._first_tool)
         elif tool.value in (Tool.CLICK, Tool.BOX) and not was_clicked:
-            tool.set(Tool.OBJECT)
+            self._take_brush()
+
+    def _take_brush(self) -> None:
+        if not self._workspace.drags_begin_objects:
+            self._workspace.preferences.tool.set(Tool.OBJECT)
 
     def _follow_exact_tools(self) -> None:
         """Whoever draws one object by hand draws the next so too, until they begin one in another way."""
