@@ -88,7 +88,7 @@ def generate(folder, side=SIDE, count=OBJECTS):
 
 
 def run(folder):
-    """The command's processor and wall seconds, and the most memory of it and any children together."""
+    """The command's processor seconds, and the most memory of it and any children together."""
     words = [
         "segment",
         "volume.ome.zarr",
@@ -101,7 +101,7 @@ def run(folder):
     ]
     environment = {name: value for name, value in os.environ.items() if name != "KERF_MODEL"}
     environment["PYTHONPATH"] = os.pathsep.join(str(Path(one).resolve()) for one in sys.path)
-    start, children = time.perf_counter(), 0
+    children = 0
     child = subprocess.Popen(
         [sys.executable, "-m", "kerf", *words], cwd=folder, env=environment, stdout=sys.stderr
     )
@@ -112,7 +112,7 @@ def run(folder):
         time.sleep(0.2)
     _, status, used = ended
     assert status == 0
-    return used.ru_utime + used.ru_stime, time.perf_counter() - start, used.ru_maxrss * 1024 + children
+    return used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 + children
 
 
 def compare_part(image, labels, corner, near, far):
@@ -127,7 +127,7 @@ def compare_part(image, labels, corner, near, far):
 
 def measure(folder, side=SIDE, count=OBJECTS):
     centres, radii, near, far = ellipsoids(side, count)
-    processor, wall, memory = run(folder)
+    processor, memory = run(folder)
     image = gpucore.read_image(folder / "volume.ome.zarr", lazy=True)
     labels = gpucore.read_image(folder / "labels.ome.zarr", lazy=True).pixels
     scores = []
@@ -141,11 +141,10 @@ def measure(folder, side=SIDE, count=OBJECTS):
         "mean IoU",
         "most memory, MB",
         "processor, s",
-        "wall, s",
         "objects cut again in memory",
         "voxels that differ",
     )
-    print_row(np.count_nonzero(scores), np.mean(scores), memory / 1e6, processor, wall, compared, differing)
+    print_row(np.count_nonzero(scores), np.mean(scores), memory / 1e6, processor, compared, differing)
 
 
 @benchmark("large-image", uses="core", seconds=600)
