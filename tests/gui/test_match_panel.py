@@ -6,6 +6,8 @@ import pytest
 from gpucore.io import read_image, read_labels, write_labels
 from kerf.document import Document
 from kerf.gui.panels.match import MatchPanel
+from tests.cli.test_compare_data_sets import FOUND, TRUTH, write_coco
+from tests.gui.user import rows_of
 
 PATCH_CENTRE = (205, 115)
 
@@ -139,3 +141,46 @@ def test_the_truth_is_first_looked_for_beside_the_image(user, scene):
     with user.answering(lambda dialog: folders.append(dialog.directory().path())):
         field.click()
     assert folders == [scene.path.parent.as_posix()]
+
+
+def score_folder(user, truth):
+    panel = user.panel(MatchPanel)
+    panel.task.setCurrentText("Score a folder")
+    with user.choosing(truth):
+        panel.folder.truth.menu().actions()[truth.is_dir()].trigger()
+    user.click_button("Match")
+    user.wait()
+    return panel
+
+
+def test_a_folder_is_scored_by_class_and_its_worst_image_opens(user, tmp_path):
+    write_coco(tmp_path / "truth.json", TRUTH)
+    write_coco(tmp_path / "found.json", FOUND)
+    folder = user.panel(MatchPanel).folder
+    folder.source.setCurrentText("A file or a folder")
+    folder.found.set_path(tmp_path / "found.json")
+    score_folder(user, tmp_path / "truth.json")
+    assert folder.headline.text() == "F1: 0.667"
+    assert folder.by_class.rows == [
+        ("cat", 2, "0.80", "0.90", "0.75"),
+        ("dog", 1, "0.00", "\N{EN DASH}", "0.00"),
+    ]
+    folder.by_image.activated.emit(folder.by_image.model().index(0, 0))
+    user.wait()
+    assert (user.document.source.name, folder.by_class.isVisible()) == ("a.png", True)
+    with user.choosing(tmp_path / "scores.csv"):
+        user.click_button("Classes…")
+    user.wait()
+    assert [row["recall"] for row in rows_of(tmp_path / "scores.csv")][:2] == ["1.0", "0.0"]
+    folder.classes.setCurrentText("All as one")
+    assert not folder.by_class.isVisible()
+
+
+def test_the_work_on_the_open_folder_is_scored_before_it_is_saved(user, scene, tmp_path):
+    write_labels(tmp_path / "checked" / "expected" / "scene.png", scene.disc)
+    user.open(scene.path.parent)
+    user.drag(scene.disc_box[:2], scene.disc_box[2:])
+    user.press("N")
+    user.drag(scene.square_box[:2], scene.square_box[2:])
+    folder = score_folder(user, tmp_path / "checked" / "expected").folder
+    assert folder.by_image.rows == [("scene.png", 0, 1)]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +22,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
     QLabel,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QSlider,
@@ -29,7 +31,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from kerf.gui.dialogs import ask_to_open
+from kerf.gui.dialogs import ask_for_folder, ask_to_open
 from kerf.gui.preferences import Option
 from kerf.gui.style.icons import set_icon
 from kerf.gui.style.theme import BACKGROUND_COLOR as BACKGROUND_COLOR
@@ -232,18 +234,27 @@ class NumberSlider(QWidget):
 
 
 class FileField(QPushButton):
-    """A button that asks for a file to read, and then shows its name. It first looks in `folder`."""
+    """A button that asks for a file to read, and then shows its name. It first looks in `folder`.
+
+    With `or_folder`, a menu first asks whether a file or a folder is wanted.
+    """
 
     chosen = Signal(Path)
 
-    def __init__(self, title: str, filters: str, folder: Option[Path]) -> None:
+    def __init__(self, title: str, filters: str, folder: Option[Path], *, or_folder: bool = False) -> None:
         super().__init__("Choose…")
         self.path: Path | None = None
         self._title, self._filters, self._folder = title, filters, folder
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setMinimumWidth(120)
         set_icon(self, "open")
-        self.clicked.connect(self._ask)
+        if or_folder:
+            menu = QMenu(self)
+            menu.addAction("A File…", self._ask)
+            menu.addAction("A Folder…", lambda: self._ask(for_folder=True))
+            self.setMenu(menu)
+        else:
+            self.clicked.connect(lambda: self._ask())
 
     def set_path(self, path: Path) -> None:
         self.path = path
@@ -251,9 +262,10 @@ class FileField(QPushButton):
         self.setToolTip(plain_tip(path))
         self.chosen.emit(path)
 
-    def _ask(self) -> None:
+    def _ask(self, *, for_folder: bool = False) -> None:
         folder = self.path.parent if self.path else self._folder.value
-        if path := ask_to_open(self, self._title, folder, self._filters):
+        ask = ask_for_folder if for_folder else partial(ask_to_open, filters=self._filters)
+        if path := ask(self, self._title, folder):
             self.set_path(path)
 
 

@@ -1,4 +1,4 @@
-"""Score a label image against the truth.
+"""Score a label image, or a whole data set, against the truth.
 
 Dice, IoU and the surface distances take all objects as one mask. Then objects are matched one to one by their
 overlap, and boundary pixels by their distance. 0 is the background, and the two images need not number their
@@ -6,6 +6,7 @@ objects alike. A stack is a volume.
 
   kerf compare result.png truth.png -o objects.csv
   kerf compare organs.nii.gz truth.nii.gz --by-label
+  kerf compare results/ instances.json --classes names -o classes.csv
 """
 
 from __future__ import annotations
@@ -15,14 +16,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kerf.cli._command import TABLE, Flag, Option, argument, command
+from kerf.cli._command import TABLE, Flag, Option, Section, argument, command
 from kerf.cli._label_files import READING, read_label_pair
-from kerf.cli._options import SPLIT
+from kerf.cli._messages import say
+from kerf.cli._options import ENCODING, SPLIT
 from kerf.cli._progress import progress_display
-from kerf.cli._report import Report
+from kerf.cli._report import DONE, FAILED, Report
+from kerf.messages import with_flags
 
 if TYPE_CHECKING:
     from kerf.solver_reports.comparison import Comparison
+
+_DATA_SET_SUFFIXES = ".json", ".json.gz", ".yaml", ".yml"
 
 
 @command(
@@ -35,6 +40,18 @@ if TYPE_CHECKING:
     Option("-o --output CSV", TABLE, "write each object's match, or with --by-label each label's scores"),
     Option("--truth-series NAME", str, "as --series, for a truth whose file holds several images"),
     READING,
+    Section(
+        "data_set",
+        "Data sets: folders of annotations or of label images, a batch's output, or COCO files",
+        Option(
+            "--classes names|none|numbers",
+            ("names", "none", "numbers"),
+            "score data sets by the objects' names, as one class, or by label numbers",
+        ),
+        Flag("--only-common", "leave out the true images that have no result"),
+        Option("--images CSV", TABLE, "write each image's scores"),
+        ENCODING,
+    ),
 )
 def compare(
     labels: Path,
@@ -44,10 +61,19 @@ def compare(
     output: Path | None,
     truth_series: str | None,
     reading: dict[str, Any],
+    data_set: dict[str, Any],
     **scoring: Any,
 ) -> Report:
     from kerf.solver_reports import comparison
 
+    if any(data_set.values()) or any(
+        path.name.lower().endswith(_DATA_SET_SUFFIXES) for path in (labels, truth)
+    ):
+        if reading or by_label or truth_series or scoring["tolerance"] is not None:
+            raise click.UsageError(
+                "data sets take no --tolerance, --by-label or options for reading an image"
+            )
+        return _compare_data_sets(labels, truth, scoring["min_iou"], split, output, **data_set)
     if split and by_label:
         raise click.UsageError("--split numbers the objects anew, so it cannot go with --by-label")
     with progress_display("reading") as progress:
@@ -68,6 +94,41 @@ def compare(
         fields["labels"] = rows = [dict(zip(each_label.columns, row, strict=True)) for row in each_label]
         lines += [_as_text(row).replace("\n", ", ") for row in rows]
     return Report(fields, "\n".join(lines))
+
+
+def _compare_data_sets(
+    found: Path,
+    truth: Path,
+    min_iou: float,
+    split: bool,
+    output: Path | None,
+    only_common: bool,
+    classes: Any = "names",
+    images: Path | None = None,
+    encoding: str | None = None,
+) -> Report:
+    from kerf.document.dataset import open_data_set, score_data_set
+
+    with progress_display("reading") as progress:
+        ours, theirs = (open_data_set(path, None, encoding) for path in (found, truth))
+        scores = score_data_set(
+            ours, theirs, min_iou, classes, split=split, only_common=only_common, progress=progress
+        )
+    for note in (*scores.notes, *scores.failures):
+        say(with_flags(note, ("classes", "only_common")))
+    for path, table in ((output, scores.class_table), (images, scores.image_table)):
+        if path is not None:
+            table().write(path)
+    fields = {
+        "images": len(scores.images),
+        "failed": len(scores.failures),
+        **scores.total.fields(),
+        "mean_f1": scores.mean_f1,
+        "min_iou": min_iou,
+    }
+    rows = [{"class": name, **tally.fields()} for name, tally in scores.classes]
+    lines = [_as_text(fields), *(_as_text(row).replace("\n", ", ") for row in rows)]
+    return Report(fields | {"classes": rows}, "\n".join(lines), FAILED if scores.failures else DONE)
 
 
 def _matching_fields(scores: Comparison, min_iou: float) -> dict[str, Any]:

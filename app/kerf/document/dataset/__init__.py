@@ -10,6 +10,7 @@ from kerf.document.dataset._folder_files import NEW_FORMATS
 from kerf.document.dataset._merge import Shown
 from kerf.document.dataset._open import corrected_images, is_data_set_file, open_data_set
 from kerf.document.dataset._save import Saved
+from kerf.document.dataset._scoring import DataSetScores, score_data_set
 from kerf.document.dataset._work import State
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Annotated",
     "ClassList",
     "DataSet",
+    "DataSetScores",
     "Loaded",
     "ObjectClass",
     "Saved",
@@ -25,4 +27,5 @@ __all__ = [
     "corrected_images",
     "is_data_set_file",
     "open_data_set",
+    "score_data_set",
 ]

@@ -1,4 +1,4 @@
-"""The Match panel: score labels against a truth, link two frames, or match a graph file."""
+"""The Match panel: score an image or a folder against a truth, link two frames, or match a graph file."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,19 +13,26 @@ from kerf.columns import Columns
 from kerf.gui.dialogs import CSV_FILES, filters_for, image_filter
 from kerf.gui.panel import Job
 from kerf.gui.panels import _match_tasks as tasks
+from kerf.gui.panels._folder_scores import FolderScores
 from kerf.gui.panels._graph_fields import GRAPH_CONTROLS, GraphFields
 from kerf.gui.panels._solver_panel import SolverPanel
 from kerf.gui.widgets import FileField, NumberSlider, Table, button, choice, label, row
 from kerf.solver_reports.comparison import frames_like
 
-_TASKS = {"Compare with a truth": "compare", "Link two frames": "link", "Match a graph file": "graph"}
+_TASKS = {
+    "Compare with a truth": "compare",
+    "Score a folder": "folder",
+    "Link two frames": "link",
+    "Match a graph file": "graph",
+}
 _HINTS = {
     "compare": "Choose the true labels of the open image, to see which objects match them.",
     "link": "Choose the labels of the next frame, to see which objects go on, end and begin.",
     "graph": "Choose a graph file, to pair the vertices of its first column with those of its second.",
 }
 _STALE_HINT = "The labels have changed since. Match again to bring this up to date."
-_USUAL_IOU = {"compare": 0.5, "link": 0.1}
+_OF_THE_IMAGE = "compare", "link"
+_USUAL_IOU = {"compare": 0.5, "folder": 0.5, "link": 0.1}
 
 
 class MatchPanel(SolverPanel):
@@ -37,22 +44,26 @@ class MatchPanel(SolverPanel):
         self._selected: int | None = None
         self.task = self.add(choice(_TASKS), "Task")
         self.hint = self.add(label(role="hint"))
+        self.folder = FolderScores(self, self._reset)
         self._build_label_inputs()
         self.graph = GraphFields(self)
         tip = "Of the largest matchings, find the one whose weights add up to least."
         self.cheapest = self.add(QCheckBox("Weights are costs"), tip=tip)
         self.match_button = self.add(button("Match", self.match, primary=True))
         self._build_result()
+        self.folder.build_result()
         self.task.currentIndexChanged.connect(self._change_task)
         self.ours.currentIndexChanged.connect(self._reset)
-        self.split.clicked.connect(lambda: self.answer and self.match())
+        self.split.clicked.connect(lambda: (self.answer or self.folder.scores) and self.match())
         for field in (self.our_file, self.their_file, self.graph.file):
             field.chosen.connect(self._reset)
         self._change_task()
 
     def image_changed(self) -> None:
-        if self.task.currentData() != "graph":
+        if self.task.currentData() in _OF_THE_IMAGE:
             self._reset()
+        else:
+            self._update_rows()
 
     def mask_changed(self) -> None:
         self._mark_stale("mask")
@@ -72,6 +83,9 @@ class MatchPanel(SolverPanel):
 
     def match(self) -> None:
         task = self.task.currentData()
+        if task == "folder":
+            self.folder.score(self.min_iou.value, self.split.isChecked(), self._update_rows)
+            return
         work = self._graph_work() if task == "graph" else self._label_work()
         self.run(work, self._show_new, uses_image=task != "graph")
 
@@ -106,6 +120,7 @@ class MatchPanel(SolverPanel):
 
     def _reset(self) -> None:
         self.discard_run()
+        self.folder.scores = None
         self._show(None)
 
     def _mark_stale(self, source: str) -> None:
@@ -117,6 +132,8 @@ class MatchPanel(SolverPanel):
         task, source = self.task.currentData(), self.ours.currentData()
         if task == "graph":
             return None if self.graph.file.path else _HINTS[task]
+        if task == "folder":
+            return self.folder.missing_input()
         if not self.has_image:
             return "Open the image that the labels belong to."
         if source == "superpixels" and self.workspace.superpixels is None:
@@ -127,9 +144,12 @@ class MatchPanel(SolverPanel):
 
     def _update_rows(self) -> None:
         """Show the rows that the task and the answer call for."""
-        of_graph, answer, missing = self.task.currentData() == "graph", self.answer, self._missing_input()
-        self.show_rows(not of_graph, self.ours, self.their_file, self.min_iou, self.split)
-        self.show_rows(not of_graph and self.ours.currentData() == "file", self.our_file)
+        task, answer, missing = self.task.currentData(), self.answer, self._missing_input()
+        of_graph = task == "graph"
+        self.folder.set_visible(task == "folder")
+        self.show_rows(not of_graph, self.min_iou, self.split)
+        self.show_rows(task in _OF_THE_IMAGE, self.ours, self.their_file)
+        self.show_rows(task in _OF_THE_IMAGE and self.ours.currentData() == "file", self.our_file)
         self.show_rows(of_graph, self.cheapest)
         self.show_rows(answer is not None, self.headline, self.summary, self._exports)
         self.show_rows(answer is not None and not of_graph, self.legend)
@@ -138,7 +158,7 @@ class MatchPanel(SolverPanel):
         self.graph.set_visible(of_graph)
         self.export_labels.setVisible(answer is not None and answer.linked is not None)
         self.match_button.setEnabled(missing is None)
-        if answer is None:
+        if answer is None and self.folder.scores is None:
             self.set_hint(missing or "")
 
     def _table(self) -> Table | None:
