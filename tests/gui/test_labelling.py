@@ -109,6 +109,20 @@ def test_a_new_object_has_the_last_class_and_not_the_selected_one(user, coco):
     assert names(user) == ["tile", "ball"]
 
 
+def test_each_box_is_an_object_until_the_box_tool_is_taken(user, tmp_path):
+    scene, *_ = photos(tmp_path / "plain")
+    user.open(tmp_path / "plain")
+    user.drag(scene.disc_box[:2], scene.disc_box[2:])
+    user.drag((scene.disc_box[2], 30), scene.square_box[2:])  # from the first one's edge
+    user.wait()
+    assert np.array_equal(user.document.labels, scene.disc + 2 * scene.square)
+    assert user.window.preferences.tool.value == "click"
+    user.press("B")
+    user.drag((150, 40), (190, 80))
+    assert len(names(user)) == 2
+    assert np.abs(np.subtract(user.workspace.objects.selected.box, (150, 40, 190, 80))).max() <= 1
+
+
 def test_returning_to_an_image_selects_the_object_that_was_selected(user, coco):
     do(user, "W", "D", "A")
     assert user.workspace.objects.number == 2
