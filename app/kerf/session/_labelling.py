@@ -132,7 +132,7 @@ class Labelling:
             data_set,
             lambda: data_set.save(self.tolerance),
             lambda saved: self.saved.emit(data_set, saved),
-            lambda: new_format and data_set.begin(new_format),
+            lambda: data_set.begin(new_format) if new_format else None,
         )
 
     def keep_work_in_folder(self, done: Callable[[], object]) -> None:

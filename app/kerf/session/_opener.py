@@ -125,6 +125,7 @@ class Opener:
         else:
             opened = self._open_image(request)
         path, samples = request.path, [sample.image for sample in SAMPLES]
+        siblings: Sequence[Path]
         if request.member is not None:
             siblings, position = request.member.data_set.images, request.member.position
         else:

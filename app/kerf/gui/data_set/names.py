@@ -43,7 +43,7 @@ def places_in(labels: Labels) -> dict[int, Place]:
     for index in np.argsort(-areas, kind="stable")[: min(np.count_nonzero(areas), MOST_TAGS)].tolist():
         rows, columns = box = boxes[index]
         inside = cells[box] == index + 1
-        y, x = np.unravel_index(np.argmax((depth[box] + 1) * inside), inside.shape)
+        y, x = divmod(int(np.argmax((depth[box] + 1) * inside)), inside.shape[1])
         corner = QPointF(columns.start - 0.5, rows.start - 0.5)
         middle, top = QPointF(x, y), QPointF(x, inside[:, x].argmax() - 0.5)
         places[index + 1] = Place((corner + middle) * step, (corner + top) * step, areas[index] * step**2)

@@ -1,5 +1,6 @@
 """Saving a data set back to its files: the questions before, and what is said after."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -118,5 +119,5 @@ def _files_of(data_set: DataSet) -> str:
     return data_set.path.name if data_set.title == "COCO" else f"the {data_set.title} files"
 
 
-def _first_of(messages: tuple[str, ...]) -> str:
+def _first_of(messages: Sequence[str]) -> str:
     return " ".join(messages[:2]) + (f" And {len(messages) - 2:,} more." if len(messages) > 2 else "")

@@ -66,7 +66,11 @@ def _read(path: Path, size: QSize) -> QImage:
         picture = _middle_slice(gpucore.read_image(path))
     else:
         return QImage()
-    return picture.scaled(size, fill, Qt.TransformationMode.SmoothTransformation)
+    return (
+        picture
+        if picture.isNull()
+        else picture.scaled(size, fill, Qt.TransformationMode.SmoothTransformation)
+    )
 
 
 def _middle_slice(image: gpucore.io.Image) -> QImage:

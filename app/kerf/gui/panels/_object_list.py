@@ -265,7 +265,8 @@ class _NameField(QLineEdit):
             self.entered.emit()  # The name that was typed goes with it.
             return False
         is_press = event.type() == QEvent.Type.KeyPress
-        if is_press and isinstance(event, QKeyEvent) and (popup := self.completer().popup()).isVisible():
+        popup = self.completer().popup() if is_press else None
+        if popup and popup.isVisible() and isinstance(event, QKeyEvent):
             if event.key() == Qt.Key.Key_Tab:
                 popup.setCurrentIndex(popup.model().index(max(popup.currentIndex().row(), 0), 0))
                 return True

@@ -41,6 +41,7 @@ _TOOL_HINTS = {
     Tool.POLYGON: "Click the corners, then the first again. The right button subtracts, and Shift splits.",
     Tool.LASSO: "Draw round what to add. The right button subtracts, and Shift splits a part off.",
     Tool.PIXELS: "Paint exactly these pixels. The right button removes them.",
+    Tool.HAIR: "Paint over hair or fur, and its gaps. The right button erases. The mask stays as it is.",
 }
 _IMPORTED_HINT = "Ctrl and a click select an object. Then left adds, and right removes. N begins a new one."
 _LABELLING_HINT = "Left adds, and right removes. N begins the next object, and Ctrl+Enter the next image."

@@ -213,7 +213,7 @@ class MainWindow(QMainWindow):
 
     def _ask_to_save(self) -> bool | None:
         data_set = self.workspace.labelling.data_set
-        return data_set and ask_to_save_back(self, data_set)
+        return ask_to_save_back(self, data_set) if data_set else False
 
     def _quit_if_saved(self, _data_set: DataSet, saved: Saved) -> None:
         """After a failure the window stays, so that the user can read why."""
