@@ -309,7 +309,7 @@ def test_work_kept_in_the_folder_travels_with_it(start_kerf, tmp_path):
 
 
 def export_folder(user, kind, folder):
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     with user.choosing(folder):
         user.window.commands[f"export_folder_{kind}"].trigger()
     user.wait()
@@ -333,6 +333,22 @@ def test_a_folder_is_exported_for_training_with_its_negatives(user, tmp_path):
     export_folder(user, "labels", tmp_path / "labels")
     areas = {path.name: np.count_nonzero(PIL.Image.open(path)) for path in (tmp_path / "labels").iterdir()}
     assert areas == {"1_labels.png": scene.disc.sum(), "2_labels.png": 0}
+
+
+@pytest.mark.parametrize(
+    ("kind", "written"), [("coco", "coco.json"), ("labelme", "1.json"), ("mask", "1_mask.png")]
+)
+def test_an_export_among_the_images_does_not_hide_later_work(user, tmp_path, kind, written):
+    [scene] = photos(tmp_path / "plain", 1)
+    user.open(tmp_path / "plain")
+    user.drag(scene.disc_box[:2], scene.disc_box[2:])
+    export_folder(user, kind, tmp_path / "plain")
+    assert (tmp_path / "plain" / "export" / written).is_file()
+    user.drag(scene.square_box[:2], scene.square_box[2:])
+    do(user, "Ctrl+Return")
+    user.open(tmp_path / "plain")
+    assert np.array_equal(user.document.labels, scene.disc + 2 * scene.square)
+    assert user.window.strip.count.text() == "1 of 1 finished"
 
 
 @pytest.mark.parametrize("opened", ["", "1.png"])

@@ -79,10 +79,12 @@ class Saver:
         self, document: Document, snapshot: Snapshot, member: Member | None, has_prompts: bool
     ) -> None:
         """Who keeps the work is decided here, on the disk's thread, where a data set also takes it over."""
-        if member is not None and keeps_work(member.data_set):
-            member.data_set.put(member.position, document.source, snapshot)
-        else:
+        is_kept = member is not None and keeps_work(member.data_set)
+        if not is_kept:
             self.autosaves.write(document, snapshot)
+        # A plain folder that was handed the work for an export must not be left with an old copy.
+        if member is not None and (is_kept or member.data_set.has_work(member.position)):
+            member.data_set.put(member.position, document.source, snapshot)
         if (
             member
             and has_prompts

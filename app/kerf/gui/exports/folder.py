@@ -26,9 +26,14 @@ def export_folder(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
     folder = ask_for_folder(parent, title, workspace.preferences.export_folder.value)
     if folder is None:
         return
-    if workspace.labelling.data_set is not None and EXPORTS[kind].is_annotation:
+    data_set, is_annotation = workspace.labelling.data_set, EXPORTS[kind].is_annotation
+    if data_set and (is_annotation or kind in (Kind.MASK, Kind.LABELS)):
+        # Among the images, the copy would be taken for the data set's annotations and hide later work.
+        own = data_set.path, workspace.opener.path.parent
+        folder = folder / "export" if folder.resolve() in map(Path.resolve, own) else folder
+    if data_set and is_annotation:
         question = f"{folder.name} is not empty. Replace the files in it that have this export's names?"
-        if not any(folder.iterdir()) or confirm(parent, title, question):
+        if not any(folder.glob("*")) or confirm(parent, title, question):
             workspace.labelling.export(folder, kind)
         return
     export = _FolderExport(workspace, kind, folder)
@@ -77,7 +82,7 @@ class _FolderExport:
             return self._target if self._target.exists() else None
         names = {self._name_of(path).casefold() for path in self._paths}
         for ending in (self._export.ending + suffix for suffix in self._export.suffixes):
-            for file in self._target.iterdir():
+            for file in self._target.glob("*"):
                 name = file.name.casefold().removesuffix(ending)
                 if name != file.name.casefold() and (name in names or TIME_ENDING.sub("", name) in names):
                     return file
