@@ -81,7 +81,7 @@ def score_boundaries(
             matched = _cpu.count_pairs(left, right, squared_reach, monitor)
         else:
             matched = _cuda.count_pairs(left, right, squared_reach, chosen, monitor)
-        counts = matched, *(int(chosen.xp.count_nonzero(mask)) for mask in (left, right))
+        counts = matched, int(left.sum()), int(right.sum())
         return BoundaryScores(*rates(*counts), *counts, float(tolerance), chosen.name)
 
 

@@ -80,7 +80,7 @@ def score_pairs(
     steps, numbers = checked_steps(spacing, images[0].ndim), _checked_pairs(pairs).T
     shared, sizes = _count_pixels(images, numbers)
     surfaces = [_surface(image, own, steps) for image, own in zip(images, numbers, strict=True)]
-    total, is_whole = sizes.sum(axis=0), sizes.all(axis=0)
+    total, is_whole = sizes.sum(axis=0), sizes.min(axis=0) > 0
     distances = np.tile(np.where(total, np.inf, 0), (3, 1))
     if is_whole.any():
         ours, theirs = (surface[is_whole[surface[:, 0].astype(np.intp)]] for surface in surfaces)

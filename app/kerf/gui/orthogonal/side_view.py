@@ -102,7 +102,7 @@ class SideView(ZoomView):
         painter.setWorldTransform(QTransform())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         entry = self._workspace.objects.selected
-        rect = entry.box and entry.visible and self.section.rect_of(Region.of_box(entry.box))
+        rect = self.section.rect_of(Region.of_box(entry.box)) if entry.box and entry.visible else None
         if rect and self._strokes.isVisible():
             draw_box(painter, self.to_screen.mapRect(as_qrect(rect)))
         draw_ends(painter, QRectF(self.rect()), self.section)

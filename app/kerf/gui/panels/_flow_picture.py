@@ -164,7 +164,8 @@ def _edges_of(network: SolvedNetwork) -> list[Edge]:
 
 def _route(edges: Sequence[Edge], vertices: dict[int, QRectF], bounds: QRectF) -> list[list[QPointF]]:
     """Points along each edge, between the rims of its ends. It bows to pass vertices and its own twins."""
-    paths, middles = [], []
+    paths = []
+    middles: list[tuple[set[int], QPointF]] = []
     for edge in edges:
         ends = [vertices[end].adjusted(-2, -2, 2, 2) for end in (edge.tail, edge.head)]
         others = [

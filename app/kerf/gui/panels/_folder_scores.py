@@ -150,7 +150,7 @@ class FolderScores:
     def _open(self, row: int) -> None:
         if self.scores is not None and (path := self.scores.paths[row]) is not None:
             opener = self._panel.workspace.opener
-            position = opener.data_set and opener.data_set.index_of(path)
+            position = None if opener.data_set is None else opener.data_set.index_of(path)
             if position is None:
                 opener.open(path)
             else:

@@ -54,7 +54,7 @@ class MatchPanel(SolverPanel):
         self.folder.build_result()
         self.task.currentIndexChanged.connect(self._change_task)
         self.ours.currentIndexChanged.connect(self._reset)
-        self.split.clicked.connect(lambda: (self.answer or self.folder.scores) and self.match())
+        self.split.clicked.connect(lambda: self.match() if self.answer or self.folder.scores else None)
         for field in (self.our_file, self.their_file, self.graph.file):
             field.chosen.connect(self._reset)
         self._change_task()
