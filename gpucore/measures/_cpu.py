@@ -20,6 +20,7 @@ _FREE = -1
 _UNREACHED = 2**31 - 2  # one more still fits in 32 bits
 _LEAF_SIZE = 32  # Smaller leaves make deeper trees, and larger ones make longer scans.
 _MOST_DEPTH = 96  # Each level halves one of three sides of under 2^31.
+_GROUP = 64  # Active pixels that push together. Fewer compete less evenly, and more spill out of the cache.
 _PUSHES_PER_PIXEL = 0.5  # between two global relabels, for each pixel that the last one reached
 
 
@@ -72,7 +73,7 @@ def count_pairs(
         active, reached = _global_relabel(backward, matching)
         if len(active) == 0:
             return size
-        active.sort()  # Near pixels then follow each other, and find their nodes in the cache.
+        active.sort()  # Near pixels then follow each other.
         pushes = int(_PUSHES_PER_PIXEL * reached) + 1
         _push(forward, matching, active, pushes, len(owners))
 
@@ -211,7 +212,7 @@ def _global_relabel(backward: _Searches, matching: _Matching) -> tuple[Indices, 
 def _push(forward: _Searches, matching: _Matching, active: Indices, pushes: int, ceiling: int) -> None:
     """Each active left pixel takes its lowest neighbour under `ceiling`, whose owner becomes active.
 
-    It stops at the end of the pass in which `pushes` have been made.
+    Groups of near pixels take turns, each with its share of `pushes`, so that their nodes stay in the cache.
     """
     sources, entries, (points, leaf_of, low, high, first, end, child, parent), reach = forward
     partners, owners, heights = matching
@@ -222,9 +223,13 @@ def _push(forward: _Searches, matching: _Matching, active: Indices, pushes: int,
     for node in range(len(first) - 1, -1, -1):
         below = least[child[node] : child[node] + 2] if child[node] else heights[first[node] : end[node]]
         least[node] = below.min()
-    active_count = len(active)
-    while active_count > 0 and pushes > 0:
-        pushes -= active_count
+    unbegun, active_count, budget = active, 0, 0.0
+    share = pushes / len(active)
+    while len(unbegun) > 0 or (active_count > 0 and budget > 0):
+        if active_count == 0 or budget <= 0:
+            active, unbegun = unbegun[:_GROUP], unbegun[_GROUP:]
+            active_count, budget = len(active), share * len(active)
+        budget -= active_count
         evicted = 0
         for left in active[:active_count]:
             z, y, x = sources[left, 0], sources[left, 1], sources[left, 2]
