@@ -36,9 +36,12 @@ def listed_images(folder: Path) -> list[Path]:
         name, has_ending = _EXPORT_ENDING.subn("", stem)
         return bool(has_ending) and (name in names or TIME_ENDING.sub("", name) in names)
 
-    return sorted(
-        (path for path, stem in zip(paths, stems, strict=True) if not is_export(stem)), key=natural_order
+    kept = (
+        (_in_numbers(stem), path.name, path)
+        for path, stem in zip(paths, stems, strict=True)
+        if not is_export(stem)
     )
+    return [path for *_, path in sorted(kept)]
 
 
 def _projects(folder: Path) -> list[Path]:
@@ -48,5 +51,9 @@ def _projects(folder: Path) -> list[Path]:
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:
     """frame2 comes before frame10."""
-    parts = re.split(r"([0-9]+)", stem_of(path).casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+    return _in_numbers(stem_of(path)), path.name
+
+
+def _in_numbers(stem: str) -> list[str | int]:
+    parts = re.split(r"([0-9]+)", stem.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -279,3 +279,11 @@ def test_a_real_file_opens_as_pycocotools_reads_it_and_one_correction_changes_on
     assert after.anns.keys() == before.anns.keys()
     assert [key for key in before.anns if before.anns[key] != after.anns[key]] == [next(iter(before.anns))]
     assert (after.imgs, after.cats) == (before.imgs, before.cats)
+
+
+def test_a_slip_in_the_file_is_named_by_its_line():
+    text = json.dumps(content(), indent=1).replace('"calm"', '"calm",')
+    FILE.write_text(text)
+    line = text[: text.index('"calm"')].count("\n") + 1
+    with pytest.raises(gpucore.InputError, match=rf"line ({line}|{line + 1}) column"):
+        opened(FILE)

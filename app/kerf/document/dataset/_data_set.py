@@ -278,7 +278,8 @@ class DataSet:
                 self._negatives -= set(saving.done)
                 self._known |= {name: self._work.read(name) for name in saving.done if self._is_own(name)}
             self.classes.follow(self._files.classes)
-            remove_abandoned_drafts(self._files.root)
+            for folder in (self._files.root, self.first_versions):
+                remove_abandoned_drafts(folder)
         return Saved(len(saving.done), tuple(saving.notes), tuple(saving.failures.values()))
 
     def shape(self, index: int) -> tuple[int, ...]:

@@ -73,7 +73,10 @@ def is_described(folder: Path) -> bool:
 
 def own_images(folder: Path) -> list[Path]:
     """Without the label images beside them."""
-    images = {image: stem_of(image) for image in listed_images(folder)}
+    listed = listed_images(folder)
+    if not any(f"{ending}." in image.name for image in listed for ending in _LABEL_ENDINGS):
+        return listed  # Stems take a second for 100,000 images.
+    images = {image: stem_of(image) for image in listed}
     stems = set(images.values())
     return [
         image

@@ -7,7 +7,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -16,7 +16,7 @@ import msgspec
 
 from gpucore.io._limits import check_text_size
 from gpucore.io._open import content_suffix, read_chunks, read_text
-from gpucore.io.annotations._parsing import distinct_names, expecting, stated_size
+from gpucore.io.annotations._parsing import distinct_names, expecting, read_json, stated_size
 from gpucore.io.annotations._paths import image_folder, is_file, locate, locate_images
 from gpucore.io.annotations.editing._annotation import (
     Annotation,
@@ -79,7 +79,7 @@ class CocoFile:
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.stamp = self.written = stamp_of(path)
         self.path, self._content = path, _utf8(path, encoding)
-        with expecting("a COCO file", path):
+        with expecting("a COCO file", path), _placing_errors(path, encoding):
             self._lists = find_lists(self._content)
             if "images" not in self._lists:
                 raise ValueError("it has no list of images")
@@ -292,6 +292,16 @@ class _CocoImage(ImageAnnotations):
                 x, y, width, height = map(float, record["bbox"])
                 found.points = None if found.outline else box_line((x, y, x + width, y + height))
         return found
+
+
+@contextmanager
+def _placing_errors(path: Path, encoding: str | None) -> Iterator[None]:
+    """An error in a part of the file has the part's line number. Parsing the whole gives the file's."""
+    try:
+        yield
+    except json.JSONDecodeError:
+        read_json(path, encoding)
+        raise
 
 
 def _utf8(path: Path, encoding: str | None) -> bytes:
