@@ -15,21 +15,27 @@ _HOST_BAND = 2**18  # pixels converted at once, which bounds the float64 copies
 _THREADS, _BLOCKS_PER_CHANNEL = 256, 128
 
 
-def to_features(backend: Backend, pixels: Array, shading: float = 0) -> tuple[Array, NDArray[np.bool_]]:
+def to_features(
+    backend: Backend, pixels: Array, shading: float = 0, least_spans: NDArray[Any] | None = None
+) -> tuple[Array, NDArray[np.bool_]]:
     """(..., channels) as (groups, ..., CHANNELS) uint16, and whether each channel varies at all.
 
     Each channel is normalised to fill the range, with NaN as its least value. Then `shading` times the
-    pixel's mean is taken from each, so that a change of brightness counts less than one of hue.
+    pixel's mean is taken from each, so that a change of brightness counts less than one of hue. A
+    channel's range is widened to its entry in `least_spans`.
     """
     *shape, channels = pixels.shape
     if not c_type(pixels.dtype):
         pixels = pixels.astype({"b1": np.uint8, "f2": np.float32}.get(pixels.dtype.str[1:], np.float64))
     values = backend.array(pixels).reshape(-1, channels)
     features = backend.xp.empty((-(-channels // CHANNELS), len(values), CHANNELS), np.uint16)
+    spans = np.zeros(channels) if least_spans is None else least_spans
     if backend.device is None:
-        varies = _convert_on_host(values, features, shading)
+        varies = _convert_on_host(values, features, shading, spans)
     else:
-        varies = _convert_on_device(backend.device, backend.xp.ascontiguousarray(values), features, shading)
+        varies = _convert_on_device(
+            backend.device, backend.xp.ascontiguousarray(values), features, shading, spans
+        )
     return features.reshape(-1, *shape, CHANNELS), varies
 
 
@@ -54,7 +60,9 @@ def _sample_step(pixels: int) -> int:
     return pixels // _SAMPLES | 1
 
 
-def _convert_on_device(device: Device, values: Array, features: Array, shading: float) -> NDArray[np.bool_]:
+def _convert_on_device(
+    device: Device, values: Array, features: Array, shading: float, spans: NDArray[Any]
+) -> NDArray[np.bool_]:
     (pixels, channels), step = values.shape, _sample_step(len(values))
     source = KernelSource.at("pixels/features.cu", VALUE=c_type(values.dtype))
     image, samples = (values, pixels, channels), -(-pixels // step)
@@ -64,6 +72,7 @@ def _convert_on_device(device: Device, values: Array, features: Array, shading: 
     pieces = np.empty((channels, MOST_PIECES, 3))
     for channel, row in enumerate(survey.get()):  # The host waits here.
         least, greatest = row[samples : samples + parts].min(), row[samples + parts :].max()
+        greatest = max(greatest, least + spans[channel]) if spans[channel] else greatest
         pieces[channel] = choose_pieces(row[:samples], least, greatest, values.dtype.kind == "f")
     varies = pieces[:, 0, 0] < pieces[:, 0, 1]
     terms = _shading_terms(shading, varies)
@@ -71,13 +80,19 @@ def _convert_on_device(device: Device, values: Array, features: Array, shading: 
     return varies
 
 
-def _convert_on_host(values: NDArray[Any], features: NDArray[np.uint16], shading: float) -> NDArray[np.bool_]:
+def _convert_on_host(
+    values: NDArray[Any], features: NDArray[np.uint16], shading: float, spans: NDArray[Any]
+) -> NDArray[np.bool_]:
     bands = [slice(start, start + _HOST_BAND) for start in range(0, len(values), _HOST_BAND)]
     planes = [features[channel // CHANNELS, :, channel % CHANNELS] for channel in range(values.shape[1])]
     features[-1], varies = 0, np.zeros(len(planes), bool)
     for channel, given in enumerate(values.T):
-        sample, extremes = given[:: _sample_step(len(given))].astype(float), _finite_range(given, bands)
-        pieces = choose_pieces(sample, *extremes, values.dtype.kind == "f")
+        sample, (least, greatest) = (
+            given[:: _sample_step(len(given))].astype(float),
+            _finite_range(given, bands),
+        )
+        greatest = max(greatest, least + spans[channel]) if spans[channel] else greatest
+        pieces = choose_pieces(sample, least, greatest, values.dtype.kind == "f")
         varies[channel] = pieces[0, 0] < pieces[0, 1]
         table = normalised(np.arange(256), pieces) if values.dtype == np.uint8 else None
         for band in bands:

@@ -43,6 +43,13 @@ def test_boxes_clicks_and_a_prior_give_the_same_bytes_on_every_backend(backend):
     np.testing.assert_array_equal(labels, cut(image, *prompts)[0])
 
 
+def test_a_channel_that_holds_only_noise_in_a_region_does_no_harm(backend):
+    image, truth, boxes = blobs((64, 128), pitch=64)
+    channels = np.dstack([image, np.random.default_rng(1).normal(400, 60, (64, 128, 2))]).astype(np.uint16)
+    labels, _ = cut(channels, boxes, channel_axis=-1, backend=backend)
+    assert iou(labels > 0, truth > 0) > 0.95
+
+
 def test_a_crowd_is_divided_and_its_labels_do_not_depend_on_the_order(monkeypatch):
     monkeypatch.setitem(_plan._USUAL_CELLS, 2, 64**2)
     image, truth, boxes = blobs((144, 144), pitch=18, radii=(7, 10))

@@ -46,14 +46,21 @@ class FeatureImage:
     """`features` is (groups, depth, rows, columns, CHANNELS) uint16. A picture is a volume of one slice."""
 
     def __init__(
-        self, backend: Backend, image: Array, spacing: Sequence[float] | None, axis: pixels.ChannelAxis
+        self,
+        backend: Backend,
+        image: Array,
+        spacing: Sequence[float] | None,
+        axis: pixels.ChannelAxis,
+        least_spans: Array = None,
     ) -> None:
         values = pixels.channels_last(image, axis, spacing)
         self.backend, self.grid = backend, PixelGrid.checked(values.shape[:-1], spacing)
         self.pixels, frame = values, self.grid.frame  # the caller's own array, which only a model reads
         needed = values.nbytes + frame.cells * (pixels.feature_bytes(values) + _PLANE_BYTES)
         backend.require_memory(needed, f"An image of {self.grid.size_text} pixels")
-        self.features, varies = pixels.to_features(backend, values.reshape(*frame.shape, -1), SHADING_SHARE)
+        self.features, varies = pixels.to_features(
+            backend, values.reshape(*frame.shape, -1), SHADING_SHARE, least_spans
+        )
         self.scale = FeatureScale(max(int(varies.sum()), 1), len(self.features) * pixels.CHANNELS)
         self.is_deep = values.itemsize > 1  # Only more than 8 bits can hide contrast that is worth a gain.
         self._has_texture_slot = not varies[self.scale.slots - 1 :].any()

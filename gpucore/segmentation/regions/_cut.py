@@ -16,6 +16,8 @@ from gpucore.segmentation.prompts._prior import Prior
 from gpucore.segmentation.prompts._strokes import strokes_from_masks
 from gpucore.segmentation.regions._plan import Marks, Task
 
+_SAMPLED_ROWS = 256
+
 
 class Piece(NamedTuple):
     """All that a task's cut depends on. `pixels` end in channels, and they and `prior` cover its window."""
@@ -41,7 +43,7 @@ def cut_piece(piece: Piece, backend: Backend, monitor: Monitor) -> NDArray[Any]:
     # The solver's tables grow with the highest number, so here the objects count from 1.
     numbers = sorted({*task.own, *task.others})
     marks = {rank: piece.marks[number] for rank, number in enumerate(numbers, 1)}
-    image = FeatureImage(backend, piece.pixels, piece.spacing, -1)
+    image = FeatureImage(backend, piece.pixels, piece.spacing, -1, _least_spans(piece.pixels))
     segmenter = Segmenter(image, is_live=False)
     prompts = segmenter.prompts
     prompts.set_boxes({k: Region.spanning(_ends(one.box, window)) for k, one in marks.items() if one.box})
@@ -56,6 +58,19 @@ def cut_piece(piece: Piece, backend: Backend, monitor: Monitor) -> NDArray[Any]:
     own = set(task.own)
     kept = np.array([0, *(number * (number in own) for number in numbers)], label_dtype(max(own)))
     return np.asarray(kept[to_host(segmenter.labels)])
+
+
+def _least_spans(pixels: Array) -> NDArray[np.float64] | None:
+    """Ranges that give every channel's noise the same weight.
+
+    In a small region a channel often holds only noise, which its own range would raise to full contrast.
+    """
+    if pixels.shape[-1] == 1 or pixels.shape[-2] == 1:
+        return None
+    rows = pixels.reshape(-1, *pixels.shape[-2:])
+    rows = np.nan_to_num(rows[:: -(-len(rows) // _SAMPLED_ROWS)].astype(np.float64), posinf=0, neginf=0)
+    noise, spans = np.median(abs(np.diff(rows, axis=1)), axis=(0, 1)), np.ptp(rows, axis=(0, 1))
+    return np.asarray(noise * (spans[noise > 0] / noise[noise > 0]).max(initial=0))
 
 
 def _ends(region: Region, window: Region) -> list[tuple[int, int]]:
