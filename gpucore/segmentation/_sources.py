@@ -8,8 +8,10 @@ from gpucore.runtime import Array, Monitor
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._scene import Scene
+from gpucore.segmentation.grabcut._from_click import from_click
 from gpucore.segmentation.grabcut._from_colors import from_colors
 from gpucore.segmentation.grabcut._from_prior import from_prior
+from gpucore.segmentation.grabcut._from_rings import from_rings, within_rings
 from gpucore.segmentation.learned._loading import load_network
 
 if TYPE_CHECKING:
@@ -21,7 +23,15 @@ Source = Callable[[Scene, int, SegmentSettings, Monitor], CoarseAnswer]
 
 
 def choose_source(scene: Scene, number: int) -> Source:
-    return from_prior if scene.prompts.follows_prior(number) else from_colors
+    return from_prior if scene.prompts.follows_prior(number) else from_image
+
+
+def from_image(scene: Scene, number: int, settings: SegmentSettings, monitor: Monitor) -> CoarseAnswer:
+    """With neither a prior nor a model."""
+    if enclosure := scene.prompts.enclosure(number):
+        return from_rings(scene, number, enclosure, settings, monitor)
+    source = from_click if scene.prompts.is_click(number) else from_colors
+    return source(scene, number, settings, monitor)
 
 
 class Sources:
@@ -52,7 +62,7 @@ class Sources:
         for_model, is_volume = [], self._scene.image.grid.is_volume
         for number in numbers:
             source = choose_source(self._scene, number)
-            if settings.model and source is from_colors and (may_crop or not is_volume):
+            if settings.model and source is from_image and (may_crop or not is_volume):
                 for_model.append(number)
             else:
                 yield number, source(self._scene, number, settings, monitor.silent())
@@ -63,16 +73,18 @@ class Sources:
 
                 if self._tracker is None or self._tracker.network is not network:
                     self._tracker = Tracker(network, self._scene)
-                yield from self._tracker.answers(for_model, self.levels, monitor)
-                return
-            from gpucore.segmentation.learned._from_model import from_model
-            from gpucore.segmentation.learned._views import Views
+                found: Iterator[tuple[int, CoarseAnswer | None]]
+                found = self._tracker.answers(for_model, self.levels, monitor)
+            else:
+                from gpucore.segmentation.learned._from_model import from_model
+                from gpucore.segmentation.learned._views import Views
 
-            if self.views is None or self.views.network is not network:
-                self.views = Views(network, self._scene.image.pixels)
-            found = from_model(self._scene, self.views, for_model, self.levels, may_crop, self._scores)
+                if self.views is None or self.views.network is not network:
+                    self.views = Views(network, self._scene.image.pixels)
+                found = from_model(self._scene, self.views, for_model, self.levels, may_crop, self._scores)
             for number, answer in found:
-                yield number, answer or from_colors(self._scene, number, settings, monitor.silent())
+                bounded = answer and within_rings(self._scene, number, answer)
+                yield number, bounded or from_image(self._scene, number, settings, monitor.silent())
 
     def correction(
         self,

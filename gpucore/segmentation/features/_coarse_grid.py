@@ -3,7 +3,10 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from gpucore.pixels import Region
+from gpucore.runtime import Array
 from gpucore.segmentation.features._pixel_grid import PixelGrid
 
 
@@ -31,6 +34,11 @@ class CoarseGrid(NamedTuple):
         """A cell's lengths along z, y and x. A picture's z is the same as its y."""
         sides = [f * step for f, step in zip(self.factors, grid.spacing, strict=True)]
         return sides if grid.is_volume else [sides[1], *sides[1:]]
+
+    def middles(self, grid: PixelGrid) -> tuple[Array, ...]:
+        """The cells' places along z, y and x, as lengths from the first pixel's middle. They broadcast."""
+        axes = zip(self.window.spans, self.factors, grid.spacing, strict=True)
+        return np.ix_(*((np.arange(*span, f) + (f - 1) / 2) * step for span, f, step in axes))
 
     def in_cells(self, area: Region) -> list[float]:
         """The six ends of a region of pixels, measured in cells."""

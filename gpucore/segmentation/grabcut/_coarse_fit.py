@@ -1,4 +1,4 @@
-"""What both sources start from and end with.
+"""What its sources start from and end with.
 
 They work on a fixed number of cells, so their cost and their weights do not depend on the image's resolution.
 """
@@ -7,10 +7,12 @@ import math
 
 import numpy as np
 
+from gpucore.pixels import Region
 from gpucore.runtime import Array, to_host
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.energy._stroke_influence import StrokeInfluence
+from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS
 from gpucore.segmentation.energy._weights import NOISE_LEVELS
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
 from gpucore.segmentation.features._coarse_image import Mark, Selection
@@ -25,11 +27,13 @@ _GAIN_MARGIN = 0.1  # of the grid's size: how far round its strokes an object's 
 class CoarseFit:
     """One object's region of interest on a coarse grid, with its strokes marked."""
 
-    def __init__(self, scene: Scene, number: int, is_fine: bool = False) -> None:
+    def __init__(
+        self, scene: Scene, number: int, is_fine: bool = False, window: Region | None = None
+    ) -> None:
         image, prompts = scene.image, scene.prompts
         self.scene, self.number, self.box = scene, number, prompts.boxes.get(number)
         count = _MANY_CELLS if is_fine or image.grid.is_volume else _BOX_CELLS if self.box else _CELLS
-        self.grid = CoarseGrid.choose(image.grid, prompts.region_of_interest(number), count)
+        self.grid = CoarseGrid.choose(image.grid, window or prompts.region_of_interest(number), count)
         self.influence = StrokeInfluence(scene, number, self.grid, image.scale)
         self.coarse = self.influence.coarse
         if image.backend.device is None:
@@ -42,6 +46,24 @@ class CoarseFit:
             self.influence.mark(self.grid.window)
         if image.is_deep:
             self.influence.scale = image.scale._replace(contrast_gain=self._contrast_gain())
+
+    def set_likely(self, likely: Array, unlikely: Array) -> None:
+        """From masks of cells on the host. Strokes overrule them."""
+        marks = to_host(self.coarse.marks) & ~np.uint8(Mark.LIKELY | Mark.UNLIKELY)
+        is_own, is_other = marks & Mark.OWN != 0, marks & Mark.OTHER != 0
+        marks[is_own | likely & ~is_other] |= Mark.LIKELY
+        marks[~is_own & (unlikely | is_other)] |= Mark.UNLIKELY
+        self.coarse.marks[...] = self.scene.image.backend.array(marks)
+
+    def net_of_strokes(self, nats: Array) -> Array:
+        """Log-odds that add up to `nats`, which are on the host, with the influence of the present strokes.
+
+        That influence counts steps and not lengths, so it would carry a dab across thick slices.
+        """
+        backend = self.scene.image.backend
+        self.influence.measure()
+        self.influence.add_to(backend.xp.zeros(self.grid.cells.shape, np.int16))
+        return backend.array((nats * LOG_ODDS_UNITS).astype(np.int16) - to_host(self.influence.spatial_prior))
 
     def fit_mixtures(self, background: Selection, own: Selection, to_pixels: bool = False) -> Array:
         variance_floor = (NOISE_LEVELS * self.influence.scale.level) ** 2

@@ -40,29 +40,35 @@ _UNLIKELY, _LIKELY = Selection(Mark.UNLIKELY), Selection(Mark.LIKELY)
 
 def from_colors(scene: Scene, number: int, settings: SegmentSettings, monitor: Monitor) -> CoarseAnswer:
     """A box whose object seems nearly absent, or only partly found, is tried a second time."""
-    fit = _GrabCut(scene, number, settings, monitor)
+    fit = GrabCut(scene, number, settings, monitor)
     if fit.box is None:
         return fit.from_strokes()
     shape = BoxShape.of(scene, number)
     outline = fit.cut_box(shape)
     if outline.is_too_small:
-        fine = _GrabCut(scene, number, settings, monitor, is_fine=True)
+        fine = GrabCut(scene, number, settings, monitor, is_fine=True)
         if (thin := fine.cut_box(shape)).doubt < _MOST_FINE_DOUBT:
             fit, outline = fine, thin
     elif outline.may_be_a_part:
-        wider = _GrabCut(scene, number, settings, monitor)
+        wider = GrabCut(scene, number, settings, monitor)
         if (whole := wider.cut_box(shape, sure_unary=0)).completes(outline):
             fit, outline = wider, whole
     return fit.answer_for_box(outline)
 
 
-class _GrabCut(CoarseFit):
+class GrabCut(CoarseFit):
     """With `is_fine` it has many cells and cheap borders, and looks for things anywhere in the box."""
 
     def __init__(
-        self, scene: Scene, number: int, settings: SegmentSettings, monitor: Monitor, is_fine: bool = False
+        self,
+        scene: Scene,
+        number: int,
+        settings: SegmentSettings,
+        monitor: Monitor,
+        is_fine: bool = False,
+        window: Region | None = None,
     ) -> None:
-        super().__init__(scene, number, is_fine)
+        super().__init__(scene, number, is_fine, window)
         self._settings, self._monitor, self._is_fine = settings, monitor, is_fine
 
     def from_strokes(self) -> CoarseAnswer:
@@ -75,7 +81,7 @@ class _GrabCut(CoarseFit):
         mixtures = self.fit_mixtures(Selection(Mark.OTHER, Mark.OWN, extra=Mark.RIM), Selection(Mark.OWN))
         cost = most_cost(self.influence.scale)
         unseen = weights.UNSEEN_COLOR * self.influence.scale.varying * sparseness
-        self._iterate(self._unary(mixtures, (cost, cost - unseen)), self._settings.smoothness)
+        self.iterate(self._unary(mixtures, (cost, cost - unseen)), self._settings.smoothness)
         self.cells.add_mask(log_odds, weights.COARSE_MASK)
         return self.answer(log_odds)
 
@@ -96,7 +102,7 @@ class _GrabCut(CoarseFit):
         uncapped = self._unary(self.fit_mixtures(_UNLIKELY, _LIKELY), (math.inf, math.inf))
         self.cells.keep_clearest(uncapped, sure_unary)
         share = _FINE_SMOOTHNESS if self._is_fine else shape.smoothness
-        cut = self._iterate(self._refitted_unary(), self._settings.smoothness * share)
+        cut = self.iterate(self.refitted_unary(), self._settings.smoothness * share)
         can_be_finer = not self.scene.image.grid.is_volume and max(self.grid.factors) > 1
         return Outline(self.cells.measure_cut(*cut), self.grid, inside, shape, can_be_finer)
 
@@ -135,7 +141,7 @@ class _GrabCut(CoarseFit):
         usual = weights.USUAL_STROKE * math.sqrt(own.size)
         return float((usual - length) / (usual + length))
 
-    def _iterate(self, unary: Array, smoothness: float) -> tuple[Array, Array]:
+    def iterate(self, unary: Array, smoothness: float) -> tuple[Array, Array]:
         """Cut and fit in turn, starting from `unary`. Returns the last cut, and its unary term."""
         image, cells, axes = self.scene.image, self.grid.cells, len(self.scene.image.grid.shape)
         grid = PixelGrid.checked(cells.shape[-axes:], self.grid.cell_sides(image.grid)[-axes:])
@@ -147,7 +153,7 @@ class _GrabCut(CoarseFit):
         for done in range(_ROUNDS):
             self._monitor.report("fitting", done, _ROUNDS)
             if done:
-                unary = self._refitted_unary()
+                unary = self.refitted_unary()
             # Only in the last round, or the next mixtures could learn from a correction that has leaked.
             if done == _ROUNDS - 1 and self.box and self.scene.prompts.stroke_bounds:
                 self.influence.measure(*map(self.influence.across_edges, (Mark.OTHER, Mark.OWN)))
@@ -158,7 +164,7 @@ class _GrabCut(CoarseFit):
             self.coarse.keep_supported(mask, energy.LEAST_COMPONENT if self.box else 1)
         return mask, unary
 
-    def _refitted_unary(self) -> Array:
+    def refitted_unary(self) -> Array:
         cost = most_cost(self.influence.scale)
         return self._unary(self.fit_mixtures(_UNLIKELY, _LIKELY), (cost, cost))
 

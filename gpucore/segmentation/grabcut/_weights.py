@@ -26,6 +26,18 @@ CENTRE_BIAS = 0.57  # added to the lead. On flat colour, the object then covers 
 CENTRE_SLOPE = 3.3  # times that sum is the share of CENTRE_PRIOR that a cell gets, up to all of it
 CENTRE_PRIOR = 9.0  # outweighs any colour, but not a new stroke's influence
 
+# From a ring. A cell's radius is 1 on a ball whose equator lies just within it.
+RING_SLOPE, RING_EDGE = 8.0, 1.03  # for each radius, and the radius at which place favours neither side
+# The next three are by axes. A picture needs less of them, since the whole of its object is in sight.
+IN_RING = {2: 1.0, 3: 1.7}  # at most. More fills the ball with ground that looks a little like the object.
+IN_LOOSE_RING = {2: 0.0, 3: 1.3}  # in its place, in line with the parts of the slice that look like the ring
+UNLIKE_RING = {2: 1.0, 3: 0.15}  # the least data term of the other parts
+NEAR_RING = 0.7  # against the cells outside the ball, which clear colours outweigh
+BEYOND_RING = 40.0  # against those that the object cannot have
+
+# From a click on a blob.
+BLOB_SLOPE, IN_BLOB = 30.0, 20.0  # for each radius from its outline, and at most
+
 # In the answer.
 COARSE_MASK = 4.0  # for the cells of GrabCut's last cut, and against the others
 DOUBTED_MASK = 2.0  # in its place, where that cut is wholly in doubt

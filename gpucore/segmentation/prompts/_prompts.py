@@ -1,18 +1,24 @@
 """All of an image's prompts together."""
 
+from itertools import islice
+
 import numpy as np
 
 from gpucore.pixels import Region, hull
-from gpucore.runtime import Array
+from gpucore.runtime import Array, to_host
 from gpucore.segmentation.features._image import FeatureImage
 from gpucore.segmentation.features._planes import Patch
 from gpucore.segmentation.features._region_index import RegionIndex
+from gpucore.segmentation.prompts._enclosure import Enclosure
 from gpucore.segmentation.prompts._numbers import BACKGROUND
 from gpucore.segmentation.prompts._prior import Prior
 from gpucore.segmentation.prompts._region_of_interest import bounded_by_neighbours
+from gpucore.segmentation.prompts._rings import find_rings
 
 _MARGIN = 0.12  # of an object's size: background further off says little about it
 _MISSED_MARGIN = 0.6  # in its place, where a stroke shows that a prior has missed a part of unknown size
+_CLICK_SIDE = 17  # pixels: the widest dot that counts as a click
+_CROWD = 5  # clicks. So many are on a field of small objects, such as cells.
 
 
 class Prompts:
@@ -47,6 +53,35 @@ class Prompts:
 
     def has_only_strokes(self, number: int) -> bool:
         return number not in self.boxes and number not in self.prior_bounds
+
+    def is_click(self, number: int) -> bool:
+        """Whether the object's only prompt is a dot."""
+        if not self.has_only_strokes(number):
+            return False
+        _, narrow, wide = sorted(self.stroke_bounds[number].shape)
+        return wide <= min(narrow + 2, _CLICK_SIDE)
+
+    @property
+    def has_crowd_of_clicks(self) -> bool:
+        clicks = (number for number in self.stroke_bounds if number != BACKGROUND and self.is_click(number))
+        return len([*islice(clicks, _CROWD)]) == _CROWD
+
+    def enclosure(self, number: int) -> Enclosure | None:
+        """If the object has only strokes, and rings of background round them."""
+        if not self.has_only_strokes(number):
+            return None
+
+        def read(area: Region) -> Array:
+            return to_host(self._planes.crop(self.strokes, area, np.int32))  # The host waits here.
+
+        own, background = self.stroke_bounds[number], self.stroke_bounds.get(BACKGROUND)
+        rings = find_rings(self._grid, read, number, own, background)
+        return Enclosure(self._grid, rings, own) if rings else None
+
+    def others_in(self, area: Region, number: int) -> list[Region]:
+        """The bounds of the other objects' prompts that touch `area`."""
+        index = self._indexed()
+        return [index[other] for other in sorted(set(index.touching(area)) - {number})]
 
     def follows_prior(self, number: int) -> bool:
         """Whether the prior has the object, and inside its box if it has one."""
