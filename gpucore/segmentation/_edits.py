@@ -7,6 +7,7 @@ import numpy as np
 
 from gpucore.pixels import Region, hull
 from gpucore.runtime import Array, Monitor, to_host
+from gpucore.segmentation._closed_rings import newly_ringed
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.corrections._correction import Correction, choose_grid
@@ -35,9 +36,9 @@ NOTHING = Committed(History(), {})
 class Edits:
     """How the segmenter's prompts differ from the committed ones. Only their strokes may change meanwhile.
 
-    An object is `fresh`, and is solved afresh, if it is new, is `outdated`, or has another box or level.
-    A kept one never is. Strokes on the others are corrections. Those are all cut from `base`, and the
-    fresh objects go on top.
+    An object is `fresh`, and is solved afresh, if it is new, is `outdated`, has another box or level, or
+    has just been ringed. A kept one never is. Strokes on the others are corrections. Those are all cut from
+    `base`, and the fresh objects go on top.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class Edits:
         now = {
             k: ObjectPrompt(self._prompts.boxes.get(k), levels.get(k)) for k in {*self.numbers} - kept.numbers
         }
+        outdated = {*outdated, *newly_ringed(self._scene, committed.history, strokes)}
         self.fresh = {k: now[k] for k in sorted(now) if k in outdated or known.get(k) != now[k]}
         deleted = known.keys() - now.keys() - kept.numbers
         if clicked := {k for k in deleted if k not in outdated and known[k].box is None}:

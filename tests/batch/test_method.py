@@ -26,7 +26,13 @@ def reference_masks():
     inside, outside = np.zeros((2, 48, 72), bool)
     inside[24, 15:28], outside[2, 5:60] = True, True
     boxes = {1: (3, 8, 41, 40), 2: (31, 8, 69, 40)}
+    clicks, ring = np.zeros((48, 72), np.uint32), np.zeros((6, 48, 72), bool)
+    clicks[[24, 24, 4, 44, 44], [22, 50, 36, 8, 64]] = 1, 2, 3, 4, 5
+    ring[0, 8:41, 2:42], ring[0, 10:39, 4:40] = True, False
+    dab = inside & (np.arange(6) == 0)[:, None, None]
     calls = [
+        (photo, None, {"foreground": clicks}),
+        (volume, None, {"foreground": dab, "background": ring, "spacing": (2, 1, 1)}),
         (photo, boxes[1], {}),
         (photo, boxes, {}),
         (photo[..., :1].astype(np.uint16) * 9, boxes[1], {}),

@@ -20,7 +20,7 @@ Digests = dict[str, str | None]
 FORMAT, VERSION = "kerf-batch", 2
 # Stands for how Kerf makes its outputs: results of another method are made again. Raise the number when any
 # output changes. The rest is a digest of some reference masks, and a test fails when it is out of date.
-METHOD = "2-0e1462bb"
+METHOD = "3-b3f2dd1a"
 
 
 class Record(msgspec.Struct, frozen=True):
