@@ -15,7 +15,6 @@ from kerf.pipeline import Kind
 
 _BACKDROPS = {"Checkerboard": "", "White": "#ffffff", "Grey": "#808080", "Black": "#000000", "Other…": None}
 _WIDEST = 500  # pixels
-_HAIR_NOTE = "Paint over hair or fur, and the gaps in it. The right button erases."
 
 
 class CutoutControls(QWidget):
@@ -56,9 +55,8 @@ class CutoutControls(QWidget):
         self.hair.setToolTip(hair_brush.toolTip())
         self.reset = button("Reset Edge", lambda: self._set_edge("Reset Edge", width=None, hair=()))
         self.reset.setToolTip("Go back to the width that suits the image, and remove the hair strokes.")
-        self._buttons, self._note = row(self.hair, self.reset), label(_HAIR_NOTE, "note")
+        self._buttons = row(self.hair, self.reset)
         self._form.addRow(self._buttons)
-        self._form.addRow(self._note)
         self._hair_brush = hair_brush
 
     def _build_crop(self) -> None:
@@ -119,12 +117,10 @@ class CutoutControls(QWidget):
         known = self.backdrop.findData(color)
         self.backdrop.setCurrentIndex(known if known >= 0 else self.backdrop.count() - 1)
         self._title.setText("Cut-out: softening the edge…" if self.preview.busy and is_picture else "Cut-out")
-        is_brushing = preferences.tool.value == Tool.HAIR
         for widget, is_shown in (
             (self.on_color, is_picture and color),
             (self.edge_width, is_picture),
             (self._buttons, is_picture),
-            (self._note, is_brushing),
             (self._crop_row, is_picture),
             (self.padding, is_picture and preferences.crop.value),
         ):
@@ -132,7 +128,7 @@ class CutoutControls(QWidget):
         self.edge_width.setEnabled(preferences.soft_edges.value)
         if not self._tried:
             self.edge_width.set_value(edge.width or default_width(document.labels.shape))
-        self.hair.setChecked(is_brushing)
+        self.hair.setChecked(preferences.tool.value == Tool.HAIR)
         self.reset.setEnabled(bool(edge.width or edge.hair))
 
 
