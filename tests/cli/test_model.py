@@ -228,3 +228,13 @@ def test_doctor_notices_a_pytorch_without_cuda_beside_a_gpu_cut(weights, emulato
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     main(["doctor", "--backend", "cuda"])
     assert "This PyTorch cannot use the GPU" in capsys.readouterr().out
+
+
+def test_a_batchs_doubt_follows_the_models_own_score(weights, backend):
+    draw("a.png")
+    cut = gpucore.segment(pixels("a.png"), (9, 5, 32, 28), model="sam2.1-tiny", backend=backend)
+    assert 0.5 < cut.scores[1] < 1
+    source = write_list("a.png,9,5,32,28")
+    [row] = run_batch(source, "out", model="sam2.1-tiny", backend=backend, workers=1).rows
+    assert 1 - cut.scores[1] - 0.001 <= row.doubt <= 1 - 0.8 * cut.scores[1]
+    assert gpucore.segment(pixels("a.png"), (9, 5, 32, 28), backend=backend).scores == {}
