@@ -80,6 +80,16 @@ def test_lanes_are_under_details_and_the_axes_have_no_factor(user, panel, solve)
     assert all("(x" not in panel.histogram.getAxis(side).labelString() for side in ("left", "bottom"))
 
 
+def test_no_text_is_cut_off_when_the_details_open(user, panel):
+    for title in ("Leaving a theatre", "Cutting four pixels"):
+        panel.samples.textActivated.emit(title)
+        user.wait()
+        user.see()
+    user.click_button("Details")
+    user.see()
+    assert all(text.height() >= text.heightForWidth(text.width()) for text in (panel.hint, panel.plan))
+
+
 def test_the_model_can_be_overridden(user, panel, solve):
     solve(DIMACS)
     user.click_button("Details")

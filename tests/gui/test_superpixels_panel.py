@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 import pytest
+from PySide6.QtGui import QColor
 
 import gpucore
 from gpucore.io import read_labels, write_image
@@ -101,3 +102,11 @@ def test_a_tiny_image_does_not_lower_the_count_for_the_next(user, panel, scene, 
     assert panel.count.value == 36
     user.open(scene.path)
     assert panel.count.value == 90
+
+
+def test_the_lines_are_grey_or_white_so_that_they_have_no_objects_colour(user, scene):
+    user.open(scene.path)
+    panel = user.panel(SuperpixelsPanel)
+    user.click_button("Find Superpixels")
+    user.wait()
+    assert QColor(panel.layers[0].outline).saturation() == 0

@@ -22,7 +22,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QRect, Qt, Signal
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QComboBox,
@@ -74,7 +74,7 @@ class Panel(QWidget):
         self._need_image: list[QWidget] = []
 
         page = QWidget()
-        self.form = QFormLayout(verticalSpacing=8, horizontalSpacing=10)
+        self.form = _Form(verticalSpacing=8, horizontalSpacing=10)
         column = QVBoxLayout(page)
         column.setContentsMargins(14, 12, 14, 12)
         column.addLayout(self.form, int(self.fills_height))
@@ -196,6 +196,17 @@ class Panel(QWidget):
         self._need_image.clear()
         self.show_layers()
         self.image_changed()
+
+
+class _Form(QFormLayout):
+    def setGeometry(self, rect: QRect) -> None:
+        """Qt remembers its heights for two widths, but the rows' for only the last one that it worked out.
+
+        Wrapped text could so get the rows of a wider form, and be cut off. Asking about a third width makes
+        it work them out again.
+        """
+        self.heightForWidth(rect.width() + 1)
+        super().setGeometry(rect)
 
 
 class _WheelGuard(QObject):

@@ -17,7 +17,7 @@ from kerf.solver_reports.flows import SolvedNetwork
 
 # What a panel's width can show legibly.
 MOST_VERTICES, MOST_EDGES, MOST_IN_A_ROW = 24, 40, 6
-ROW_HEIGHT, MARGIN, VERTEX_HEIGHT, LONGEST_NAME = 84, 20, 22, 70
+ROW_HEIGHT, MARGIN, VERTEX_HEIGHT, LONGEST_NAME = 84, 20, 22, 120
 ARROW, THICKEST = 8, 4
 
 _BENDS = 0, 36, -36, 64, -64, 100, -100, 140, -140  # how far an edge may bow, tried in turn
