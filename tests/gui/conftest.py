@@ -34,6 +34,10 @@ def start_kerf(qapp, qtbot, tmp_path):
     from kerf.gui.shell.window import MainWindow
     from tests.gui.user import User
 
+    # Earlier windows are garbage by now. If they were collected later, on a worker thread or in the middle of
+    # one of Qt's own loops, that could crash. Freezing what is left keeps the next collection short.
+    gc.collect()
+    gc.freeze()
     users = []
 
     def start(backend="cpu", path=None, model=None):
@@ -56,7 +60,6 @@ def start_kerf(qapp, qtbot, tmp_path):
             user.quit()
         user.window.deleteLater()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    gc.collect(1)  # Here, and not on some worker thread, where Qt's objects must not die.
 
 
 @pytest.fixture
