@@ -117,3 +117,13 @@ def test_the_matches_of_shifted_coco_outlines_are_pycocotools(kerf):
     )
     assert extra > 10
     assert (scores["matched"], scores["extra"]) == (matched, extra)
+
+
+def test_two_folders_of_label_images_are_images_or_slices_as_the_user_says(kerf):
+    for name in ("found/1", "found/2", "truth/1", "truth/2"):
+        write_labels(f"{name}.png", strip("10"))
+    assert "--classes none or --classes numbers for images, or --axes ZYX" in kerf("compare found truth")
+    assert [kerf(f"compare found truth {flag}")["matched"] for flag in ("--classes none", "--axes ZYX")] == [
+        2,
+        1,
+    ]

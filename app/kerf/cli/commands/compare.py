@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import gpucore
 from kerf.cli._command import TABLE, Flag, Option, Section, argument, command
 from kerf.cli._label_files import READING, read_label_pair
 from kerf.cli._messages import say
@@ -66,9 +67,9 @@ def compare(
 ) -> Report:
     from kerf.solver_reports import comparison
 
-    if any(data_set.values()) or any(
-        path.name.lower().endswith(_DATA_SET_SUFFIXES) for path in (labels, truth)
-    ):
+    is_listed = any(path.name.lower().endswith(_DATA_SET_SUFFIXES) for path in (labels, truth))
+    are_folders = all(path.is_dir() and not gpucore.io.is_image_folder(path) for path in (labels, truth))
+    if any(data_set.values()) or is_listed or (are_folders and not reading):
         if reading or by_label or truth_series or scoring["tolerance"] is not None:
             raise click.UsageError(
                 "data sets take no --tolerance, --by-label or options for reading an image"
@@ -103,7 +104,7 @@ def _compare_data_sets(
     split: bool,
     output: Path | None,
     only_common: bool,
-    classes: Any = "names",
+    classes: Any = None,
     images: Path | None = None,
     encoding: str | None = None,
 ) -> Report:
@@ -111,8 +112,13 @@ def _compare_data_sets(
 
     with progress_display("reading") as progress:
         ours, theirs = (open_data_set(path, None, encoding) for path in (found, truth))
+        if classes is None and ours.title is None and theirs.title is None:
+            raise gpucore.InputError(
+                f"{found} and {truth} could each hold separate label images or the slices of one volume. "
+                "Give --classes none or --classes numbers for images, or --axes ZYX for slices."
+            )
         scores = score_data_set(
-            ours, theirs, min_iou, classes, split=split, only_common=only_common, progress=progress
+            ours, theirs, min_iou, classes or "names", split=split, only_common=only_common, progress=progress
         )
     for note in (*scores.notes, *scores.failures):
         say(with_flags(note, ("classes", "only_common")))
