@@ -1,7 +1,10 @@
 """The manual's examples run, its links lead somewhere, and each benchmark has its place in it."""
 
+import csv
 import gzip
+import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -9,10 +12,15 @@ import numpy as np
 import pytest
 
 import gpucore
+from docs import make_reference
+from kerf.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 README, INDEX = ROOT / "README.md", ROOT / "docs" / "README.md"
-PAGES = {page.relative_to(ROOT).as_posix(): page for page in (README, *sorted(INDEX.parent.glob("*.md")))}
+PAGES = {
+    page.relative_to(ROOT).as_posix(): page
+    for page in (README, ROOT / "CHANGELOG.md", *sorted(INDEX.parent.rglob("*.md")))
+}
 
 
 def examples(page):
@@ -59,6 +67,50 @@ def test_examples_run(name, readers_names):
         exec(example, readers_names)
         for expression, stated in re.findall(r"^([\w.]+)  # (\d+$|\[.*\])", example, re.MULTILINE):
             assert str(np.asarray(eval(expression, readers_names)).tolist()) == stated
+
+
+def follow(tutorial, capsys, *flags):
+    """Runs its scripts and commands in their order, and returns what each command printed as JSON."""
+    printed = {}
+    text = PAGES[f"docs/tutorials/{tutorial}.md"].read_text("utf-8")
+    for language, block in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(block, {})
+            continue
+        for line in block.splitlines():
+            assert main([*shlex.split(line)[1:], *flags, "--json"]) == 0, line
+            printed[line] = json.loads(capsys.readouterr().out)
+    return printed
+
+
+def test_the_measuring_tutorial_gives_the_figures_that_it_shows(readers_names, capsys):
+    printed, page = follow("measure", capsys), PAGES["docs/tutorials/measure.md"].read_text("utf-8")
+    with Path("cell.csv").open(encoding="utf-8-sig") as file:
+        (cell,) = csv.DictReader(file)
+    columns = "size", "perimeter", "equivalent_diameter", "mean_0"
+    assert " | ".join(f"{float(cell[name]):.1f}" for name in columns) in page
+    for line in ("kerf compare rough.tif truth.tif --split", "kerf compare labels.tif truth.tif"):
+        assert "| {matched} | {missed} | {extra} |".format(**printed[line]) in page
+
+
+def test_the_labelling_tutorials_batch_runs(readers_names, capsys):
+    follow("data-set", capsys, "--workers", "1")
+    assert len(json.loads(Path("masks/annotations.json").read_text("utf-8"))["annotations"]) == 3
+
+
+def test_the_cut_out_tutorials_commands_run(readers_names, capsys):
+    pytest.importorskip("torch")
+    try:
+        gpucore.fetch_model("sam2.1-tiny")
+    except gpucore.ModelError as error:
+        pytest.skip(str(error))
+    printed = follow("cut-out", capsys, "--model", "sam2.1-tiny")
+    assert [result["objects"] for result in printed.values()] == [1, 1, 1]
+
+
+def test_the_reference_is_current():
+    stale = [path.name for path, text in make_reference.pages().items() if path.read_text("utf-8") != text]
+    assert stale == [], "Run `python -m docs.make_reference`."
 
 
 @pytest.mark.parametrize("name", PAGES)
