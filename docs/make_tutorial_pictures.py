@@ -17,14 +17,15 @@ from PySide6.QtWidgets import QApplication, QComboBox
 
 from docs.make_screenshots import FOLDER, SIZE, Recorder, name_object, sample
 from kerf.cli import main as kerf
+from kerf.gui.cutout.controls import CutoutControls
 from kerf.gui.shell.window import MainWindow
 from kerf.samples import SAMPLES
 from tests.gui.user import User
 
-ONE_CLICK = 255, 400
+ONE_CLICK = 275, 440
 SUIT = 200, 330
-# The strap, the wrist and the suit below the strap, which the click on the suit leaves out.
-MISSED = [(250, 315), (256, 400), (258, 500)], [(190, 470), (185, 495), (120, 505)]
+# The strap and the wrist, which the click on the suit leaves out.
+MISSED = [(250, 315), (256, 400), (258, 500)], [(238, 500), (185, 490), (120, 505)]
 TABLEWARE = (
     ("cup", (165, 14), (415, 310)),
     ("saucer", (72, 72), (484, 392)),
@@ -60,13 +61,18 @@ def side_by_side(*pictures, gap=12):
     return row
 
 
+def show_cut_out(user):
+    user.press("3")
+    user.wait_until(lambda: not user.window.findChild(CutoutControls).preview.busy)
+
+
 def cut_out(user):
     user.open(sample("astronaut"))
     user.wait_for_model()
     photo = picture_on_canvas(user)
     user.click(ONE_CLICK)
     user.wait_for_model()
-    user.press("3")
+    show_cut_out(user)
     save(side_by_side(with_pointer(photo, ONE_CLICK), picture_on_canvas(user)), "one-click")
 
     user.press("Ctrl+Z")
@@ -79,7 +85,7 @@ def cut_out(user):
         user.drag(*corners)
         user.wait_for_model()
     save(side_by_side(clicked, picture_on_canvas(user)), "tutorial-corrected")
-    user.press("3")
+    show_cut_out(user)
     save(Recorder(user).shoot(), "tutorial-cut-out")
     user.export("export_cutout", Path("astronaut.png").resolve())
     user.press("Ctrl+Del")  # The next tutorial begins this photo afresh.
@@ -123,12 +129,13 @@ def label(user):
 def measure(user):
     page = (FOLDER.parent / "tutorials" / "measure.md").read_text("utf-8")
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
-    for flags in ("--as overlay -o check.png", "-o labels.tif"):
+    for flags in ("--as overlay -o check.png", "-o nuclei_labels.tif"):
         assert kerf(f"segment nuclei.tif --prior rough.tif --split {flags}".split()) == 0
     rough, overlay = (PIL.Image.open(name).convert("RGB") for name in ("rough.tif", "check.png"))
     save(side_by_side(rough, overlay), "tutorial-nuclei")
     user.open(Path("nuclei.tif").resolve())
-    user.import_prior(Path("labels.tif").resolve())
+    user.wait_for_model()
+    assert np.array_equal(user.document.labels, PIL.Image.open("nuclei_labels.tif"))
     save(Recorder(user).shoot(), "tutorial-measure")
 
 

@@ -1,4 +1,4 @@
-"""Reads what a batch has made, for looking it over. docs/batch.md has the format of the records."""
+"""Reads what a batch has made, for looking it over. See docs/project-format.md."""
 
 from __future__ import annotations
 

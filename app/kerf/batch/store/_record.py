@@ -1,4 +1,4 @@
-"""What a batch remembers of each image, and whether that is up to date. docs/batch.md has the format."""
+"""What a batch remembers of each image, and whether that is up to date. See docs/project-format.md."""
 
 from __future__ import annotations
 

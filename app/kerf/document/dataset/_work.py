@@ -1,4 +1,4 @@
-"""The folder that keeps the work on a data set. docs/data-sets.md has its format."""
+"""The folder that keeps the work on a data set. docs/project-format.md has its format."""
 
 import hashlib
 import io
