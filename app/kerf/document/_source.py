@@ -19,6 +19,8 @@ PROJECT_SUFFIX = ".kerf"
 TIME_ENDING = re.compile(r"(_series-[\w.-]+?)?(_t[0-9]+)?$")  # Matches `Source.time_ending`.
 
 _HELD_AS_VOXELS = ("DICOM", "NRRD", "MetaImage", "HDF5")  # and any folder
+_TIFF_SIGNATURES = b"II", b"MM"
+_PATIENT_WORDS = b"Patient", b"patient", b"PATIENT", b"0010|0010", b"0010,0010"
 _PATIENT_DETAILS = {
     "name": "the name {name}, which has the patient's name or number in it",
     "pixels": "any text about the patient that is burned into the picture",
@@ -109,11 +111,16 @@ class Source:
 
     def embedded(self) -> tuple[str, bytes]:
         """The suffix and the bytes of the image in a project."""
-        if self.is_voxels or self.image.series is not None:
+        if self.is_voxels or self.image.series is not None or self._may_name_patient():
             return voxels.SUFFIX, voxels.pack(
                 self.image, self.file_size if self.is_voxels else len(self.content)
             )
         return suffix_of(PurePath(self.name)), self.content
+
+    def _may_name_patient(self) -> bool:
+        """Programs that convert scans copy DICOM's fields into any text that the new format has room for."""
+        is_scientific = self.image.nifti_header is not None or self.content.startswith(_TIFF_SIGNATURES)
+        return is_scientific or any(word in self.content for word in _PATIENT_WORDS)
 
     @property
     def patient_warning(self) -> str | None:

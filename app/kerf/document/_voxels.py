@@ -18,6 +18,7 @@ SUFFIX = ".zip"
 
 _FACTS, _PIXELS = "image.json", "pixels.npy"
 _MOST_FACT_BYTES, _MOST_PIXEL_BYTES = 2**25, 33 * 2**30
+_NIFTI_HEADER_BYTES = 348, 540
 
 
 class _Facts(msgspec.Struct):
@@ -36,6 +37,7 @@ class _Facts(msgspec.Struct):
     affine: list[list[float]] | None
     icc_profile: bytes | None
     file_size: int | None
+    nifti_header: bytes | None = None
 
 
 def is_packed(content: bytes) -> bool:
@@ -79,4 +81,6 @@ def unpack(content: bytes) -> tuple[gpucore.io.Image, int | None]:
         raise ValueError(f"the spacing {sizes} does not fit the image")
     if names and len(names) != image.channel_count:
         raise ValueError("the channels' names do not fit the image")
+    if image.nifti_header is not None and len(image.nifti_header) not in _NIFTI_HEADER_BYTES:
+        raise ValueError("its NIfTI header has the wrong length")
     return image, file_size

@@ -38,7 +38,7 @@ class Image:
         segments: By number, for labels whose file names its objects.
         modality: A DICOM file's, such as "CT".
         patient_details: Where a DICOM image still tells who the patient is, though its headers are not kept:
-            "name" for its file's or folder's name, and "pixels" for text that may be burned in.
+            "name" for its own name, "folder" for one above it, and "pixels" for text that may be burned in.
         time_point: Its index and its series' length, if it came from `at_time`.
         levels: The coarser levels of a lazy image's pyramid, each with the axes of `pixels`.
         origin: OME-Zarr's translation, with a number for each of `spacing`.

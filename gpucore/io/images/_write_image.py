@@ -1,5 +1,6 @@
 """Writes an image in the format that its name asks for, and never with less than it holds."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from gpucore.io._open import FilePath
 from gpucore.io.images._decoding import StatedKind
 from gpucore.io.images._image import Image, as_image
 from gpucore.io.images._registry import writers
+from gpucore.io.images.formats.medical._space import origin_of
 from gpucore.runtime import InputError
 
 
@@ -37,7 +39,7 @@ def encode(path: FilePath, image: Image, kind: StatedKind | None) -> None:
     entry = writers()[suffix]
     if hasattr(entry.module, "write_folder"):
         with entry.needing_extra():
-            entry.module.write_folder(Path(path), image, kind)
+            entry.module.write_folder(Path(path), replace(image, origin=origin_of(image)), kind)
         return
     with atomic_write(path) as file:
         entry.module.write(file, image, suffix, kind)

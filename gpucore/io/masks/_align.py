@@ -46,8 +46,8 @@ def decode_layer(
         layer = replace(layer, pixels=pixels, axes="ZYX", spacing=None, has_alpha=False)
     elif decoded.is_bare and axes is None and decoded.image.pixels.ndim == len(like.shape):
         layer = _ordered_like(layer, like, path, decoded.is_column_major)
-    elif has_affine(layer) and has_affine(like):
-        layer = _oriented_like(layer, like, path)
+    else:
+        layer = oriented_like(layer, like, path)
     if place and can_be_placed(layer, like):
         layer = placed(layer, like, path)
     return replace(decoded, image=layer)
@@ -153,13 +153,32 @@ def _ordered_like(layer: Image, image: Image, path: FilePath, is_column_major: b
     return replace(layer, pixels=pixels, axes=own, stored_axes=order)
 
 
-def _oriented_like(layer: Image, image: Image, path: FilePath) -> Image:
+def oriented_like(layer: Image, image: Image, path: FilePath) -> Image:
+    """Turned to match, if by their affines it covers what the image does."""
+    if layer.axes[0] == image.axes[0] == "Y" and layer.affine is not None and image.affine is not None:
+        return _slice_oriented_like(layer, image)
+    if not (has_affine(layer) and has_affine(image)):
+        return layer
     turned = _reoriented(layer, image)
     if covers_the_same(turned, image):
         return turned
     if layer.shape == image.shape:
         _warn(f"{path} has another affine than its image. Laying it over the image voxel for voxel.")
     return layer
+
+
+def _slice_oriented_like(layer: Image, image: Image) -> Image:
+    """As volumes of one slice, and of one thickness. Converters from DICOM to NIfTI reverse the rows."""
+    affine = np.array(layer.affine)
+    affine[:, 2] = np.asarray(image.affine)[:, 2]
+    if not np.linalg.det(affine):
+        return layer
+    own = replace(layer, pixels=layer.pixels[None], axes="Z" + layer.axes, spacing=None, affine=affine)
+    theirs = replace(image, pixels=image.pixels[None], axes="Z" + image.axes)
+    turned = _reoriented(own, theirs)
+    if turned.shape != theirs.shape or not covers_the_same(turned, theirs):
+        return layer
+    return replace(layer, pixels=turned.pixels[0], spacing=image.spacing, affine=image.affine)
 
 
 def _reoriented(layer: Image, image: Image) -> Image:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gpucore.io._open import FilePath
 from gpucore.io.images._image import Image
-from gpucore.io.images.formats.medical._space import LPS
+from gpucore.io.images.formats.medical._space import LPS, affine_in_lps, origin_of
 from gpucore.runtime import InputError
 
 _ON_GRID = 0.02  # in voxels; affines are stored in single precision
@@ -17,9 +17,7 @@ _ON_GRID = 0.02  # in voxels; affines are stored in single precision
 
 def voxel_map(source: Image, target: Image) -> NDArray[np.float64]:
     """The matrix from (x, y, z, 1) in `source` to the same place in `target`."""
-    assert source.affine is not None
-    assert target.affine is not None
-    return np.asarray(np.linalg.solve(target.affine, source.affine), np.float64)
+    return np.asarray(np.linalg.solve(affine_in_lps(target), affine_in_lps(source)), np.float64)
 
 
 def can_be_placed(layer: Image, image: Image) -> bool:
@@ -27,10 +25,25 @@ def can_be_placed(layer: Image, image: Image) -> bool:
 
     A script that has no affine leaves the identity: nibabel's in RAS, and ITK's in LPS.
     """
-    if layer.affine is None or image.affine is None or layer.shape == image.shape:
+    if layer.shape == image.shape or not {layer.axes, image.axes.removesuffix("C")} <= {"ZYX", "YX"}:
         return False
-    is_unset = any(np.array_equal(layer.affine, identity) for identity in (np.eye(4), LPS))
-    return not is_unset and layer.axes in ("ZYX", "YX") and image.axes.removesuffix("C") in ("ZYX", "YX")
+    if layer.affine is None or image.affine is None:
+        return _is_translated(layer, image)
+    return not any(np.array_equal(layer.affine, identity) for identity in (np.eye(4), LPS))
+
+
+def _is_translated(layer: Image, image: Image) -> bool:
+    """Whether OME-Zarr's translations say where the layer lies.
+
+    The pixels must be of one size, since the image's may be the user's and not its file's.
+    """
+    own, theirs = (one.spacing or (1.0,) * len(one.shape) for one in (layer, image))
+    if len(own) != len(theirs) or not np.allclose(own, theirs, 1e-4, 0):
+        return False
+    if image.affine is not None:
+        return layer.origin is not None and origin_of(image) is not None
+    is_layer_located = layer.affine is not None or bool(layer.zarr_format and (layer.spacing or image.origin))
+    return layer.origin is not None or (is_layer_located and bool(image.origin or image.zarr_format))
 
 
 def placed(layer: Image, image: Image, path: FilePath) -> Image:
@@ -44,9 +57,8 @@ def placed(layer: Image, image: Image, path: FilePath) -> Image:
     elif lost := np.count_nonzero(layer.pixels) - np.count_nonzero(pixels):
         warn(f"{path} marks {lost:,} voxels outside the image. They are left out.")
     grid = image.axes.removesuffix("C")
-    return replace(
-        layer, pixels=pixels, axes=grid, spacing=image.spacing, unit=image.unit, affine=image.affine
-    )
+    layer = replace(layer, pixels=pixels, axes=grid, spacing=image.spacing, unit=image.unit)
+    return replace(layer, affine=image.affine, origin=image.origin)
 
 
 def resampled(values: NDArray[Any], layer: Image, image: Image, path: FilePath, order: int) -> NDArray[Any]:

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from gpucore.io._message import Message
 from gpucore.io._open import FilePath
 from gpucore.io.images._image import Image, size_text
-from gpucore.io.masks._align import Like, covers_the_same, decode_layer, has_affine, shape_of, softmax_axis
+from gpucore.io.masks._align import (
+    Like,
+    covers_the_same,
+    decode_layer,
+    has_affine,
+    oriented_like,
+    shape_of,
+    softmax_axis,
+)
 from gpucore.io.masks._marks import Marks, find_marks
 from gpucore.io.masks._paper import SURROUNDS, border_of
 from gpucore.io.masks._place import can_be_placed, resampled
@@ -79,12 +87,25 @@ def _placed(prior: NDArray[Any], layer: Image, like: Like, path: FilePath) -> ND
     if like is None:
         return prior
     grid = replace(layer, pixels=prior, axes="ZYX"[-prior.ndim :])
+    if isinstance(like, Image) and layer.axes == "TZYX" and prior.ndim == 3:  # NIfTI has the classes there.
+        grid = oriented_like(grid, like, path)
+        prior = grid.pixels
     if isinstance(like, Image) and prior.ndim <= 3 and can_be_placed(grid, like):
         if has_affine(grid) and has_affine(like) and covers_the_same(grid, like):
             return prior
         return resampled(prior, grid, like, path, order=int(prior.dtype.kind == "f"))
     _check_axes(path, prior.shape, shape_of(like))
+    if isinstance(like, Image) and _is_translated_part(grid, like):
+        raise InputError(f"{path} covers a part of the image, in pixels of another size. Resample it first.")
     return prior
+
+
+def _is_translated_part(layer: Image, image: Image) -> bool:
+    """Any other prior of another size is stretched over the image."""
+    if not (layer.origin and layer.grid_spacing and image.grid_spacing) or layer.shape == image.shape:
+        return False
+    own, theirs = (np.multiply(one.shape, one.grid_spacing or 1) for one in (layer, image))
+    return layer.unit == image.unit and bool((theirs - own > layer.grid_spacing).any())
 
 
 def _typed(marks: Marks, path: FilePath, kind: PriorKind | None) -> NDArray[Any]:

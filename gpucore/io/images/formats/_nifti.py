@@ -19,11 +19,14 @@ from gpucore.io.images._axes import arrange_axes, transposed
 from gpucore.io.images._decoding import Decoded, Request, StatedKind
 from gpucore.io.images._image import Image
 from gpucore.io.images.formats._units import METRES, tidy
+from gpucore.io.images.formats.medical._space import LPS, affine_in_lps, spacing_of
 from gpucore.runtime import InputError
 
 _VERSIONS: dict[int, Any] = {348: nibabel.Nifti1Image, 540: nibabel.Nifti2Image}  # by the header's size
 _AXES = "CTZYX"  # in C order, the reverse of nibabel's
 _UNITS = {1: "m", 2: "mm", 3: "µm"}  # by the low three bits of xyzt_units
+_TEXT_FIELDS = {"data_type", "db_name", "descrip", "aux_file", "intent_name", "unused_str"}
+_LEAST_TILT = 1e-5  # Below this share of a step, a shear is the rounding of single precision.
 _LABEL_INTENT = 1002
 _GZIP_LEVEL = 3  # much faster than the default, and labels pack well at any level
 _INCOMPLETE = "it holds fewer voxels than its header says. It may have been cut short."
@@ -34,7 +37,7 @@ def read(file: IO[bytes], request: Request) -> Decoded:
     most_bytes = file.seek(0, io.SEEK_END) * (BEST_GZIP_RATIO if is_packed else 1)
     file.seek(0)
     content: Any = gzip.GzipFile(fileobj=file, mode="rb") if is_packed else file
-    block = _header_block(content.read(max(_VERSIONS)))
+    block = _without_text(_header_block(content.read(max(_VERSIONS))))
     header = _parse_header(block)
     values = _read_voxels(content, header, most_bytes).T
     content.seek(0, io.SEEK_END)  # gzip's checksum is there
@@ -90,6 +93,14 @@ def _header_block(start: bytes) -> bytes:
     raise InputError("it is gzipped, and what it holds is not NIfTI. Unpack it first.")
 
 
+def _without_text(block: bytes) -> bytes:
+    """Converters note the patient's name or number there, and the header goes into projects."""
+    header = _VERSIONS[len(block)].header_class(block, check=False)
+    for field in _TEXT_FIELDS.intersection(header.keys()):
+        header[field] = b""
+    return bytes(header.binaryblock)
+
+
 def _parse_header(block: bytes) -> Any:
     """Mended here, because nibabel's own checks print to the terminal."""
     header = _VERSIONS[len(block)].header_class(block, check=False)
@@ -125,6 +136,8 @@ def _affine(header: Any) -> NDArray[np.float64] | None:
 
 def _spacing(header: Any, affine: Any, has_depth: bool) -> tuple[tuple[float, ...] | None, str | None]:
     sizes = header["pixdim"][1:4] if affine is None else np.linalg.norm(affine[:3, :3], axis=0)
+    if affine is not None and (upright := spacing_of(affine, "ZYX")[0]) < (1 - _LEAST_TILT) * sizes[2]:
+        sizes[2] = upright
     unit = _UNITS.get(int(header["xyzt_units"]) & 7)
     if unit is None and affine is None and (sizes == 1).all():
         return None, None
@@ -163,8 +176,9 @@ def _set_geometry(image: Image, header: Any) -> None:
         unit = "mm" if METRES[image.unit] >= METRES["mm"] else "µm"
         scale = METRES[image.unit] / METRES[unit]
     header["xyzt_units"] = next((code for code, name in _UNITS.items() if name == unit), 0)
-    if image.affine is not None:
-        header.set_sform(image.affine, "aligned")
-        header.set_qform(image.affine, "aligned")
+    if image.affine is not None or image.origin is not None:
+        affine = np.diag([scale, scale, scale, 1]) @ LPS @ affine_in_lps(image)
+        header.set_sform(affine, "aligned")
+        header.set_qform(affine, "aligned")
     elif image.spacing is not None:
         header["pixdim"][1 : 1 + len(image.spacing)] = np.multiply(image.spacing[::-1], scale)

@@ -149,7 +149,7 @@ def _read_pixels(stack: Stack, request: Request, dataset: Any) -> tuple[NDArray[
     for path, places in wanted.items():
         with quietly(f"the DICOM file {path.name}" if dataset is None else "the DICOM file"):
             own = read_dataset(path, pixels=True) if dataset is None else dataset
-            details |= dict.fromkeys(patient_details(own, request.path.absolute().name))
+            details |= dict.fromkeys(patient_details(own, request.path.absolute()))
             for index, plane in zip(sorted(places), _planes(own, sorted(places)), strict=True):
                 planes[places[index]] = _rescaled(plane, own, stack.frames[places[index]].rescale)
     dtype = np.result_type(*{plane.dtype for plane in planes.values()})

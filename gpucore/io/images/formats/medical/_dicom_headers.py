@@ -17,6 +17,7 @@ from gpucore.runtime import InputError
 _CACHED_FILES = 20_000  # A folder is looked through several times: to list it, to choose, and to read.
 _MOST_FRAMES = 100_000
 _SHORTEST_DETAIL = 3  # letters; initials would match any name
+_ARCHIVE_DEPTH = 3  # Archives export patient/study/series/file.
 _OFTEN_BURNED_IN = ("US", "XC", "OT", "SC", "ES", "DOC")
 _TIME_KEYS = (
     *("TemporalPositionIndex", "TemporalPositionIdentifier", "NominalCardiacTriggerDelayTime"),
@@ -112,11 +113,15 @@ def kind_of(dataset: Any) -> str:
     return "" if not kind else "private data" if kind.name == kind else str(kind.name)
 
 
-def patient_details(dataset: Any, name: str) -> tuple[str, ...]:
-    """As `Image.patient_details`, for an image that is called `name`."""
+def patient_details(dataset: Any, path: Path) -> tuple[str, ...]:
+    """As `Image.patient_details`, for the image at the absolute `path`."""
     stated = dataset.get("BurnedInAnnotation")
     is_capture = dataset.get("Modality") in _OFTEN_BURNED_IN or "Secondary Capture" in kind_of(dataset)
-    found = {"name": _names_patient(name, dataset), "pixels": stated == "YES" if stated else is_capture}
+    found = {
+        "name": _names_patient(path.name, dataset),
+        "folder": _names_patient("/".join(path.parent.parts[-_ARCHIVE_DEPTH:]), dataset),
+        "pixels": stated == "YES" if stated else is_capture,
+    }
     return tuple(place for place, is_there in found.items() if is_there)
 
 

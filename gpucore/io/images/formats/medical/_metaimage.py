@@ -17,6 +17,7 @@ from gpucore.io.images.formats.medical._space import LPS, affine_of, spacing_of
 from gpucore.runtime import InputError
 
 _ITEM_BYTES = {"CHAR": 1, "SHORT": 2, "LONG_LONG": 8, "DOUBLE": 8}  # The other types have 4.
+_GEOMETRY_KEYS = ("ElementSpacing", "ElementSize", "Offset", "Origin", "Position", "TransformMatrix")
 _INCOMPLETE = "it holds fewer voxels than its header says. It may have been cut short."
 
 
@@ -30,7 +31,8 @@ def read(file: IO[bytes], request: Request) -> Decoded:
     named = "CTZYX"[-count:] + "S" * (values.ndim - count)
     pixels, axes = arrange_axes(values, request.name_axes(values.shape, named))
     steps = (np.reshape(scan.GetDirection(), (count, count)) * scan.GetSpacing()).T
-    if (affine := affine_of(steps[:3, :3], scan.GetOrigin()[:3])) is None:
+    is_measured = any(key in fields for key in _GEOMETRY_KEYS)  # Else ITK makes up voxels of 1 mm.
+    if not is_measured or (affine := affine_of(steps[:3, :3], scan.GetOrigin()[:3])) is None:
         return Decoded(Image(pixels, axes))
     return Decoded(Image(pixels, axes, spacing_of(affine, axes), "mm", affine=LPS @ affine))
 

@@ -82,12 +82,14 @@ def write(file: IO[bytes], image: Image, suffix: str, kind: StatedKind | None) -
         "endian": "little",
         "encoding": "gzip",
     }
-    if is_segmentation or image.affine is not None or image.spacing is not None:
+    if is_segmentation or image.affine is not None or image.spacing or image.origin:
         fields["space"] = "left-posterior-superior"
         fields["space directions"] = " ".join(steps.get(letter, "none") for letter in order)
         fields["space origin"] = _vector(lps[:3, 3])
-    if "space" in fields and image.unit and image.unit.isalpha() and not has_other_spacing(image):
-        fields["space units"] = " ".join([f'"{image.unit.replace("µ", "u")}"'] * 3)
+    # A file that names no unit is taken to be in millimetres.
+    unit = image.unit or ("pixel" if image.affine is None or image.spacing is None else "")
+    if "space" in fields and unit.isalpha() and not has_other_spacing(image):
+        fields["space units"] = " ".join([f'"{unit.replace("µ", "u")}"'] * 3)
     pairs = {"software": SOFTWARE[kind]} if kind else {}
     pairs |= segment_fields(image) if is_segmentation else {}
     lines = [f"{key}: {value}" for key, value in fields.items()]
@@ -188,7 +190,8 @@ def _spacing(
     header: dict[str, Any], affine: NDArray[Any] | None, letters: str, axes: str
 ) -> tuple[tuple[float, ...] | None, str | None]:
     if affine is not None:
-        return spacing_of(affine, axes), standard_unit(header.get("space units", [""])[0]) or "mm"
+        spacing, unit = spacing_of(affine, axes), standard_unit(header.get("space units", [""])[0] or "mm")
+        return spacing if unit or set(spacing) != {1} else None, unit
     stated = dict(zip(letters, header.get("spacings", ()), strict=False))
     sizes = [abs(stated.get(letter, math.nan)) for letter in "ZYX" if letter in axes]
     if not all(0 < size < math.inf for size in sizes):

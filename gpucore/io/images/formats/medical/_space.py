@@ -39,7 +39,19 @@ def has_other_spacing(image: Image) -> bool:
 
 
 def affine_in_lps(image: Image) -> NDArray[np.float64]:
-    """An image with no affine lies where 3D Slicer and ITK put it: along their axes, from their origin."""
+    """An image with no affine lies where 3D Slicer and ITK put it: along their axes, from its `origin`."""
     if image.affine is not None:
         return np.asarray(LPS @ image.affine)
-    return np.diag([*(*(image.spacing or ())[::-1], 1.0, 1.0, 1.0)[:3], 1.0])
+    affine = np.diag([*(*(image.spacing or ())[::-1], 1.0, 1.0, 1.0)[:3], 1.0])
+    affine[: len(image.origin or ()), 3] = (image.origin or ())[::-1]
+    return affine
+
+
+def origin_of(image: Image) -> tuple[float, ...] | None:
+    """As OME-Zarr has it. That cannot turn or mirror a grid, so such a grid has none."""
+    if image.affine is None or image.spacing is None:
+        return image.origin
+    lps, count = affine_in_lps(image), len(image.spacing)
+    steps = np.eye(3)[:, :count] * image.spacing[::-1]
+    is_straight = np.allclose(lps[:3, :count], steps, 0, 1e-4 * min(image.spacing))
+    return tuple(lps[:count, 3][::-1].tolist()) if is_straight else None
