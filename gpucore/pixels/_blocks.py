@@ -25,6 +25,13 @@ def blocks_of(array: Any) -> list[tuple[slice, ...]]:
     return list(itertools.product(*spans))
 
 
+def chunks_under(array: Any, area: tuple[slice, ...]) -> list[int]:
+    """The first and the last chunk's indices. Areas that are read in this order share decoded chunks."""
+    chunks = getattr(array, "chunks", None)
+    sides = list(zip(area, chunks, strict=False)) if chunks and isinstance(chunks[0], int) else []
+    return [span.start // side for span, side in sides] + [(span.stop - 1) // side for span, side in sides]
+
+
 def label_bounds(labels: Any, monitor: Monitor) -> dict[int, Region]:
     """Each object's bounding box, by its number. It reads all of `labels`, a block at a time."""
     from scipy import ndimage

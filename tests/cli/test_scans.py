@@ -153,3 +153,59 @@ def test_a_batch_of_a_folder_that_is_one_series_says_so():
     write_series(Path("ct"), ball())
     with pytest.raises(gpucore.InputError, match="Give each series a folder, and name the one above"):
         batch("ct")
+
+
+def test_a_batch_says_when_a_folder_above_a_series_names_the_patient():
+    for patient in ("Quixote_A", "case2"):
+        write_series(Path(f"in/{patient}/2020/ct"), ball())
+        gpucore.io.write_labels(f"in/{patient}/2020/ct-prior.tif", INSIDE)
+    told = {row.image: "who the patient is" in row.note for row in batch("in").rows}
+    assert told == {"Quixote_A/2020/ct": True, "case2/2020/ct": False}
+
+
+def test_a_last_slice_that_failed_to_copy_is_reported(capsys):
+    paths = write_series(Path("ct"), ball())
+    Path("ct/README").touch()
+    assert segment(f"ct {BOX} -o a.nrrd") == 0
+    paths[-1].write_bytes(b"")
+    assert segment(f"ct {BOX} -o a.nrrd") == 2
+    assert f"{paths[-1].name} is empty" in capsys.readouterr().err
+
+
+def test_no_slice_is_dropped_for_the_spelling_of_its_name():
+    for z, plane in enumerate(ball()):
+        gpucore.io.write_image({0: "s/Z0.tif", 11: "s/z11.tiff"}.get(z, f"s/z{z}.tif"), plane)
+    np.testing.assert_array_equal(gpucore.read_image("s").pixels, ball())
+    gpucore.io.write_image("s/z03.tif", ball()[0])
+    with pytest.raises(gpucore.InputError, match=r"z03\.tif and z3\.tif have the same number"):
+        gpucore.read_image("s")
+
+
+def test_a_missing_hdf5_plugin_is_not_called_damage():
+    with pytest.importorskip("h5py").File("a.h5", "w") as store:
+        store.create_dataset("raw", (8, 8), "u2", compression=32999, allow_unknown_filter=True)
+    with pytest.raises(gpucore.InputError, match=r"plugin \(filter 32999\)"):
+        gpucore.read_image("a.h5")
+
+
+def dice(capsys, *files):
+    assert main(["compare", *files, "--json", "--backend", "cpu"]) == 0
+    return json.loads(capsys.readouterr().out)["dice"]
+
+
+def test_a_part_is_scored_on_the_whole_grid_in_ome_zarr_and_at_a_finer_resolution(capsys):
+    pytest.importorskip("zarr")
+    half = INSIDE[6:]
+    fine = half.repeat(2, 0).repeat(2, 1)
+    fine_affine = np.array([[1, 0, 0, 0], [0, 0.5, 0, -0.25], [0, 0, 1, 11.5], [0, 0, 0, 1]])
+    for name, mask, place in (
+        ("all.zarr", INSIDE, {"spacing": (2, 1, 1)}),
+        ("half.zarr", half, {"spacing": (2, 1, 1), "origin": (12, 0, 0)}),
+        ("all.nii", INSIDE, {"affine": np.diag([1, 1, 2, 1.0])}),
+        ("half.nii", fine, {"affine": fine_affine}),
+    ):
+        gpucore.io.write_labels(name, mask, like=gpucore.io.Image(mask, "ZYX", **place))
+    expected = pytest.approx(2 * half.sum() / (half.sum() + INSIDE.sum()))
+    for suffix in (".zarr", ".nii"):
+        assert dice(capsys, f"half{suffix}", f"all{suffix}") == expected
+        assert dice(capsys, f"all{suffix}", f"half{suffix}") == expected

@@ -1,6 +1,8 @@
 """What converters leave in a header reaches neither a project nor an export."""
 
 import gzip
+import io
+import zipfile
 
 import nibabel
 import numpy as np
@@ -11,11 +13,21 @@ import tifffile
 
 import gpucore
 from kerf.document import Document, load_project, save_project
-from tests.document.test_scans import every_byte
 
 NAME = "Quixote"
 VOLUME = np.arange(6 * 7 * 8, dtype=np.uint16).reshape(6, 7, 8)
 AFFINE = np.array([[0, -2.0, 0, 5], [3, 0, 0, 6], [0, 0, 4, 7], [0, 0, 0, 1]])
+
+
+def every_byte(content):
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return content
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return b"".join(every_byte(archive.read(name)) for name in archive.namelist())
+
+
+def has_name(content):
+    return NAME.encode() in content.replace(b"\0", b"")  # ImageJ writes UTF-16.
 
 
 def nifti(folder, version=nibabel.Nifti1Image):
@@ -52,13 +64,13 @@ def png(folder):
 @pytest.mark.parametrize("write", [nifti, nifti_2, imagej, ome, png])
 def test_a_project_and_the_exports_hold_no_text_of_the_header(write, tmp_path):
     path = write(tmp_path)
-    assert NAME.encode() in path.read_bytes()
+    assert has_name(path.read_bytes())
     document = Document.of_image(path)
     save_project(tmp_path / "a.kerf", document.source, document.snapshot())
     again = load_project(tmp_path / "a.kerf")
     assert again.source.is_in(path)
-    assert NAME.encode() not in every_byte((tmp_path / "a.kerf").read_bytes())
-    assert NAME.encode() not in (again.image.nifti_header or b"")
+    assert not has_name(every_byte((tmp_path / "a.kerf").read_bytes()))
+    assert not has_name(again.image.nifti_header or b"")
     np.testing.assert_array_equal(again.image.pixels, document.image.pixels, strict=True)
 
     for suffix in (".nii.gz", ".tif", ".npy", ".nrrd"):
@@ -66,4 +78,4 @@ def test_a_project_and_the_exports_hold_no_text_of_the_header(write, tmp_path):
             gpucore.io.write_labels(tmp_path / f"{name}{suffix}", image.pixels, like=image)
         content = (tmp_path / f"direct{suffix}").read_bytes()
         assert content == (tmp_path / f"saved{suffix}").read_bytes()
-        assert NAME.encode() not in (gzip.decompress(content) if suffix == ".nii.gz" else content)
+        assert not has_name(gzip.decompress(content) if suffix == ".nii.gz" else content)

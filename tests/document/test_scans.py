@@ -1,8 +1,6 @@
 """Projects and autosaves of images that are folders, sets of files, or one of many in a file."""
 
-import io
 import shutil
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +10,7 @@ import tifffile
 import gpucore
 from kerf.document import Document, ReadOptions, final_labels, load_project, save_project
 from kerf.session._autosaves import Autosaves
+from tests.document.test_headers import every_byte
 from tests.io.images.scans import SECRETS, ball, dataset, save, write_series
 
 FIXTURE = Path(__file__).parent / "fixtures" / "version2-voxels.kerf"
@@ -56,13 +55,6 @@ def positions(folder):
 def scan(request, tmp_path):
     (tmp_path / "in").mkdir()
     return request.param(tmp_path / "in")
-
-
-def every_byte(content):
-    if not zipfile.is_zipfile(io.BytesIO(content)):
-        return content
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return b"".join(every_byte(archive.read(name)) for name in archive.namelist())
 
 
 def test_a_project_opens_without_the_files_and_holds_nothing_of_the_patient(scan, tmp_path):

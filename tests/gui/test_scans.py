@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 import tifffile
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication, QCheckBox, QDialogButtonBox, QLineEdit, QListWidget, QMessageBox
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QDialogButtonBox,
+    QLineEdit,
+    QListWidget,
+    QMenu,
+    QMessageBox,
+)
 
 import gpucore
 from tests.document.test_scans import two_channels
@@ -163,3 +171,26 @@ def test_saving_asks_first_if_the_project_would_name_the_patient(user, tmp_path,
     user.wait()
     assert "would hold the name MRN771204" in told[0]
     assert (tmp_path / "a.kerf").exists() == agrees
+
+
+def test_a_folder_of_slices_comes_back_from_the_recent_files_as_it_was_opened(user, start_kerf, tmp_path):
+    for z, plane in enumerate(BALL):
+        gpucore.io.write_image(tmp_path / "stack" / f"z{z}.png", plane)
+
+    def open_the_latest():
+        recent = user.window.findChild(QMenu, "recent")
+        recent.aboutToShow.emit()
+        recent.actions()[0].trigger()
+        user.wait()
+
+    user.window.workspace.opener.open(tmp_path / "stack", as_image=True)
+    user.wait()
+    later = start_kerf()
+    later.click_button("stack")
+    later.wait()
+    assert later.document.image.shape == BALL.shape
+    open_the_latest()
+    assert user.document.image.shape == BALL.shape
+    user.open(tmp_path / "stack")
+    open_the_latest()
+    assert user.document.image.shape == BALL.shape[1:]

@@ -11,6 +11,8 @@ from kerf import pipeline
 from kerf.cli._command import Section
 from kerf.cli._options import IMAGE_READING, with_unit
 
+_SAME_EXTENT = 0.05  # A resampled grid ends within a voxel of the original's.
+
 # Nothing is cut, so there are no channels to choose.
 READING = Section(
     IMAGE_READING.name,
@@ -34,14 +36,29 @@ def read_label_pair(
 ) -> tuple[gpucore.io.Image, gpucore.io.Image]:
     """On one grid. Of two that are placed in space, that of the larger, so that nothing is cropped away."""
     labels, axes = read_label_file(path, reading), reading.get("axes")
-    if labels.affine is not None:
+    if _is_located(labels):
         truth = gpucore.io.read_labels(truth_path, axes=axes, series=truth_series)
-        if truth.affine is not None and len(truth.shape) == 3 and truth.pixels.size > labels.pixels.size:
+        is_one_image = len(truth.shape) in (len(labels.shape), 3)
+        if _is_located(truth) and is_one_image and _is_larger(truth, labels):
             placed = gpucore.io.read_labels(
                 path, replace(truth, time_point=labels.time_point), axes=axes, series=reading.get("series")
             )
             return _with_spacing(placed, path, reading), truth
     return labels, gpucore.io.read_labels(truth_path, labels, axes=axes, series=truth_series)
+
+
+def _is_located(labels: gpucore.io.Image) -> bool:
+    return labels.affine is not None or labels.zarr_format is not None
+
+
+def _is_larger(one: gpucore.io.Image, other: gpucore.io.Image) -> bool:
+    """In space, since a crop at a finer resolution can have more voxels than the whole. Else in voxels."""
+    import numpy as np
+
+    share = in_voxels = one.pixels.size / other.pixels.size
+    if one.affine is not None and other.affine is not None and one.is_stack:
+        share *= abs(np.linalg.det(one.affine) / np.linalg.det(other.affine))
+    return (in_voxels if abs(share - 1) < _SAME_EXTENT else share) > 1
 
 
 def _with_spacing(labels: gpucore.io.Image, path: Path, reading: dict[str, Any]) -> gpucore.io.Image:

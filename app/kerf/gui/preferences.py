@@ -95,10 +95,21 @@ class Preferences:
         lines = str(self.settings.value("recent_files", "")).splitlines()
         return [path for path in map(Path, lines) if path.exists()]
 
-    def add_recent_file(self, path: Path) -> None:
+    @property
+    def recent_volumes(self) -> list[Path]:
+        """The recent folders that were opened as one image, and not as a data set."""
+        return [*map(Path, str(self.settings.value("recent_volumes", "")).splitlines())]
+
+    def add_recent_file(self, path: Path, *, is_volume: bool = False) -> None:
         self.settings.sync()  # Another window may have added one.
+        volumes = [path] * is_volume + [other for other in self.recent_volumes if other != path]
+        self.settings.setValue("recent_volumes", "\n".join(map(str, volumes[:RECENT_FILES])))
         unique = list(dict.fromkeys([path, *self.recent_files]))[:RECENT_FILES]
         self.settings.setValue("recent_files", "\n".join(map(str, unique)))
+
+    def forget_recent_files(self) -> None:
+        for key in ("recent_files", "recent_volumes"):
+            self.settings.remove(key)
 
     @property
     def last_images(self) -> dict[Path, Path]:

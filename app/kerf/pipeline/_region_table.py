@@ -8,7 +8,7 @@ import numpy as np
 
 import gpucore
 from gpucore.pixels import Region, hull
-from gpucore.pixels._blocks import label_bounds
+from gpucore.pixels._blocks import chunks_under, label_bounds
 from gpucore.runtime import Monitor
 from kerf.columns import Columns
 from kerf.pipeline._table import _rounded, object_table
@@ -30,9 +30,12 @@ def region_table(
     for number, region in bounds.items():
         groups.setdefault(tuple(start // _GROUP_SIDE[count] for start in region[:3]), []).append(number)
     tables = []
-    for numbers in list(groups.values()) or [[]]:
+    parts = [
+        (numbers, hull(bounds[number] for number in numbers) or Region.of_shape((1, 1)))
+        for numbers in list(groups.values()) or [[]]
+    ]
+    for numbers, region in sorted(parts, key=lambda one: chunks_under(image.pixels, one[1].slices[-count:])):
         monitor.report("measuring", len(tables), len(groups))
-        region = hull(bounds[number] for number in numbers) or Region.of_shape((1, 1))
         if region.cells > _MOST_CELLS:
             raise gpucore.InputError(
                 f"Object {numbers[0]} spans over {_MOST_CELLS:,} pixels, past the limit."

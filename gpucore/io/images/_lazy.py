@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gpucore.io.images._chunk_cache import with_cache
 from gpucore.runtime import InputError
 
 
@@ -31,7 +32,8 @@ class LazyPixels:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.source.dtype).newbyteorder("=")
+        stored: np.dtype[Any] = np.dtype(self.source.dtype)
+        return stored.newbyteorder("=")
 
     @property
     def ndim(self) -> int:
@@ -65,7 +67,7 @@ class LazyPixels:
 
     def like(self, source: Any) -> "LazyPixels":
         """All of another array whose axes are stored as this one's are, such as a level of its pyramid."""
-        return LazyPixels(source, self.order, tuple(map(range, source.shape)))
+        return LazyPixels(with_cache(source), self.order, tuple(map(range, source.shape)))
 
     def __getitem__(self, key: Any) -> NDArray[Any]:
         """Takes integers, slices, None and an ellipsis."""
@@ -109,7 +111,8 @@ def arrange_lazily(source: Any, axes: str) -> tuple[Any, str]:
     shape, letters = source.shape, axes.replace("S", "C")
     ordered = sorted(range(len(shape)), key=lambda place: "TZYXC".find(letters[place]))
     order = tuple(place for place in ordered if shape[place] > 1 or letters[place] in "YX")
-    return LazyPixels(source, order, tuple(map(range, shape))), "".join(letters[place] for place in order)
+    pixels = LazyPixels(with_cache(source), order, tuple(map(range, shape)))
+    return pixels, "".join(letters[place] for place in order)
 
 
 def _span(indices: Sequence[int]) -> range:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 import gpucore
 from gpucore.pixels import Region, bounds_of
+from gpucore.pixels._blocks import chunks_under
 from gpucore.runtime import BackendName, InputError, Monitor, ProgressCallback
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.features._pixel_grid import PixelGrid
@@ -156,7 +157,8 @@ class RegionJob:
         resumed = len(finished)
         if journal and not finished:
             start_journal(Path(journal), self._digest)
-        waiting = deque(entry for entry in enumerate(tasks) if entry[0] not in finished)
+        left = (entry for entry in enumerate(tasks) if entry[0] not in finished)
+        waiting = deque(sorted(left, key=lambda one: chunks_under(self._image, self._slices(one[1].window))))
 
         def take(index: int, piece: Piece, labels: NDArray[Any], cut_on: str) -> None:
             task = piece.task

@@ -38,6 +38,8 @@ def find_objects(
         result = Result(image, job.image.path, np.zeros(image.shape, np.uint8), [])
     if "name" in result.image.patient_details:
         notes.append("its name tells who the patient is, and its outputs are named after it: rename it.")
+    elif "folder" in result.image.patient_details:
+        notes.append("a folder's name tells who the patient is, and paths in the outputs may too: rename it.")
     for kind in recipe.kinds:
         pipeline.EXPORTS[kind].check_describes(result.image, "it")
 

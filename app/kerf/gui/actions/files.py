@@ -124,7 +124,7 @@ class FileCommands:
         data_set = self._opener.data_set
         opened = data_set.path if data_set else self._opener.path
         if not self._opener.is_step:
-            self._preferences.add_recent_file(opened)
+            self._preferences.add_recent_file(opened, is_volume=not data_set and opened.is_dir())
         if data_set:
             self._preferences.last_images = self._opener.resume_at
         folder = opened if data_set and opened.is_dir() else opened.parent

@@ -287,9 +287,10 @@ class Menus:
         menu.clear()
         for path in preferences.recent_files:
             text = f"{path.name}\t{path.parent.name}".replace("&", "&&")
-            menu.addAction(text, partial(self._workspace.opener.open, path))
+            is_volume = path in preferences.recent_volumes
+            menu.addAction(text, partial(self._workspace.opener.open, path, as_image=is_volume))
         menu.addSeparator()
-        forget = menu.addAction("Clear This List", lambda: preferences.settings.remove("recent_files"))
+        forget = menu.addAction("Clear This List", preferences.forget_recent_files)
         forget.setEnabled(bool(preferences.recent_files))
 
 

@@ -49,7 +49,8 @@ class Welcome(QFrame):
         self.file_buttons = []
         for path in list(dict.fromkeys([unsaved, *recent] if unsaved else recent))[:SHOWN_FILES]:
             name = button_text(self, path.name, 280)
-            reopen = partial(workspace.opener.open, path, as_image=path == unsaved and path.is_dir())
+            is_volume = path.is_dir() if path == unsaved else path in workspace.preferences.recent_volumes
+            reopen = partial(workspace.opener.open, path, as_image=is_volume)
             link = button(f"Continue with {name}" if path == unsaved else name, reopen)
             link.setObjectName("" if path == unsaved else "recent")
             link.setToolTip(plain_tip(path))

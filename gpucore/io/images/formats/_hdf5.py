@@ -32,6 +32,7 @@ def read(file: IO[bytes], request: Request) -> Decoded:
             raise InputError("it holds no image: no data set of numbers has two axes or more.")
         name = request.choose_series(choices)
         array = arrays[name]
+        _check_filters(array)
         named = UNNAMED * array.ndim if request.axes else _stated_axes(array)
         stored = request.name_axes(array.shape, named)
         if request.lazy and is_file:
@@ -54,6 +55,17 @@ def _images_in(store: Any) -> dict[str, Any]:
 
     store.visititems_links(visit)
     return {name: item for name, item in arrays.items() if sum(size > 1 for size in item.shape) >= 2}
+
+
+def _check_filters(array: Any) -> None:
+    """Without its plugin, HDF5 reports a sound file as unreadable."""
+    settings = array.id.get_create_plist()
+    for code, *_ in map(settings.get_filter, range(settings.get_nfilters())):
+        if not h5py.h5z.filter_avail(code):
+            raise InputError(
+                f"it is compressed by an HDF5 plugin (filter {code}). Set HDF5_PLUGIN_PATH to the folder "
+                "of that plugin, or save it with gzip."
+            )
 
 
 def _stated_axes(array: Any) -> str:

@@ -19,7 +19,7 @@ from gpucore.io.images._image import Image, size_text
 from gpucore.io.images._registry import SIGNATURE_BYTES, format_of_content, image_suffix
 from gpucore.runtime import InputError
 
-_Numbered: TypeAlias = dict[tuple[int, ...], Path]  # by the numbers in their names
+_Numbered: TypeAlias = list[tuple[tuple[int, ...], Path]]  # each with the numbers in its name
 
 _BATCH_HINT = "For separate images, name one, or do them all with `kerf batch`."
 _NUMBER = re.compile("[0-9]+")
@@ -35,7 +35,10 @@ def read_folder(request: Request) -> Decoded:
         )
     choices = {name: f"{len(files)} files" for name, files in sequences.items() if len(sequences) > 1}
     name = request.choose_series(choices) if choices else next(iter(sequences))
-    numbers, paths = zip(*sorted(sequences[name].items()), strict=True)
+    numbers, paths = zip(*sorted(sequences[name]), strict=True)
+    for (own, path), (theirs, twin) in itertools.pairwise(zip(numbers, paths, strict=True)):
+        if own == theirs:
+            raise InputError(f"{path.name} and {twin.name} have the same number. Take one of them out.")
     counts, letters = _grid(name, numbers, paths, request.axes)
 
     first = _read_slice(paths[0], request)
@@ -70,7 +73,7 @@ def read_folder(request: Request) -> Decoded:
 
 
 def folder_files(folder: Path) -> list[Path]:
-    return sorted(path for files in _sequences(folder).values() for path in files.values())
+    return sorted(path for files in _sequences(folder).values() for _, path in files)
 
 
 def _sequences(folder: Path) -> dict[str, _Numbered]:
@@ -78,12 +81,15 @@ def _sequences(folder: Path) -> dict[str, _Numbered]:
 
     Where most are alone, the others are alike by chance, as hashes can be.
     """
-    found: dict[str, _Numbered] = defaultdict(dict)
+    found: dict[str, _Numbered] = defaultdict(list)
+    names: dict[str, str] = {}
     with suppress(OSError):
         for path in sorted(folder.iterdir()):
             if path.name[0] != "." and (suffix := image_suffix(path)) and path.is_file():
                 stem = path.name[: -len(suffix)]
-                found[_NUMBER.sub("#", stem) + suffix][tuple(map(int, _NUMBER.findall(stem)))] = path
+                name = _NUMBER.sub("#", stem) + suffix
+                alike = name.casefold().replace(".tiff", ".tif").replace(".jpeg", ".jpg")
+                found[names.setdefault(alike, name)].append((tuple(map(int, _NUMBER.findall(stem))), path))
     sequences = {name: files for name, files in found.items() if len(files) > 1}
     return sequences if sum(map(len, sequences.values())) >= len(found) - len(sequences) else {}
 

@@ -3,11 +3,12 @@
 import itertools
 import threading
 import weakref
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gpucore.io.images._chunk_cache import by_chunk
 
 _LARGE_BYTES = 2**30  # Strips are as wide as the image, so a smaller image in strips is read whole.
 
@@ -88,7 +89,7 @@ class TiffTiles:
         places = list(itertools.product(*leading))
         values = np.zeros((len(places), *map(len, within)), self.dtype)
         counts = [-(-size // side) for size, side in zip(self._page.shaped, self._tile, strict=True)]
-        for parts in itertools.product(*map(_by_tile, within, self._tile)):
+        for parts in itertools.product(*map(by_chunk, within, self._tile)):
             tile, taken, put = zip(*parts, strict=True)
             for plane, place in zip(values, places, strict=True):
                 page = self._pages[int(np.ravel_multi_index(place, self._leading)) if place else 0]
@@ -102,17 +103,3 @@ class TiffTiles:
             return None
         data = self._file.read(page.dataoffsets[index], count)
         return self._page.decode(data, index, jpegtables=page.jpegtables, jpegheader=self._page.jpegheader)[0]
-
-
-def _by_tile(indices: range, side: int) -> Iterator[tuple[int, slice, slice]]:
-    """Each tile that holds any of them, with their places in it and among `indices`."""
-    done = 0
-    while done < len(indices):
-        tile, first = divmod(indices[done], side)
-        count = min(len(range(first, side, indices.step)), len(indices) - done)
-        yield (
-            tile,
-            slice(first, first + (count - 1) * indices.step + 1, indices.step),
-            slice(done, done + count),
-        )
-        done += count

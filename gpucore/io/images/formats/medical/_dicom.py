@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -38,6 +39,9 @@ from gpucore.io.images.formats.medical._dicom_series import (
 from gpucore.io.images.formats.medical._space import spacing_of
 from gpucore.runtime import InputError
 
+_NUMBERS = re.compile(r"[0-9][0-9.]*")
+_PREAMBLE_BYTES = 132
+
 _warn = logging.getLogger("gpucore").warning
 
 
@@ -51,7 +55,9 @@ def read(file: IO[bytes], request: Request) -> Decoded:
 
 
 def read_folder(request: Request) -> Decoded:
-    images = group_frames(frame for path in folder_files(request.path) for frame in frames_in(path))
+    paths = folder_files(request.path)
+    _check_none_empty(paths)
+    images = group_frames(frame for path in paths for frame in frames_in(path))
     if not images:
         raise InputError("none of its DICOM files is an image.")
     return _read_one_of(images, request, None)
@@ -98,6 +104,15 @@ def enclosing_series(path: Path) -> tuple[Path, str | None] | None:
         if has_it and len({frame.path for frame in frames}) > 1:
             return path.parent, name if len(_volumes(images)) > 1 else None
     return None
+
+
+def _check_none_empty(paths: list[Path]) -> None:
+    """A copy that failed leaves a file with no signature. If it was the last slice, no gap would show."""
+    known, patterns = set(paths), {_NUMBERS.sub("#", path.name) for path in paths}
+    for other in (other for folder in {path.parent for path in paths} for other in folder.iterdir()):
+        is_alike = other not in known and _NUMBERS.sub("#", other.name) in patterns and other.is_file()
+        if is_alike and other.stat().st_size < _PREAMBLE_BYTES:
+            raise InputError(f"the DICOM file {other.name} is empty or cut short.")
 
 
 def _frames_if_sound(path: Path) -> tuple[Frame, ...] | None:
