@@ -118,8 +118,8 @@ def segment(
         if foreground is None and background is None and prior is None:
             monitor = Monitor(progress, cancel)
             if sparse := cut_if_sparse(chosen, image, box, spacing, channel_axis, settings, monitor):
-                labels, empty = sparse
-                return Segmentation(chosen.deliver(labels), chosen.name, empty=_reported(empty))
+                labels, missing = sparse
+                return Segmentation(chosen.deliver(labels), chosen.name, empty=_reported(missing))
         features = FeatureImage(chosen, image, spacing, channel_axis)
         segmenter = Segmenter(features, is_live=False)
         grid, prompts = features.grid, segmenter.prompts

@@ -113,6 +113,10 @@ class Segmenter:
             expansion.sweep(with_islands, pairwise, monitor)
         expansion.settle(pairwise, monitor)
         expansion.drop_specks()
+        # In a volume a small object has much border to pay for, and neighbours on every side.
+        if self._image.grid.is_volume and len(numbers) > 1 and (lost := expansion.strengthen_lost()):
+            expansion.sweep(lost, pairwise, monitor)
+            expansion.settle(pairwise, monitor)
 
     def follow_strokes(self, highest: int, settings: SegmentSettings, monitor: Monitor) -> Region | None:
         """To keep up with the brush, move only the objects that need it, once. Returns where labels changed.

@@ -170,3 +170,13 @@ def test_rings_and_clicks_give_the_same_bytes_on_every_backend(backend):
         ours, twin = (gpucore.segment(*arguments, spacing=spacing, backend=one) for one in (backend, "cpu"))
         assert ours.labels.sum() > 200
         np.testing.assert_array_equal(ours.labels, twin.labels)
+
+
+def test_no_box_in_a_dense_noisy_volume_is_left_empty():
+    rng = np.random.default_rng(7)
+    truth = balls((16, 32, 32), rng.uniform(0, 32, (24, 3)), rng.uniform(2, 5, 24), (2, 1, 1))
+    image = ndimage.gaussian_filter(rng.uniform(40, 140, 25)[truth] * (truth > 0), 1) + rng.normal(
+        0, 60, truth.shape
+    )
+    boxes = [loose_box(truth == k, (0, 0, 0)) for k in np.unique(truth) if k]
+    assert gpucore.segment(image, boxes, channel_axis=None, backend="cpu").empty == ()

@@ -5,21 +5,24 @@ from functools import partial
 
 import numpy as np
 
-from gpucore.pixels import Region
-from gpucore.runtime import Array, Monitor
+from gpucore.pixels import Region, hull
+from gpucore.runtime import Array, Monitor, to_host
 from gpucore.segmentation.energy import _weights as weights
 from gpucore.segmentation.energy._object_energy import ObjectEnergy
 from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
+from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS
 from gpucore.segmentation.expansion._cuda import CudaMoves
 from gpucore.segmentation.expansion._move import ExpansionMove
 from gpucore.segmentation.expansion._specks import drop_specks
 from gpucore.segmentation.features._planes import Labeling
 from gpucore.segmentation.features._region_index import RegionIndex
+from gpucore.segmentation.prompts._numbers import MOST_OBJECTS
 
 _KEPT_BYTES = {"cpu": 2**30, "cuda": 2**32}  # of networks between moves; more lets more objects start warm
 _THIN_BOX = 3  # pixels
 _WEAK_GAIN = 12  # pays for the border of one pixel, and keeps every unary term below HARD
+_MIDDLE_UNITS = round(2 * weights.MOST_DATA * LOG_ODDS_UNITS)  # for the middle of a box that is left empty
 _SPARE_SHARE = 0.15  # round a window that a stroke has outgrown, so that the stroke's next part still fits
 
 
@@ -79,6 +82,32 @@ class Expansion:
         boxes = self._prompts.boxes
         boxed = sorted(self._objects.keys() & boxes.keys())
         weak = [k for k in boxed if k not in self._extents or min(boxes[k].shape[1:]) <= _THIN_BOX]
+        return self._strengthened(weak)
+
+    def strengthen_lost(self) -> list[int]:
+        """Likewise for each object with a box that has lost all its pixels again. The host waits for it."""
+        boxes = self._prompts.boxes
+        boxed = sorted(self._objects.keys() & boxes.keys())
+        if not (area := hull(boxes[number] for number in boxed)):
+            return []
+        # Labels may hold older objects, of any number.
+        present = self._planes.find_bounds(self.labels, area, MOST_OBJECTS)
+        lost = [number for number in boxed if number not in present]
+        for number in lost:
+            self._favour_middle(self._objects[number], boxes[number])
+        return self._strengthened(lost)
+
+    def _favour_middle(self, one: ObjectEnergy, box: Region) -> None:
+        """No gain helps a unary term that is nowhere positive. A box with no contrast stays as it is."""
+        log_odds, spatial_prior = to_host(one.answer.log_odds), to_host(one.unary.spatial_prior)
+        if log_odds.min() < log_odds.max() < _MIDDLE_UNITS:
+            middle = one.unary.grid.cells_within(box.grown(*(-(size // 4) for size in box.shape))).slices
+            more = np.zeros_like(log_odds)
+            more[middle] = _MIDDLE_UNITS - log_odds[middle]
+            one.answer.log_odds[...] = self._backend.array(log_odds + more)
+            one.unary.spatial_prior[...] = self._backend.array(spatial_prior + more)
+
+    def _strengthened(self, weak: list[int]) -> list[int]:
         for one in map(self._objects.__getitem__, weak):
             one.unary = one.unary._replace(units_per_nat=one.unary.units_per_nat * _WEAK_GAIN)
         return weak

@@ -1,1 +1,1 @@
-"""Coarse answers from colour mixtures and geodesic distance: for boxes and strokes, and for a prior."""
+"""Coarse answers from colour mixtures and geodesic distance: of boxes, strokes, rings, clicks and a prior."""

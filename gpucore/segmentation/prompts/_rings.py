@@ -49,7 +49,7 @@ def find_rings(
         return []
     is_own = read(own) == number
     counts = {(axis, k): n for axis in axes for k, n in enumerate(np.moveaxis(is_own, axis, 0).sum((1, 2)))}
-    fullest, rings = sorted(counts, key=counts.__getitem__, reverse=True)[:_MOST_SLICES], []
+    fullest, rings = sorted(counts, key=counts.__getitem__, reverse=True)[:_MOST_SLICES], list[Ring]()
     for axis, k in fullest:
         index, (first, last) = own.spans[axis][0] + k, background.spans[axis]
         if counts[axis, k] > _LEAST_SHARE * counts[fullest[0]] and first <= index < last:
