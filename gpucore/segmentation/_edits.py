@@ -74,11 +74,9 @@ class Edits:
 
         self._painted: dict[Way, Region] = {}  # bounds each correction's strokes
         wishes = Runs.combine(_wish, strokes, base.runs)
-        if kept.numbers:  # An earlier background stroke may have uncovered a kept object.
-            wishes = Runs.combine(
-                lambda wish, old: wish * ~(np.isin(-wish, [*kept.numbers]) & (old == BACKGROUND)),
-                *(wishes, self._history.strokes),
-            )
+        self._kept = [*kept.numbers]
+        if self._kept:
+            wishes = Runs.combine(self._unless_uncovered, wishes, self._history.strokes)
         for wish in filter(self._is_correction, wishes.distinct):
             self._note_wish(wish, wishes.bounds(wish, self._frame))
         self._corrections: dict[Way, Correction] = {}
@@ -95,9 +93,10 @@ class Edits:
             strokes = to_host(patch.values)
             where = np.nonzero(strokes)
             places = np.array(where) + np.array(patch.region[2::-1])[:, None]
-            wishes = _wish(
-                strokes[where], self._base.runs.at(np.ravel_multi_index(places, self._frame.shape))
-            )
+            flat = np.ravel_multi_index(places, self._frame.shape)
+            wishes = _wish(strokes[where], self._base.runs.at(flat))
+            if self._kept:
+                wishes = self._unless_uncovered(wishes, self._history.strokes.at(flat))
             for wish in filter(self._is_correction, np.unique(wishes).tolist()):
                 own = places[:, wishes == wish]
                 ends = zip(own.min(1).tolist(), (own.max(1) + 1).tolist(), strict=True)
@@ -167,6 +166,10 @@ class Edits:
         if not solved and (is_same or not self._history.objects):
             return self._history
         return self._history.reaching(self._strokes, labels, solved, origin, self._prompts.prior is not None)
+
+    def _unless_uncovered(self, wishes: Array, earlier: Array) -> Array:
+        """An `earlier` background stroke on a kept object has uncovered it, and does not remove it."""
+        return wishes * ~(np.isin(-wishes, self._kept) & (earlier == BACKGROUND))
 
     def _is_correction(self, wish: int) -> bool:
         number = abs(wish)

@@ -64,9 +64,9 @@ class Editing:
         self.session.show(document)
         self.wait()
 
-    def stroke(self, points, mark, diameter=5, each_dab=lambda: None):
+    def stroke(self, points, mark, diameter=5, each_dab=lambda: None, corrected=None):
         section = self.slicer.section
-        self.session.begin_stroke()
+        self.session.begin_stroke(corrected)
         for start, end in zip([points[0], *points], points, strict=False):
             self.session.stamp(section.in_image(sweep(start, end, diameter, section.bounds)), mark)
             self.wait()

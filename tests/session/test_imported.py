@@ -214,3 +214,48 @@ def test_the_stored_project_with_imported_and_drawn_objects_opens_whole():
     assert "drawn" in document.metadata.model.to_arrays()
     changed, [added], deleted = changes_in(document.snapshot())
     assert (changed, added.entry.number, deleted) == ([], 5, ["crumb"])
+
+
+def test_trimming_an_object_twice_spares_the_one_that_the_first_stroke_uncovered(edit, scene):
+    work = edit({"lawn": X > 130})
+    work.add(scene.square_box)
+
+    def lawn_stands_still():
+        assert work.mask(1)[(X > 130) & ~rectangle(*scene.square_box)].all()
+
+    work.stroke([(162, 52), (162, 68)], BACKGROUND, corrected=2)
+    work.draw(166, 49, 182, 72)
+    work.stroke([(168, 60), (165, 60), (160, 60), (150, 60)], BACKGROUND, 7, lawn_stands_still, corrected=2)
+    assert np.array_equal(work.document.labels > 0, X > 130)
+    assert work.changes()[0] == []
+
+
+def test_a_locked_object_is_saved_as_it_came_whatever_is_done_to_what_covers_it(edit):
+    work = edit({"lawn": X > 130})
+    work.add()
+    work.draw(140, 20, 160, 40)
+    work.objects.select(1)
+    work.lock()
+    work.objects.select(2)
+    work.cut_away(140, 20, 150, 40)
+    assert work.changes() == ([], ["lawn"], [])
+    work.objects.select(1)
+    work.lock()
+    assert work.changes() == ([], ["lawn"], [])
+
+
+def test_the_lowest_of_three_masks_is_not_changed_by_work_on_the_upper_two(edit, scene):
+    work = edit({"table": X > 130, "plate": rectangle(150, 40, 190, 80), "food": scene.square})
+    for number in (3, 2):
+        work.objects.select(number)
+        work.stroke([(162, 52), (164 - number, 68)], BACKGROUND, 9 - 2 * number, corrected=number)
+    assert "plate" in work.changes()[0]
+    assert "table" not in work.changes()[0]
+
+
+def test_a_stroke_s_removal_is_saved_though_the_object_is_locked_afterwards(edit, halves):
+    work = edit(halves)
+    work.objects.select(3)
+    work.stroke([(156, 48), (156, 72)], BACKGROUND, 1)
+    work.lock()
+    assert work.changes() == (["square"], [], [])

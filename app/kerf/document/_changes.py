@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gpucore
-from kerf.document._brush import BACKGROUND
 from kerf.document._imported import ImportedObject, from_the_bottom, stack
 from kerf.document._prior import MOST_OBJECTS
 from kerf.document._state import Metadata, ObjectEntry, Snapshot, label_dtype
@@ -60,12 +59,11 @@ def imported_snapshot(shape: tuple[int, ...], objects: Iterable[ImportedObject])
 
 
 def changes_in(snapshot: Snapshot) -> Changes:
-    """Against what was imported. An object that another has only come to cover has not changed."""
+    """Against what was imported. An object that lacks pixels only through work on others has not changed."""
     metadata, labels = snapshot.metadata, snapshot.labels
     by_source, sizes = {entry.source: entry for entry in metadata.objects}, np.bincount(labels.ravel())
     first = np.zeros(labels.shape, np.uint16)
     stack(from_the_bottom(metadata.imported), first)
-    is_bare = _left_bare(snapshot)
 
     def size_of(entry: ObjectEntry) -> int:
         return int(sizes[entry.number]) if entry.number < len(sizes) else 0
@@ -82,9 +80,7 @@ def changes_in(snapshot: Snapshot) -> Changes:
             own = one.mask & (now == entry.number)
             hidden = one.mask & (one.area.of(first) != one.number) & ((now != 0) | entry.locked)
             missing = one.mask & ~own & ~hidden
-            is_reshaped = (
-                size_of(entry) > own.sum() or (missing & (entry.edited | one.area.of(is_bare))).any()
-            )
+            is_reshaped = size_of(entry) > own.sum() or ((entry.edited or not entry.exact) and missing.any())
             hidden = hidden if is_reshaped else one.mask
         if is_reshaped or entry.name != one.name:
             mask = labels == entry.number
@@ -98,20 +94,6 @@ def changes_in(snapshot: Snapshot) -> Changes:
         if entry.source is None and size_of(entry):
             changes.added.append(ChangedObject(entry, labels == entry.number, True))
     return changes
-
-
-def _left_bare(snapshot: Snapshot) -> NDArray[np.bool_]:
-    """Where an imported object that is missing was removed, and not covered by another.
-
-    There is background, or an object that was imported there too and has done nothing to take the pixel.
-    """
-    metadata, labels = snapshot.metadata, snapshot.labels
-    is_bare, stroked = (labels == 0) | (snapshot.strokes == BACKGROUND), {*numbers_in(snapshot.strokes)}
-    idle = {e.source for e in metadata.objects if e.exact and not e.edited and e.number not in stroked}
-    for one in metadata.imported:
-        if one.area and one.source in idle:
-            one.area.of(is_bare)[...] |= one.mask & (one.area.of(labels) == one.number)
-    return np.asarray(is_bare)
 
 
 def _numbered(objects: list[ImportedObject]) -> tuple[ImportedObject, ...]:

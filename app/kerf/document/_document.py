@@ -48,6 +48,7 @@ class Document:
         self._strokes, self._labels = Plane(start.strokes), Plane(start.labels)
         self.history: History[Metadata] = History(self._strokes, self._labels)
         self._open_step: str | None = None
+        self._owners: Labels | None = None  # when the open step began
         # Zeros that are never written take no memory, unlike a copy of them.
         self.saved = self.snapshot() if snapshot else Snapshot.blank(source.image.shape)
 
@@ -149,9 +150,18 @@ class Document:
             changed &= ~np.isin(present, self.metadata.hidden)
         if (locked := self.metadata.locked) or spared:
             changed &= ~np.isin(footprint.area.of(self.labels), [*locked, *spared]) & (mark not in locked)
+        owners = None
+        if mark == BACKGROUND and (spared or self.metadata.imported):
+            owners = footprint.area.of(self._owners_at_start())
+            changed &= ~np.isin(owners, [*locked, *spared])
         if not changed.any():
             return False
         self._edit(step_name or _STROKE_NAMES.get(mark, "Object Stroke"))
+        if owners is not None:
+            met = np.union1d(owners[changed], footprint.area.of(self.labels)[changed]).tolist()
+            entries = filter(None, map(self.metadata.by_number.get, met))
+            if trimmed := [replace(one, edited=True) for one in entries if one.source and not one.edited]:
+                self.metadata = self.metadata.with_entries(trimmed)
         self._strokes.write(footprint.area, np.where(changed, np.int16(mark), present))
         if mark > 0:
             entry = self.metadata.by_number[mark]
@@ -300,7 +310,9 @@ class Document:
         """Only the masks of locked objects stay."""
         old = self.metadata
         locked = tuple(
-            old.by_number[k] if old.by_number[k].exact else old.by_number[k].as_exact() for k in old.locked
+            entry if entry.exact else replace(entry.as_exact(), edited=True)
+            for entry in old.objects
+            if entry.locked
         )
         metadata = Metadata(pixel_size=old.pixel_size, settings=old.settings, channels=old.channels)
         metadata = replace(metadata, objects=locked or metadata.objects, imported=old.imported)
@@ -309,7 +321,7 @@ class Document:
 
     def end_step(self) -> None:
         """The next edit begins an undo step of its own."""
-        self._open_step = None
+        self._open_step = self._owners = None
 
     def accept(
         self,
@@ -338,6 +350,16 @@ class Document:
 
     def abandon_step(self) -> None:
         self._set_metadata(self.history.abandon(self.metadata))
+
+    def _owners_at_start(self) -> Labels:
+        """Whose pixels a stroke is on. Previews cannot tell: they do not show what a removal uncovers."""
+        if self._owners is None:
+            metadata, self._owners = self.metadata, self.labels.copy()
+            if not metadata.solved:
+                exact = {entry.source for entry in metadata.objects if entry.exact}
+                layers = [one for one in from_the_bottom(metadata.imported) if one.source in exact]
+                stack(layers, self._owners, self.labels == 0)
+        return self._owners
 
     def _drop_objects(self, numbers: list[int], metadata: Metadata, step_name: str) -> None:
         """A list that is left empty gets a new first object."""

@@ -35,7 +35,8 @@ class ObjectEntry:
     `visible` still takes part in the cut. `level` is as for `LiveSegmentation.set_level`.
 
     An `exact` object is not solved: its mask was imported, from the annotation `source`, or has been
-    `edited` by hand. Strokes still correct it. A `locked` one does not change at all.
+    `edited` by hand. Strokes still correct it, and an imported one with a background stroke counts as edited.
+    A `locked` one does not change at all.
     """
 
     number: Annotated[int, Meta(ge=1, le=MOST_OBJECTS)]

@@ -59,7 +59,14 @@ class OpenImage:
         return self
 
     def paint(self, mask, number):
-        return self.put(replace(self.snapshot, labels=np.where(mask, np.uint8(number), self.snapshot.labels)))
+        metadata, labels = self.snapshot.metadata, self.snapshot.labels
+        edited = {number} if number else {*labels[mask].tolist()}
+        metadata = metadata.with_entries(
+            replace(one, edited=True) for one in metadata.objects if one.number in edited
+        )
+        return self.put(
+            replace(self.snapshot, metadata=metadata, labels=np.where(mask, np.uint8(number), labels))
+        )
 
     def rename(self, number, name):
         metadata = self.snapshot.metadata
