@@ -47,7 +47,7 @@ def labelme():
 
 def fresh(path="set", index=0):
     """As a colleague sees it who gets only the annotation files."""
-    return OpenImage(opened(path, "another home"), index)
+    return OpenImage(open_data_set(Path(path), None), index)
 
 
 def test_labelme_groups_circles_and_boxes_are_objects_and_other_shapes_stay():

@@ -12,7 +12,7 @@ import pytest
 from pycocotools.coco import COCO
 
 import gpucore
-from kerf.document.dataset import State
+from kerf.document.dataset import State, open_data_set
 from kerf.document.dataset._work import WorkFolder
 from tests.document.dataset.annotator import (
     HEIGHT,
@@ -59,6 +59,17 @@ def make(kind):
         write_json(
             "set/images/a.json", {"shapes": [{"label": "cat", "points": [[50, 30], [55, 30], [52, 35]]}]}
         )
+    elif kind == "yolo":
+        Path("set/labels").mkdir()
+        Path("set/labels/a.txt").write_text("0 0.83 0.75 0.92 0.75 0.87 0.88\n")
+        Path("set/data.yaml").write_text("names: [cat]\n")
+    elif kind == "voc":
+        box = "<bndbox><xmin>51</xmin><ymin>31</ymin><xmax>55</xmax><ymax>35</ymax></bndbox>"
+        Path("set/Annotations").mkdir()
+        Path("set/Annotations/a.xml").write_text(
+            f"<annotation><object><name>cat</name>{box}</object></annotation>"
+        )
+        gpucore.io.write_labels("set/SegmentationObject/a.png", block(50, 30, 55, 35).astype(np.uint8))
     else:
         gpucore.io.write_labels("set/masks/a.png", block(50, 30, 55, 35).astype(np.uint8))
 
@@ -75,7 +86,7 @@ def grown(image, step):
 def work_until_killed(pipe):
     data_set = opened("set")
     image = OpenImage(data_set)
-    for step in count(int(image.mask(2).sum()) + 1):
+    for step in count(max(int(image.mask(2).sum()), 4) + 1):
         grown(image, step)
         data_set.set_state(0, State.DONE if step % 2 else State.STARTED)
         pipe.send(("put", step))
@@ -86,7 +97,7 @@ def work_until_killed(pipe):
 
 def saved_step():
     """By the annotation files alone. The untouched object is there, and the edited one at most once."""
-    image = OpenImage(opened("set", "no home"))
+    image = OpenImage(open_data_set(Path("set"), None))
     assert len(image.names) <= 2
     assert image.mask(1).any()
     assert (image.mask(2) == step_mask(image.mask(2).sum())).all()
@@ -97,7 +108,7 @@ def saved_step():
     "fork" not in multiprocessing.get_all_start_methods(), reason="needs fork, to start quickly"
 )
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("kind", ["coco", "labelme", "labels"])
+@pytest.mark.parametrize("kind", ["coco", "labelme", "yolo", "voc", "labels"])
 def test_kills_lose_nothing_and_leave_no_half_file(kind):
     make(kind)
     originals = {path.relative_to("set"): path.read_bytes() for path in Path("set").rglob("*.*")}
@@ -122,8 +133,12 @@ def test_kills_lose_nothing_and_leave_no_half_file(kind):
     data_set = opened("set")
     assert data_set.save(0).failures == ()
     assert saved_step() == OpenImage(data_set).mask(2).sum()
-    [first] = data_set.first_versions.rglob("a.*")
-    assert first.read_bytes() == originals[first.relative_to(data_set.first_versions)]
+    firsts = {
+        path.relative_to(data_set.first_versions): path.read_bytes()
+        for path in data_set.first_versions.rglob("a.*")
+    }
+    assert firsts
+    assert firsts.items() <= originals.items()
     if kind == "coco":
         assert (len(COCO("set/a.json").anns), read_json("set/a.json")["annotations"][0]) == (5000, UNTOUCHED)
 

@@ -149,6 +149,8 @@ def _in_outlines(snapshot: Snapshot) -> _Differing:
 def _in_labels(snapshot: Snapshot, storage: Storage) -> _Differing:
     """Each object is what shows of it. Those that the file would hold as one are one."""
     metadata, extents = snapshot.metadata, gpucore.io.object_extents(snapshot.labels)
+    if storage == "mask" and len(metadata.imported) > 1:  # This file is unlike the others.
+        storage = "objects"
     groups: dict[str, list[ObjectEntry]] = defaultdict(list)
     keys = {one.name if storage == "classes" else "": one.source for one in reversed(metadata.imported)}
     for entry in metadata.objects:

@@ -88,6 +88,7 @@ class DataSet:
     Attributes:
         path: What opens it again.
         notes: What the user should know on opening it.
+        left_out: "masks" or "class names", once a save has found no room for them. They stay in the work.
     """
 
     def __init__(self, files: AnnotationFiles, work: WorkFolder) -> None:
@@ -112,6 +113,7 @@ class DataSet:
         finished = (name for name, state in zip(self._names, self._states, strict=True) if state.is_finished)
         self._negatives = {name for name in finished if files.lacks_file(name)}
         self._known: dict[str, Work | None] = {}  # as this process last read or wrote it
+        self.left_out: frozenset[str] = frozenset()
         self._writer, self._saving, self._counting = os.urandom(8).hex(), Lock(), Lock()
 
     def __len__(self) -> int:
@@ -278,6 +280,9 @@ class DataSet:
                 self._negatives -= set(saving.done)
                 self._known |= {name: self._work.read(name) for name in saving.done if self._is_own(name)}
             self.classes.follow(self._files.classes)
+            if saving.left_out:
+                self.left_out |= saving.left_out
+                self.keep_work_in_folder()  # In Kerf's own folder it would not follow a data set that moves.
             for folder in (self._files.root, self.first_versions):
                 remove_abandoned_drafts(folder)
         return Saved(len(saving.done), tuple(saving.notes), tuple(saving.failures.values()))

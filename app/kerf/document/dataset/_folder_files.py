@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -28,6 +28,7 @@ from kerf.document._source import stem_of
 from kerf.document.dataset import _layout as layout
 from kerf.document.dataset._changes import Storage
 from kerf.document.dataset._files import AnnotationFiles, Revisions
+from kerf.document.dataset._journal import finish_save, journal
 from kerf.document.dataset._layout import LABEL_IMAGES, LABELME, VOC, YOLO, Place
 from kerf.pipeline import relative_path
 
@@ -69,7 +70,7 @@ class PerImageFiles(AnnotationFiles):
         title = self.file_of(name)[0]
         if title == LABEL_IMAGES:
             style = self.style(name)
-            return "classes" if style.classes is not None else "mask" if style.is_mask else "objects"
+            return "classes" if style.classes is not None else "mask" if style.mask_value else "objects"
         return "objects" if title == VOC and self.voc_masks(name) else "outlines"
 
     def annotations(self, name: str, frame: Frame) -> ImageAnnotations:
@@ -87,22 +88,30 @@ class PerImageFiles(AnnotationFiles):
         return YoloFile(path, frame, self.yolo_classes(path.parent), self._encoding)
 
     def prepare(self, class_names: Iterable[str]) -> None:
+        finish_save(self.root)
         self._wanted_classes = list(class_names)
 
     def write(self, revisions: Revisions, numbers: Mapping[str, int]) -> None:
         for before, revision in revisions.values():
             if revision.replaced or revision.added or not before.path.exists():
                 files = before.contents(revision)
-                self.replace({path: partial(_write, content) for path, content in files.items()}, [before])
+                writers = {path: partial(_write, content) for path, content in files.items()}
+                # A VOC file and its masks count the objects alike, so neither is right without the other.
+                are_tied = isinstance(before, VocFile) and len(files) > 1
+                with journal(self.root, files) if are_tied else nullcontext():
+                    self.replace(writers, [before])
 
     def yolo_classes(self, folder: Path) -> YoloClasses:
         """Read again if a list has changed."""
         stamps, classes = self._yolo.get(folder, (None, None))
         if classes is None or stamps != [*map(stamp_of, classes.files)]:
-            classes = YoloClasses(folder, self._encoding)
+            classes = YoloClasses(folder, self._encoding, self._yolo_folders())
             self._yolo[folder] = [*map(stamp_of, classes.files)], classes
         classes.order = self._wanted_classes
         return classes
+
+    def _yolo_folders(self) -> list[Path]:
+        return []
 
 
 class FolderFiles(PerImageFiles):
@@ -113,7 +122,15 @@ class FolderFiles(PerImageFiles):
     ) -> None:
         start = len(root.as_posix().rstrip("/")) + 1
         super().__init__(path, root, "images", None, [image.as_posix()[start:] for image in images], encoding)
+        finish_save(root)
         if any(place.title == VOC for place in places):
+            if not any(place.folder == layout.VOC_MASKS for place in places):
+                self.notes += [
+                    f"The label images in {place.folder or root.name}/ are not shown, and a save leaves them "
+                    f"as they are. Beside Pascal VOC files, masks are read from {layout.VOC_MASKS}/."
+                    for place in places
+                    if place.title == LABEL_IMAGES
+                ][:1]
             places = Counter({place: count for place, count in places.items() if place.title != LABEL_IMAGES})
         self._places = sorted(places, key=lambda place: (layout.rank(place), -places[place]))
         # cat.jpg and cat.png cannot share cat.json. The later one has cat.png.json.
@@ -191,7 +208,13 @@ class FolderFiles(PerImageFiles):
         for file in files:
             with suppress(gpucore.InputError):
                 values |= {*gpucore.io.object_extents(gpucore.io.read_labels(file).pixels)}
-        return LabelStyle(is_mask=values == {np.iinfo(np.uint8).max})
+        # A few files with one object each may be chance, and Kerf's own number their objects.
+        are_ones = values == {1} and len(files) == _SAMPLED_IMAGES and "_labels." not in files[0].name
+        return LabelStyle(mask_value=max(values) if are_ones or values == {np.iinfo(np.uint8).max} else None)
+
+    def _yolo_folders(self) -> list[Path]:
+        one_of_each = {name.rpartition("/")[0]: name for name in self.names}.values()
+        return [path.parent for title, path in map(self.file_of, one_of_each) if title == YOLO]
 
     def _stem(self, name: str, image: Path) -> str:
         return image.name if name in self._namesakes else stem_of(image)

@@ -4,7 +4,7 @@ For each file: the work notes what is about to be written, the file is replaced,
 was. Wherever that stops, the next save finds each object under one of its noted identities, and goes on.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from gpucore.io.annotations.editing import Annotation, Frame, ImageAnnotations, 
 from kerf.document.dataset._changes import Change, identity, identity_in, places_of
 from kerf.document.dataset._classes import ClassList
 from kerf.document.dataset._files import AnnotationFiles, ChangedMeanwhileError
+from kerf.document.dataset._merge import NO_CLASS
 from kerf.document.dataset._work import WorkFolder
 
 _ATTEMPTS = 3
@@ -53,6 +54,7 @@ class Saving:
         self.done: list[str] = []
         self.notes: list[str] = []
         self.failures: dict[str, str] = {}
+        self.left_out: set[str] = set()  # "masks" and "class names", if the files have no room for them
 
     def save(self, names: list[str]) -> None:
         for group in self._files.groups(names):
@@ -84,6 +86,8 @@ class Saving:
         for name, plan in plans.items():
             self._note(name, plan, is_written=True)
             self.done.append(name)
+            self.notes += plan.before.remarks
+            self.left_out.update(_left_out(plan))
             if plan.contested:
                 self.notes.append(
                     f"{name}: another program has changed or deleted an object that you changed too "
@@ -144,6 +148,16 @@ class Saving:
                     identities = tuple(dict.fromkeys((*change.identities, *new)))
                     changes[key] = replace(change, identities=identities, was_interrupted=True)
             self._work.write(replace(work, changes=changes))
+
+
+def _left_out(plan: _Plan) -> Iterator[str]:
+    for key, written in plan.written.items():
+        wanted = plan.changes[key].wanted
+        assert wanted is not None
+        if wanted.mask is not None and written.shape and written.shape.mask is None:
+            yield "masks"
+        if wanted.name not in (written.label, NO_CLASS):
+            yield "class names"
 
 
 def explained(error: Exception) -> str:

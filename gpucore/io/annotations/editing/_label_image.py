@@ -1,6 +1,5 @@
 """A label image, in which an object's pixels are replaced, and the others keep their values and colours."""
 
-import io
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,6 +20,7 @@ from gpucore.io.annotations.editing._annotation import (
     Shape,
     in_encoding,
 )
+from gpucore.io.annotations.editing._stored_labels import is_colored, repainted
 from gpucore.io.annotations.formats._yolo import read_class_names
 from gpucore.io.masks._extents import object_extents
 from gpucore.io.masks._labels import read_labels, write_labels
@@ -28,6 +28,7 @@ from gpucore.pixels import Region
 from gpucore.runtime import InputError
 
 _WHITE = 255  # In a mask this is the object. Beside low numbers it marks pixels to ignore, as in Pascal VOC.
+_EVEN_GREYS = ({127, 255}, {128, 255}, {85, 170, 255})  # Among these, white is a class too.
 _COLOR_STEP = 0x9E3779  # Near values get far colours.
 _BACKGROUND_NAMES = ("background", "bg", "unlabeled", "unlabelled", "void", "none")
 
@@ -39,13 +40,13 @@ class LabelStyle:
     Attributes:
         classes: If each value is a class, their names. Those that are asked for and missing are added.
         class_file: Lists them.
-        is_mask: Whether they are black and white, with all objects as one.
+        mask_value: Theirs, if they are masks with all objects as one.
         is_lone_object_white: Whether they are so as long as they have one object.
     """
 
     classes: dict[int, str] | None = None
     class_file: Path | None = None
-    is_mask: bool = False
+    mask_value: int | None = None
     is_lone_object_white: bool = False
     encoding: str | None = None
     _added: list[str] = field(default_factory=list)
@@ -100,12 +101,14 @@ class LabelImage(ImageAnnotations):
         if style.is_lone_object_white and [*extents] == [_WHITE] and _WHITE not in self._names:
             self.labels = (self.labels > 0) * np.uint16(self._lone)
             extents = {self._lone: extents[_WHITE]}
-        self._void = None
-        if _WHITE in extents and max(extents) == _WHITE and _WHITE - 1 not in extents and not style.is_mask:
+        # A file with several values is no mask, whatever the others are.
+        self._is_mask, self._void = style.mask_value is not None and len(extents) < 2, None
+        is_last = max(extents, default=0) == _WHITE and _WHITE - 1 not in extents
+        if is_last and not self._is_mask and {*extents} not in _EVEN_GREYS:
             self._void = (
                 _WHITE if len(extents) > 1 or style.classes is not None or self._is_indexed() else None
             )
-        self._mask_value = max(extents, default=_WHITE)
+        self._mask_value = max(extents, default=style.mask_value or _WHITE)
         self._taken = {*extents}
         for value, slices in extents.items():
             area = Region.spanning((one.start, one.stop) for one in slices)
@@ -117,10 +120,12 @@ class LabelImage(ImageAnnotations):
         assert shape is not None
         if self._style.classes is not None:
             record = self._style.value_of(label)
-        elif self._style.is_mask:
+        elif self._is_mask:
             record = self._mask_value
         elif record is None:
-            record = next(value for value in count(number) if value not in self._taken)
+            step = _COLOR_STEP if is_colored(self.path) else 1
+            values = (value * step % 2**24 for value in count(number))
+            record = next(value for value in values if value not in self._taken)
             self._taken.add(record)
         if self.path.name.lower().endswith(".seg.nrrd"):  # the one kind that holds names
             self._names[record] = label
@@ -137,11 +142,11 @@ class LabelImage(ImageAnnotations):
         return self._style.contents() | {self.path: self.encoded(labels)}
 
     def encoded(self, labels: NDArray[Any]) -> bytes:
-        """With the file's palette and depth, if it has room for the labels."""
+        """With the file's own colours and type, if it has room for the labels."""
         with tempfile.TemporaryDirectory() as folder:
             draft = Path(folder, self.path.name)
             is_white = self._style.is_lone_object_white and bool(np.isin(labels, (0, self._lone)).all())
-            if not is_white and (content := self._as_same_png(labels)):
+            if not is_white and (content := repainted(self.path, self.labels, labels)):
                 draft.write_bytes(content)
                 read = read_labels(draft, self.frame.image()).pixels
                 # A palette's void reads as 0 beside objects, and as itself when it is alone.
@@ -157,39 +162,11 @@ class LabelImage(ImageAnnotations):
                 if self._colors and digits
                 else None
             )
-            is_mask = is_white or (self._style.is_mask and self._mask_value == _WHITE)
+            is_mask = is_white or (self._is_mask and self._mask_value == _WHITE)
             write_labels(
                 draft, labels > 0 if is_mask else labels, like=self.frame.image(), names=names, colors=colors
             )
             return draft.read_bytes()
-
-    def _as_same_png(self, labels: NDArray[Any]) -> bytes | None:
-        from PIL import Image
-
-        if self.path.suffix.lower() != ".png" or not self.path.exists():
-            return None
-        with Image.open(self.path) as picture:
-            stored, changed = np.array(picture), labels != self.labels
-            if stored.shape[:2] != labels.shape:
-                return None
-            for value in np.unique(labels[changed]).tolist():
-                examples = np.asarray(picture)[self.labels == value]
-                if not len(examples) and (stored.ndim > 2 or value >= 2 ** (8 * stored.itemsize)):
-                    return None
-                stored[changed & (labels == value)] = _commonest(examples) if len(examples) else value
-            result = Image.fromarray(stored)
-            if picture.mode == "P":
-                palette = picture.getpalette() or []
-                result.putpalette(
-                    [*palette, *(97 * k % 256 for k in range(len(palette), 3 * int(stored.max()) + 3))]
-                )
-            buffer = io.BytesIO()
-            result.save(
-                buffer,
-                "PNG",
-                **{key: picture.info[key] for key in ("transparency", "dpi") if key in picture.info},
-            )
-        return buffer.getvalue()
 
     def _is_indexed(self) -> bool:
         from PIL import Image
@@ -205,12 +182,6 @@ class LabelImage(ImageAnnotations):
             ignored.shape = shape
             return ignored
         classes = self._style.classes
-        number = 1 if self._style.is_mask else value
+        number = 1 if self._is_mask else value
         label = self._names.get(number, DEFAULT_LABEL) if classes is None else classes.get(value, str(value))
         return Annotation(value, label, self.frame, shape, number=number)
-
-
-def _commonest(values: NDArray[Any]) -> Any:
-    """The background also has pixels to ignore, and others that are nearly of its colour."""
-    distinct, counts = np.unique(values[:: len(values) // 1000 + 1], axis=0, return_counts=True)
-    return distinct[counts.argmax()]

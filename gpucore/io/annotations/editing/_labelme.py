@@ -53,13 +53,19 @@ class LabelMeFile(ImageAnnotations):
         shapes = record or [{"label": label, "points": [], "group_id": None, "shape_type": "", "flags": {}}]
         if shape is not None:
             new = new_shapes(shape.prompt(self.frame), *self.frame.size, tolerance, None)
-            # The other keys are the user's, such as a description.
+            # A rectangle in a group with outlines is their box. The other keys are the user's.
+            outlines = [one for one in shapes if one.get("shape_type") != "rectangle"]
+            boxes = (
+                [one for one in shapes if one not in outlines] if outlines and shape.mask is not None else []
+            )
             old = {
                 key: None if key in _GEOMETRY else value
-                for key, value in shapes[0].items()
+                for key, value in (outlines or shapes)[0].items()
                 if key != "direction"
             }
+            x0, y0, x1, y1 = map(int, shape.area.box(2))
             shapes = [old | {"points": one["points"], "shape_type": one["shape_type"]} for one in new]
+            shapes += [one | {"points": [[x0, y0], [x1, y1]]} for one in boxes[:1]]
         group = shapes[0].get("group_id")
         is_renamed = bool(record) and record[0].get("label") != label
         # Shapes of one label and one group are one object.

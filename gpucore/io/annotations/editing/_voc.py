@@ -7,25 +7,20 @@ from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-import numpy as np
-
 from gpucore.io.annotations._drawn import Outline, polygons_of
 from gpucore.io.annotations._outlines import joined
 from gpucore.io.annotations._parsing import stated_size
 from gpucore.io.annotations._prompts import Prompt
 from gpucore.io.annotations._simplify import traced
 from gpucore.io.annotations.editing._annotation import Annotation, Frame, ImageAnnotations, Revision, Shape
-from gpucore.io.annotations.editing._label_image import LabelImage, LabelStyle
+from gpucore.io.annotations.editing._voc_masks import VocMasks
 from gpucore.io.annotations.formats._voc import keeping_comments, parse_voc, voc_prompt
-from gpucore.runtime import InputError
-
-_MOST_OBJECTS = 254  # The next value marks pixels to ignore.
 
 
 class VocFile(ImageAnnotations):
     """A record is an <object>, as text.
 
-    Its mask is its place among them in the label image `masks`, or else its <polygon>, as Roboflow writes it.
+    Its mask is in the label image `masks`, or else its <polygon>, as Roboflow writes it.
     Other objects are boxes. `image_name` is for a new file.
     """
 
@@ -37,12 +32,10 @@ class VocFile(ImageAnnotations):
         frame.check(stated_size(self._root.findtext("size/width"), self._root.findtext("size/height")), path)
         self._encoding = encoding
         self._has_polygons = self._root.find("object/polygon") is not None
-        self._masks = LabelImage(masks, frame, LabelStyle()) if masks else None
-        self.is_raster = masks is not None
-        shapes = {one.record: one.drawn for one in self._masks.annotations} if self._masks else {}
-        for number, item in enumerate(self._root.findall("object"), 1):
-            self.annotations.append(found := self._read(item, number))
-            found.drawn = found.drawn and (shapes.get(number) or found.drawn)
+        objects = [self._read(item, number) for number, item in enumerate(self._root.findall("object"), 1)]
+        self._masks = VocMasks(masks, frame, objects) if masks else None
+        self.is_raster, self._objects = masks is not None, objects
+        self.annotations = [*objects, *(self._masks.unclaimed if self._masks else ())]
 
     def revised(
         self, record: Any, label: str, shape: Shape | None, number: int, tolerance: float
@@ -79,16 +72,10 @@ class VocFile(ImageAnnotations):
         ElementTree.indent(root, (self._root.text or "\t").rpartition("\n")[2] or "\t")
         files = {self.path: ElementTree.tostring(root, "us-ascii" if self._encoding else "utf-8") + b"\n"}
         if self._masks:
-            kept = (revision.replaced.get(position, one) for position, one in enumerate(self.annotations))
-            objects = [*filter(None, kept), *revision.added]
-            if len(objects) > _MOST_OBJECTS:
-                raise InputError(f"{self._masks.path.name} can hold {_MOST_OBJECTS} objects.")
-            labels = self._masks.labels * (self._masks.labels > len(self.annotations))
-            for value, one in enumerate(objects, 1):
-                if isinstance(one.drawn, Shape):
-                    one.drawn.area.of(labels)[one.drawn.mask] = value
-            if not np.array_equal(labels, self._masks.labels):
-                files[self._masks.path] = self._masks.encoded(labels)
+            kept = ((place, revision.replaced.get(place, one)) for place, one in enumerate(self._objects))
+            added = ((None, one) for one in revision.added)
+            files |= self._masks.contents([*((place, one) for place, one in kept if one), *added])
+            self.remarks = self._masks.remarks
         return files
 
     def _read(self, item: Element, number: int) -> Annotation:

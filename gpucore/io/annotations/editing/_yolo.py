@@ -1,6 +1,7 @@
 """A YOLO file, in which an object's line is replaced and the others stay; and its data set's class names."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -32,14 +33,17 @@ _SAMPLED_FILES = 50
 class YoloClasses:
     """The class names for a folder of YOLO files. Those that are asked for and missing come after the rest.
 
+    `others` are the data set's other folders of them, such as its other splits, which must agree with it.
+
     Attributes:
         order: The data set's classes. One that is added takes those before it along, so their numbers hold.
         files: The lists of the names.
     """
 
-    def __init__(self, folder: Path, encoding: str | None) -> None:
-        self.folder, self._path, self._encoding = YoloFolder(folder, encoding), folder, encoding
-        file = self.folder.class_file
+    def __init__(self, folder: Path, encoding: str | None, others: Iterable[Path] = ()) -> None:
+        self._folders = {path: YoloFolder(path, encoding) for path in dict.fromkeys((folder, *others))}
+        self.folder, self._encoding = self._folders[folder], encoding
+        file = next(filter(None, (one.class_file for one in self._folders.values())), None)
         listed = read_class_names(file, encoding=encoding) if file else {}
         numbers = listed or {int(one.label) for one in self._prompts(None)}
         self.names = distinct_names(
@@ -47,7 +51,9 @@ class YoloClasses:
         )
         self._listed = dict(self.names)
         self.order: Sequence[str] = ()
-        self.files = {file or folder / "classes.txt", *filter(None, [self.folder.description])}
+        shared = Path(os.path.commonpath([*self._folders]))
+        shared = shared if shared in (folder, *folder.parents[:2]) else folder  # Else it would not be found.
+        self.files = {file or shared / "classes.txt", *filter(None, [self.folder.description])}
 
     @cached_property
     def holds_masks(self) -> bool:
@@ -99,10 +105,15 @@ class YoloClasses:
         return text
 
     def _prompts(self, most_files: int | None) -> Iterable[Prompt]:
-        files = (file for file in self._path.glob("*.[tT][xX][tT]") if file.stat().st_size)
-        for file in islice(files, most_files):
+        files = (
+            (folder, file)
+            for path, folder in self._folders.items()
+            for file in path.glob("*.[tT][xX][tT]")
+            if file.stat().st_size
+        )
+        for folder, file in islice(files, most_files):
             with suppress(InputError):
-                yield from self.folder.read(file).prompts or ()
+                yield from folder.read(file).prompts or ()
 
 
 class YoloFile(ImageAnnotations):
