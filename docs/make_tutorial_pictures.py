@@ -129,13 +129,13 @@ def label(user):
 def measure(user):
     page = (FOLDER.parent / "tutorials" / "measure.md").read_text("utf-8")
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
-    for flags in ("--as overlay -o check.png", "-o nuclei_labels.tif"):
-        assert kerf(f"segment nuclei.tif --prior rough.tif --split {flags}".split()) == 0
+    for flags in ("--as overlay -o check.png", "-o cells/nuclei_labels.tif"):
+        assert kerf(f"segment cells/nuclei.tif --prior rough.tif --split {flags}".split()) == 0
     rough, overlay = (PIL.Image.open(name).convert("RGB") for name in ("rough.tif", "check.png"))
     save(side_by_side(rough, overlay), "tutorial-nuclei")
-    user.open(Path("nuclei.tif").resolve())
+    user.open(Path("cells").resolve())
     user.wait_for_model()
-    assert np.array_equal(user.document.labels, PIL.Image.open("nuclei_labels.tif"))
+    assert np.array_equal(user.document.labels, PIL.Image.open("cells/nuclei_labels.tif"))
     save(Recorder(user).shoot(), "tutorial-measure")
 
 

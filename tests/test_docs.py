@@ -89,7 +89,10 @@ def test_the_measuring_tutorial_gives_the_figures_that_it_shows(readers_names, c
         (cell,) = csv.DictReader(file)
     columns = "size", "perimeter", "equivalent_diameter", "mean_0"
     assert " | ".join(f"{float(cell[name]):.1f}" for name in columns) in page
-    for line in ("kerf compare rough.tif truth.tif --split", "kerf compare nuclei_labels.tif truth.tif"):
+    for line in (
+        "kerf compare rough.tif truth.tif --split",
+        "kerf compare cells/nuclei_labels.tif truth.tif",
+    ):
         assert "| {matched} | {missed} | {extra} |".format(**printed[line]) in page
 
 
