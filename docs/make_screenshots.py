@@ -1,4 +1,4 @@
-"""Records the README's animation and the manual's screenshots from the real window.
+"""Records the animation and the screenshots of the window's pages from the real window.
 
     python -m docs.make_screenshots
 
