@@ -1,4 +1,4 @@
-"""The weights of the energy, in nats. docs/accuracy.md says what each part is worth."""
+"""The weights of the energy, in nats. docs/figures/accuracy.md says what each part is worth."""
 
 # The data term.
 NOISE_LEVELS = 1.4  # a Gaussian's least deviation, in grey levels, so that flat colours have a finite cost

@@ -2,7 +2,7 @@
 
 Each function takes (masks, rows, columns) logits and gives a number for each mask. `own` and `others` are the
 shares of the object's strokes, and of all other strokes, that a mask covers. The weights were fitted to
-half of the pictures of docs/model.md.
+half of the pictures of docs/figures/model.md.
 """
 
 import torch

@@ -1,4 +1,4 @@
-"""Scores the default masks of `gpucore.segment`. docs/accuracy.md defines the sets and the scores."""
+"""Scores the default masks of `gpucore.segment`. docs/figures/accuracy.md defines the sets and the scores."""
 
 import argparse
 from functools import partial
