@@ -66,7 +66,10 @@ def image_files(path: FilePath) -> list[Path]:
         entry = format_of_folder(path)
         if entry.folder_markers:
             return sorted(file for file in path.rglob("*") if file.is_file())
-        return list(entry.module.folder_files(path))
+        try:
+            return list(entry.module.folder_files(path))
+        except ImportError:  # Reading it says what to install.
+            return list(dicom_files(path, deep=True))
     if not path.is_file():
         return []
     entry_of_name = _format_by_suffix(path)

@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 
-pydicom = pytest.importorskip("pydicom")
-
 PATIENT = {"PatientName": "Quixote^Alonso", "PatientID": "MRN771204", "PatientBirthDate": "15470929"}
 SECRETS = ("Quixote", "Alonso", "MRN771204", "15470929")
 AXIAL = (1, 0, 0, 0, 1, 0)
@@ -18,11 +16,10 @@ def ball(shape=(12, 24, 28)):
 
 
 def dataset(pixels, series=3, **tags):
-    from pydicom import uid
-
+    pydicom = pytest.importorskip("pydicom")  # Not at the top: only its first importer would be skipped.
     scan = pydicom.Dataset()
     scan.file_meta = pydicom.dataset.FileMetaDataset()
-    scan.SOPClassUID, scan.Modality = uid.CTImageStorage, "CT"
+    scan.SOPClassUID, scan.Modality = pydicom.uid.CTImageStorage, "CT"
     scan.StudyInstanceUID, scan.SeriesInstanceUID, scan.SeriesNumber = "1.2.3", f"1.2.3.{series}", series
     scan.set_pixel_data(pixels, "MONOCHROME2", 8 * pixels.itemsize)
     scan.update(PATIENT | tags)

@@ -9,7 +9,9 @@ from gpucore import InputError, read_image
 from gpucore.io import AmbiguousSeriesError, enclosing_series, image_files, images_in, is_image_folder
 from tests import shared_data
 from tests.io.images.itk import assert_as_in_itk
-from tests.io.images.scans import AXIAL, SECRETS, ball, dataset, pydicom, save, write_series
+from tests.io.images.scans import AXIAL, SECRETS, ball, dataset, save, write_series
+
+pydicom = pytest.importorskip("pydicom")
 
 OBLIQUE = (0.8, 0.6, 0, 0.36, -0.48, -0.8)
 BALL = ball()
