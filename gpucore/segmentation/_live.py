@@ -49,7 +49,7 @@ class LiveSegmentation:
 
     Edits do not solve. While a stroke is drawn, call `update`, and when it ends, `commit`. A stroke then only
     adds pixels to its object or, if it is of the background, only removes them. `refit` solves again from all
-    the marks, and gives what `segment` would. Results are NumPy arrays.
+    the marks, as `segment` does unless that goes region by region. Results are NumPy arrays.
     The image and the prompts are as for `segment`. Object numbers may have gaps.
 
     Examples

@@ -11,6 +11,7 @@ from gpucore.io._open import FilePath
 from gpucore.io.images._image import Image, size_text
 from gpucore.io.masks._align import (
     Like,
+    check_same_size,
     covers_the_same,
     decode_layer,
     has_affine,
@@ -95,6 +96,8 @@ def _placed(prior: NDArray[Any], layer: Image, like: Like, path: FilePath) -> ND
             return prior
         return resampled(prior, grid, like, path, order=int(prior.dtype.kind == "f"))
     _check_axes(path, prior.shape, shape_of(like))
+    if layer.segments:  # 3D Slicer crops a segmentation, so it must not be stretched.
+        check_same_size(path, prior.shape, like)
     if isinstance(like, Image) and _is_translated_part(grid, like):
         raise InputError(f"{path} covers a part of the image, in pixels of another size. Resample it first.")
     return prior

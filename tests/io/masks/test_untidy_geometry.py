@@ -74,6 +74,13 @@ def test_a_part_at_another_resolution_is_not_stretched_over_the_image(tmp_path):
         read_prior(tmp_path / "part.zarr", whole)
 
 
+def test_a_cropped_segmentation_is_not_stretched_over_an_image_that_has_no_place(tmp_path):
+    part = Image(INSIDE[PART], "ZYX", origin=(2, 3, 5))
+    write_labels(tmp_path / "m.seg.nrrd", INSIDE[PART], like=part)
+    with pytest.raises(gpucore.InputError, match="Save it at the image's size"):
+        read_prior(tmp_path / "m.seg.nrrd", Image(ball(), "ZYX"))
+
+
 def test_a_tilted_scan_has_the_same_voxel_volume_in_nifti(tmp_path):
     write_series(tmp_path / "ct", ball(), step=(0, 1, 2.5))
     write_labels(tmp_path / "m.nii.gz", INSIDE, like=gpucore.read_image(tmp_path / "ct"))
