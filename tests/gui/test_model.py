@@ -5,10 +5,12 @@ import shutil
 
 import numpy as np
 import pytest
+import tifffile
 
 import gpucore
 from kerf.cli import main
 from kerf.samples import FOLDER
+from tests.document.test_scans import two_channels
 from tests.gui.user import RIGHT
 
 pytest.importorskip("transformers")
@@ -116,3 +118,22 @@ def test_the_subject_waits_for_the_model_and_the_next_image_is_ready_at_once(sta
         user.wait()
         assert user.workspace.pretrained.ready
     assert user.banner == ""
+
+
+def test_other_channels_are_cut_by_the_model_too_in_one_step(start_kerf, tmp_path):
+    pixels, disc = (one.repeat(4, -1).repeat(4, -2) for one in two_channels())
+    tifffile.imwrite(tmp_path / "a.ome.tif", pixels, metadata={"axes": "CYX"})
+    user = start_kerf(path=tmp_path / "a.ome.tif", model="auto")
+    user.wait_for_model()
+    user.drag((16, 16), (144, 144))
+    user.wait()
+    before = user.document.labels.copy()
+    user.workspace.change(lambda document: document.set_channels([0]))
+    user.wait_for_model()
+    assert user.document.metadata.made_by.name == "sam2.1-tiny"
+    assert overlap(user.document.labels > 0, disc) > 0.95 > overlap(before > 0, disc)
+    after = user.document.labels.copy()
+    for keys, expected in (("Ctrl+Z", before), ("Ctrl+Shift+Z", after)):
+        user.press(keys)
+        user.wait_for_model()
+        np.testing.assert_array_equal(user.document.labels, expected)

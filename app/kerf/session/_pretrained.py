@@ -12,9 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 import gpucore
 from kerf import pipeline
-from kerf.document import Document, is_project, load_project
+from kerf.document import Document, Snapshot, is_project, load_project
 from kerf.session._event import Event
 from kerf.session._opener import Opener
 from kerf.session._queue import ReadyModel
@@ -57,10 +59,11 @@ class Pretrained:
         self._encodings: dict[tuple[_Need, str], gpucore.ImageEncoding] = {}  # the last used comes last
         self._looked_ahead: tuple[_Need, Path | None] | None = None
         self._solver_was = session.solver.backend, session.solver.warming_up
+        self._cut_by_colors: Snapshot | None = None  # for want of an encoding of the chosen channels
         session.solver.queue.find_model = lambda: self.ready
         session.solver.changed.connect(self._follow_solver)
         session.document_changed.connect(self._follow_document)
-        session.state_replaced.connect(self._advance)  # The channels may have changed.
+        session.state_replaced.connect(self._follow_channels)
         self._advance()
 
     @property
@@ -111,7 +114,24 @@ class Pretrained:
         is_stack = document is not None and document.source.image.is_stack
         return _Need(self.asked, self._session.solver.backend, is_stack)
 
+    def _follow_channels(self) -> None:
+        document = self._session.current
+        was_encoded = any(seen.startswith(document.source.fingerprint) for _, seen in self._encodings)
+        waits = was_encoded and self.is_coming
+        self._cut_by_colors = document.snapshot() if waits and document.metadata.needs_refit else None
+        self._advance()
+
+    def _cut_with_model(self) -> None:
+        """In the place of the colours' answer, unless the user has gone on from that."""
+        before, self._cut_by_colors = self._cut_by_colors, None
+        if before is None:
+            return
+        now = self._session.current
+        if before.metadata.objects == now.metadata.objects and np.array_equal(before.strokes, now.strokes):
+            self._session.solver.queue.refit()
+
     def _follow_document(self) -> None:
+        self._cut_by_colors = None
         if self._models.get(self._need):
             self.problem = None
         self._advance()
@@ -182,6 +202,8 @@ class Pretrained:
         self._encodings |= made
         while len(self._encodings) > _KEPT_ENCODINGS:
             del self._encodings[next(iter(self._encodings))]
+        if self.ready:
+            self._cut_with_model()
 
     def _show_progress(self, progress: gpucore.Progress) -> None:
         self.progress = progress
