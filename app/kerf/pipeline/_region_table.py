@@ -29,7 +29,7 @@ def region_table(
     bounds = label_bounds(labels, monitor)
     for number, region in bounds.items():
         groups.setdefault(tuple(start // _GROUP_SIDE[count] for start in region[:3]), []).append(number)
-    tables = []
+    tables: list[dict[str, Any]] = []
     parts = [
         (numbers, hull(bounds[number] for number in numbers) or Region.of_shape((1, 1)))
         for numbers in list(groups.values()) or [[]]
