@@ -259,3 +259,10 @@ def test_a_stroke_s_removal_is_saved_though_the_object_is_locked_afterwards(edit
     work.stroke([(156, 48), (156, 72)], BACKGROUND, 1)
     work.lock()
     assert work.changes() == (["square"], [], [])
+
+
+def test_a_stroke_that_overshoots_an_imported_outline_stays_near_it(edit, scene):
+    work = edit({"square": scene.square})
+    work.stroke([(178, 60), (186, 60)], 1)
+    assert work.mask(1)[60, 186]
+    assert not (work.mask(1) & ~rectangle(135, 25, 206, 96)).any()

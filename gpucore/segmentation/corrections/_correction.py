@@ -60,6 +60,7 @@ class Correction:
         pairwise = PairwiseTerm.choose(image.grid, settings.smoothness, settings.connectivity, contrast)
         self.cut = OneWayCut(scene, committed, way, pairwise, guard)
         self._box = box if way.adds else None
+        self._too_far = weights.TOO_FAR_IF_KEPT if guard.keeps(way.number) else weights.TOO_FAR
         self._coarse = image.reduced(grid, self._box or grid.window)
         self.cut.operations.mark_settled(self._coarse)
         self._spatial_prior = image.backend.xp.zeros(grid.cells.shape, np.int16)
@@ -87,7 +88,7 @@ class Correction:
         marks, (own, other) = to_host(self._coarse.marks), to_host(self._coarse.distances[: To.OTHER + 1])
         is_settled, is_painted = marks & SETTLED != 0, marks & Mark.OWN != 0
         excess = self._excess(is_settled, is_painted)
-        opposed = (self._way.sign * weights.TOO_FAR * LOG_ODDS_UNITS * excess).astype(np.int16)
+        opposed = (self._way.sign * self._too_far * LOG_ODDS_UNITS * excess).astype(np.int16)
         self._spatial_prior -= self._scene.image.backend.array(opposed)
         is_far = (own > weights.OTHER_RANGE * STEP_UNITS) | (excess == 1)
         is_far = is_far & ~is_settled | (marks & Mark.OTHER != 0)

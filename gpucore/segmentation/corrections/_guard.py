@@ -93,6 +93,9 @@ class Guard:
     def __bool__(self) -> bool:
         return bool(self._kept) or self._has_drawn
 
+    def keeps(self, number: int) -> bool:
+        return number in self._kept
+
     def prepare(self) -> None:
         """Do now what the first preview would."""
         if self:

@@ -28,6 +28,7 @@ SPARE_CELLS = 3  # round the change that a model proposes, in which the cut may 
 DEPTH_SHARE, LENGTH_SHARE = 1.2, 2.0  # from the outline, and from the stroke
 LEAST_DEPTH = 1.5  # in cells
 TOO_FAR = 4.0  # against a change that goes twice as far: clear colours outweigh it
+TOO_FAR_IF_KEPT = 32.0  # for an outline that someone drew, which has no box to end a flood
 
 SAMPLE_RANGE = 1.0  # Cells this near a stroke show the colours that are to change,
 OTHER_RANGE = 6.0  # and cells this far off show those that are not.
