@@ -94,7 +94,7 @@ def test_refining_never_loses_an_object(caplog):
     sliver = [50, 5, 51, 5, 52, 12, 51, 12]
     data_set(annotation(1, DIAMOND), annotation(2, sliver), annotation(3, DIAMOND))
     [row] = batch(masks="refine", kinds="coco").rows
-    assert [one["area"] > 0 for one in written()] == [True] * 3
+    assert [bool(one["segmentation"]) for one in written()] == [True] * 3
     assert (row.objects, "kept as drawn" in row.note, caplog.messages) == (3, True, [])
 
 
@@ -150,3 +150,13 @@ def test_cocos_own_annotations_pass_through_unchanged():
     source = ROOT / "coco/instances.json"
     batch(source, kinds="coco")
     assert written() == sorted(json.loads(source.read_text())["annotations"], key=lambda one: one["id"])
+
+
+@pytest.mark.parametrize("masks", ["keep", "refine", "redo"])
+def test_an_object_that_is_cut_keeps_its_id_and_its_fields(masks):
+    boxed = annotation(72, box=[35, 4, 24, 24], attributes={"occluded": True})
+    data_set(annotation(71, DIAMOND, checked_by="x"), boxed, masks=[disc(), disc(47)])
+    batch(masks=masks, kinds="coco")
+    first, second = written()
+    assert (first["id"], first["checked_by"]) == (71, "x")
+    assert (second["id"], second["attributes"], second["area"]) == (72, boxed["attributes"], disc(47).sum())

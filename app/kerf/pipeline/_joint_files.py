@@ -25,9 +25,14 @@ def coco_objects(
 ) -> list[dict[str, Any]]:
     """A deleted object has no name, and no pixels for a category to describe."""
     numbers = [categories[name] if name else 0 for name in result.names]
-    return gpucore.io.coco_objects(
+    objects = gpucore.io.coco_objects(
         result.labels, numbers, polygons=polygons, tolerance=tolerance, drawn=result.drawn
     )
+    written = sorted({*gpucore.io.object_extents(result.labels), *result.drawn})
+    return [
+        one if number in result.drawn else one | dict(result.coco_fields.get(number, {}))
+        for number, one in zip(written, objects, strict=True)
+    ]
 
 
 def coco_source(folder: Path, image: Path, sha256: str | None) -> dict[str, str | None]:

@@ -18,6 +18,7 @@ from kerf.pipeline._result import Result, numbers_in
 Masks = Literal["keep", "refine", "redo"]
 
 _MOSTLY = 0.5
+_REWRITTEN = ("image_id", "category_id", "segmentation", "area", "bbox", "iscrowd")
 _CROWD_NOTE = "is a crowd, or a region to ignore."  # how the reader says that it left one out
 
 
@@ -29,7 +30,8 @@ def as_asked(listed: gpucore.io.PromptedImage, masks: Masks, *, for_coco: bool) 
 
     def stripped(prompt: gpucore.io.Prompt) -> gpucore.io.Prompt:
         outline = None if masks == "redo" or (masks == "refine" and prompt.prior) else prompt.outline
-        return replace(prompt, outline=outline, record=prompt.record if outline and masks == "keep" else None)
+        is_wanted = (outline and masks == "keep") or (for_coco and isinstance(prompt.record, dict))
+        return replace(prompt, outline=outline, record=prompt.record if is_wanted else None)
 
     if listed.crowds and for_coco and masks != "redo":
         listed = replace(listed, notes=tuple(note for note in listed.notes if not note.endswith(_CROWD_NOTE)))
@@ -53,6 +55,28 @@ def solve_listed(
     `listed` must have been through `as_asked`.
     """
     _check_stated_size(listed.size, image)
+    result = _solved(image, listed, masks, note, cut, about_prior)
+    records = {number: prompt.record for number, prompt in enumerate(listed.prompts or (), 1)}
+    fields = {number: _lasting(record) for number, record in records.items() if isinstance(record, dict)}
+    return replace(result, coco_fields=fields)
+
+
+def _lasting(record: dict[str, Any]) -> dict[str, Any]:
+    """What is not about the old outline. CVAT turns a box by its attribute `rotation`."""
+    fields = {key: value for key, value in record.items() if key not in _REWRITTEN}
+    if isinstance(attributes := fields.get("attributes"), dict) and attributes.get("rotation"):
+        fields["attributes"] = attributes | {"rotation": 0}
+    return fields
+
+
+def _solved(
+    image: gpucore.io.Image,
+    listed: gpucore.io.PromptedImage,
+    masks: Masks,
+    note: Note,
+    cut: Callable[[MergedPrompts], Result],
+    about_prior: dict[str, Any],
+) -> Result:
     prompts = listed.prompts or ()
     drawn = {number: prompt for number, prompt in enumerate(prompts, 1) if prompt.outline}
     if not drawn:

@@ -34,6 +34,7 @@ class Result:
         foreground, background: The user's strokes, which a cut-out's soft edge obeys.
         edge: That edge's width, and where it has hair.
         drawn: The objects that keep the outlines that people drew, which may overlap.
+        coco_fields: For objects that came from COCO: the id and the other fields that hold for a new mask.
         listed: The annotation file that it came from, with only this image: its ids and crowds carry over.
         scores: The model's own estimate of IoU, for the objects that it has just found.
         backend: Where it was cut, or None if it was saved in a project.
@@ -54,6 +55,7 @@ class Result:
     background: NDArray[Any] | None = None
     edge: Edge = field(default_factory=Edge)
     drawn: Mapping[int, "gpucore.io.Prompt"] = field(default_factory=dict)
+    coco_fields: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
     listed: "gpucore.io.PromptList | None" = None
     scores: Mapping[int, float] = field(default_factory=dict)
     backend: str | None = None
