@@ -363,3 +363,15 @@ def test_a_tolerance_gives_fewer_vertices(user, tmp_path, opened):
         [shape] = json.loads((tmp_path / str(tolerance) / "1.json").read_text())["shapes"]
         counts.append(len(shape["points"]))
     assert counts[0] > 4 * counts[1] > 4 * counts[2]
+
+
+def test_saving_a_mask_to_a_set_of_boxes_says_once_where_the_mask_is(user, tmp_path):
+    [scene] = photos(tmp_path / "set", 1)
+    scene.path.with_suffix(".txt").write_text("0 0.71 0.4 0.14 0.22\n")
+    user.open(scene.path.parent)
+    do(user, "Shift+E", "Ctrl+S")
+    assert "no room for your masks" in user.banner
+    assert [*(tmp_path / "set/.kerf-work/images/saved").iterdir()]
+    user.window.banner.hide()
+    do(user, "Ctrl+S")
+    assert not user.banner

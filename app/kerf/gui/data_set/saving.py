@@ -50,6 +50,7 @@ class DataSetNotices:
     def __init__(self, workspace: Workspace, banner: Banner) -> None:
         self._workspace, self._labelling, self._banner = workspace, workspace.labelling, banner
         self._greeted: DataSet | None = None
+        self._told: tuple[Path, frozenset[str]] | None = None
         workspace.opener.opened.connect(self._opened)
         self._labelling.saved.connect(self._saved)
         self._labelling.exported.connect(self._exported)
@@ -94,6 +95,12 @@ class DataSetNotices:
         text = f"Saved {_images(saved.images)} to {_files_of(data_set)}."
         if saved.failures or saved.notes:
             self._banner.show_error(f"{text} {_first_of((*saved.failures, *saved.notes))}")
+        elif data_set.left_out and self._told != (told := (data_set.path, data_set.left_out)):
+            self._told = told
+            self._banner.show_notice(
+                f"{text} They have no room for your {' and '.join(sorted(data_set.left_out))}. Those are "
+                "kept in the data set's folder, and File > Export the Whole Folder writes them."
+            )
         else:
             self._workspace.announced.emit(text if saved.images else "Everything is saved already.")
 
