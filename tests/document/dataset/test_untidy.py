@@ -9,7 +9,7 @@ from PIL import Image
 
 from kerf.document.dataset import open_data_set
 from tests.document.dataset.annotator import OpenImage, block, opened, picture, read_json, write_json
-from tests.document.dataset.test_folders import fresh, indexed, shape, voc
+from tests.document.dataset.test_folders import fresh, indexed, shape, voc, voc_objects
 
 CAT, DOG, NEW = block(2, 2, 12, 12), block(20, 5, 34, 20), block(40, 25, 50, 35)
 BOXES = ("cat", 3, 3, 12, 12, ""), ("dog", 21, 6, 34, 20, "")
@@ -165,3 +165,11 @@ def test_a_labelme_object_keeps_its_box_and_each_shape_its_own_fields():
     polygon, rectangle = read_json("set/a.json")["shapes"]
     assert (polygon["description"], rectangle) == ("outline", box | {"points": [[2, 2], [20, 12]]})
     assert OpenImage(data_set).loaded.notes == ()
+
+
+def test_a_renamed_voc_object_keeps_a_box_that_is_wider_than_its_mask():
+    voc(("cat", 1, 1, 14, 14, ""))
+    indexed("set/SegmentationObject/a.png", CAT)
+    OpenImage(data_set := opened("set")).rename(1, "dog")
+    data_set.save()
+    assert (voc_objects(), OpenImage(data_set).loaded.notes) == ([("dog", "1", 1, 1, 14, 14)], ())

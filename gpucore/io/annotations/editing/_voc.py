@@ -44,8 +44,9 @@ class VocFile(ImageAnnotations):
         _set(item, name=label)
         if record is None:
             _set(item, pose="Unspecified", truncated=0, difficult=0)
-        old = self._read(item, number).shape
-        if shape is not None and not (self.is_raster and old and old.area == shape.area):
+        # A box that was drawn round a mask stays, as long as the mask reaches just as far.
+        old = [self._read(item, number).shape, *(one.shape for one in self._objects if one.record == record)]
+        if shape is not None and not (self.is_raster and shape.area in [one.area for one in old if one]):
             for unwanted in (*item.findall("robndbox"), *item.findall("polygon")):
                 item.remove(unwanted)
             for rotation in item.findall("attributes/attribute[name='rotation']"):
