@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+_PNG_KEYS = ("transparency", "dpi")
 _TIFF_TAGS = (270, 282, 283, 296)  # the description and the resolution
 _LOSSLESS = ("raw", "packbits", "tiff_lzw", "tiff_adobe_deflate")
 
@@ -60,7 +61,7 @@ def _picture(path: Path) -> tuple[NDArray[Any], _Encode] | None:
         if getattr(picture, "n_frames", 1) > 1:
             return None
         kind, palette = picture.format, picture.getpalette() if picture.mode == "P" else None
-        options = {key: picture.info[key] for key in ("transparency", "dpi") if key in picture.info}
+        options: dict[str, Any] = {key: picture.info[key] for key in _PNG_KEYS if key in picture.info}
         if isinstance(picture, TiffImagePlugin.TiffImageFile):
             options = {"tiffinfo": {tag: picture.tag_v2[tag] for tag in _TIFF_TAGS if tag in picture.tag_v2}}
             compression = picture.info.get("compression")

@@ -78,7 +78,7 @@ class VocMasks:
             for one in listed:
                 if isinstance(one.drawn, Shape):
                     one.drawn.area.of(plane)[one.drawn.mask] = names.index(one.label)
-        values = {}
+        values: dict[str, int] = {}
         for index, name in enumerate(names[1:], 1):
             found, counts = np.unique(image.labels[(old == index) & (image.labels > 0)], return_counts=True)
             values |= {name: int(found[counts.argmax()])} if len(found) else {}
