@@ -66,7 +66,7 @@ def check_model(asked: str | None, backend: gpucore.BackendName) -> ModelCheck:
         return check
     try:
         check.revision = _revision(str(check.name))
-        check.device = gpucore.model_device(backend)
+        check.device = gpucore.model_device(backend=backend)
         if check.revision:
             gpucore.load_model(str(check.name), backend=backend)
     except (gpucore.ModelError, gpucore.DeviceError) as error:

@@ -22,7 +22,8 @@ _CELLS = 2**16  # of an object's coarse grid, at most: as many as the model give
 _MARGIN = 0.15  # of an object's size, round its mask, so that a later stroke beside it needs no new answer
 
 # From logits to the unary term.
-_NATS_PER_LOGIT, _MOST_NATS = 6.5, 50.0  # More follows the model, and less the image's edges.
+_NATS_PER_LOGIT = 6.5  # More follows the model, and less the image's edges.
+_MOST_NATS = 100.0  # near what an int16 holds: where two objects both reach it, neither is preferred
 _USUAL_SIZE, _SIZE_POWER = 100, 0.4  # A smaller object counts more: it keeps its shape, and wins overlaps.
 _LEAST_PEAK = 3.0  # The logits are raised until their highest is this, since a prompt means some object.
 

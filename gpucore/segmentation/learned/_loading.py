@@ -64,7 +64,7 @@ def fetch_model(
     return f"{status.st_size} bytes of {int(status.st_mtime)}"
 
 
-def model_device(backend: BackendName = "auto") -> Literal["cuda", "cpu"]:
+def model_device(*, backend: BackendName = "auto") -> Literal["cuda", "cpu"]:
     """Where a model would run. It needs no weights, and raises `ModelError` if PyTorch fails."""
     with use_backend(backend) as chosen:
         try:
