@@ -9,8 +9,16 @@ from gpucore.runtime._survey import Driver, Gpu, Survey, survey
 
 # The cuda12 and cuda13 extras. They are spelled out because the project is on no package index.
 _REQUIREMENTS = {
-    12: ("cupy-cuda12x>=14,<15", "cuda-bindings>=12.9,<13", "cuda-toolkit[nvrtc,cudart,nvjitlink]==12.9.*"),
-    13: ("cupy-cuda13x>=14,<15", "cuda-bindings==13.*", "cuda-toolkit[nvrtc,cudart,nvjitlink]==13.*"),
+    major: (
+        f"cupy-cuda{major}x>=14,<15",
+        bindings,
+        "cuda-pathfinder>=1.4.1",
+        f"cuda-toolkit[nvrtc,cudart,nvjitlink]=={toolkit}",
+    )
+    for major, bindings, toolkit in (
+        (12, "cuda-bindings>=12.9,<13", "12.9.*"),
+        (13, "cuda-bindings>=13.0.3,<14", "13.*"),
+    )
 }
 _OLDEST_CUPY = 14
 _OLDEST_CAPABILITY = (7, 5)

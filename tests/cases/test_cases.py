@@ -114,7 +114,7 @@ def test_every_photo_of_a_phone_is_in_the_report(kerf):
 
 
 def test_a_region_to_ignore_is_no_object(kerf):
-    assert kerf("labelme-ignore", "batch photos -o out --as coco") == 0
+    assert kerf("labelme-ignore", "batch photos -o out --as coco --masks redo") == 0
     assert coco_objects() == [[("apple", APPLE)]]
 
 

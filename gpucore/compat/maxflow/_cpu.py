@@ -225,12 +225,13 @@ def _sum(first: Amount, second: Amount) -> Amount:
 
 @njit(cache=True, nogil=True)
 def _difference(first: Amount, second: Amount) -> Amount:
-    return _sum(first, (-second[0], -second[1]))
+    low = first[1] - second[1]
+    return first[0] - second[0] + (low >> _LOW_BITS), low & _LOW_MASK
 
 
 @njit(cache=True, nogil=True)
 def _is_less(first: Amount, second: Amount) -> bool:
-    return _difference(first, second)[0] < 0
+    return bool(_difference(first, second)[0] < 0)
 
 
 @njit(cache=True, nogil=True)
