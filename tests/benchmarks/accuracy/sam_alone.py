@@ -17,12 +17,13 @@ class SamAlone:
     def __init__(self, encoding):
         self._views, self._frame = encoding._views, encoding._views.frame
 
-    def logits(self, box=None, own=NO_POINTS, others=NO_POINTS, by_score=False):
+    def logits(self, box=None, own=NO_POINTS, others=NO_POINTS, by_score=False, mask=None):
         """Its mask for a clear prompt, or else the one of its other three that it scores highest."""
-        asked = query(self._frame, box and Region.of_box(box), own, others)
+        asked = query(self._frame, box and Region.of_box(box), own, others)._replace(mask=mask)
         with torch.inference_mode():
             logits, scores = self._views.network.decode(self._views.embedding(self._frame), [asked])
             chosen = logits[:, [1 + int(scores[0, 1:].argmax()) if by_score else 0]]
+            self._latest = chosen[0, 0]
             return functional.interpolate(chosen, self._frame.shape[1:], mode="bilinear")[0, 0].cpu().numpy()
 
     def labels(self, boxes):
@@ -33,9 +34,12 @@ class SamAlone:
             labels[logits > highest], highest = number, np.maximum(logits, highest)
         return labels
 
-    def from_clicks(self, case):
+    def from_clicks(self, case, by_score):
+        """`by_score` is for the first click. Later ones are shown the mask before."""
         own, others = map(_middles, (case.foreground, case.background))
-        return self.logits(None, own, others, by_score=len(own) + len(others) == 1) > 0
+        if len(own) + len(others) == 1:
+            return self.logits(None, own, others, by_score) > 0
+        return self.logits(None, own, others, mask=self._latest) > 0
 
     def from_strokes(self, case):
         """A mask for each way of asking."""

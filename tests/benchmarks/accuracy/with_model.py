@@ -17,6 +17,7 @@ from tests.benchmarks.measure import benchmark, print_header, print_row
 
 MODEL = os.environ.get("KERF_BENCHMARK_MODEL", "sam2.1-tiny")
 _STROKED_PIXELS, _STROKED_SHARE, _STROKED_OBJECTS = 1500, 0.6, 2  # least, most, and how many of a photo
+_CLICKS = "clicks to IoU 0.90"
 _NUCLEI_STEP = 6  # Every sixth picture is used.
 
 
@@ -85,7 +86,9 @@ class Table:
         print_header("Set, prompt and score", "Kerf", "Kerf, held out", "SAM alone", "Colours alone")
         for row, results in self._rows.items():
             ours, alone, colours = zip(*results, strict=True)
-            best = max((np.hstack(way).mean() for way in zip(*alone, strict=True)), default=None)
+            best = (min if row == _CLICKS else max)(
+                (np.hstack(way).mean() for way in zip(*alone, strict=True)), default=None
+            )
             means = np.hstack(ours).mean(), np.hstack(ours[1::2]).mean(), best
             cells = [*means, None if colours[0] is None else np.hstack(colours).mean()]
             print_row(row, *("" if cell is None else f"{cell:.3f}" for cell in cells))
@@ -105,9 +108,9 @@ def on_grabcut():
             masks = picture.mask(case), picture.alone.from_strokes(case), picture.mask(case, None)
             table.score(f"{name} strokes: IoU", iou, case, *masks)
         case = grabcut_case(row)
-        solvers = picture.mask, picture.alone.from_clicks, partial(picture.mask, model=None)
-        ours, alone, colours = (clicks_needed(solve, case) for solve in solvers)
-        table.add("clicks to IoU 0.90", ours, [alone], colours)
+        ours, colours = (clicks_needed(partial(picture.mask, model=model), case) for model in (MODEL, None))
+        ways = (partial(picture.alone.from_clicks, by_score=first) for first in (False, True))
+        table.add(_CLICKS, ours, [clicks_needed(way, case) for way in ways], colours)
         table.add(
             "no prompt: IoU", iou(picture.mask(replace(case, box=picture.encoding.subject())), case), [], None
         )
