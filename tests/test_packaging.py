@@ -128,7 +128,7 @@ def test_the_oldest_versions_that_are_allowed_work(wheel, tmp_path):
     (tmp_path / "list.csv").write_text("image,x0,y0,x1,y1\ncell.avif,350,300,505,450\n")
     run(scripts / "kerf", "batch", "list.csv", "-o", "out", "--as", "coco", cwd=tmp_path)
     (found,) = json.loads((tmp_path / "out" / "annotations.json").read_text())["annotations"]
-    assert np.sqrt(found["area"] / np.pi) == pytest.approx(61, abs=6)
+    assert np.sqrt(found["area"] / np.pi) == pytest.approx(63, abs=6)
     script = "from gpucore.runtime import KernelSource, _compile as c; "
     script += "c.compile_binary(KernelSource.at('search/queens.cu'), 90)"  # It links the device runtime.
     run(scripts / "python", "-c", script, cwd=tmp_path)
@@ -149,8 +149,8 @@ def test_installed_outside_the_checkout_it_runs_the_main_job(source, extra, requ
     assert report["backend"] == "cpu" or "cuda" in extra
     with PIL.Image.open(tmp_path / "mask.png") as mask:
         rows, columns = np.nonzero(mask)
-    # The cell is a disc of about 61 pixels' radius, centred near (428, 375).
-    assert (columns.mean(), rows.mean(), np.sqrt(len(rows) / np.pi)) == pytest.approx((428, 375, 61), abs=6)
+    # The cell is a disc of about 63 pixels' radius, centred near (428, 375).
+    assert (columns.mean(), rows.mean(), np.sqrt(len(rows) / np.pi)) == pytest.approx((428, 375, 63), abs=6)
 
     (installed,) = metadata.distributions(name="kerf-segmentation", path=[paths["purelib"]])
     assert run(kerf, "--version", cwd=tmp_path).split() == ["kerf", installed.version]

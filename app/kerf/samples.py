@@ -32,5 +32,5 @@ SAMPLES = (
         FOLDER / "astronaut-foreground.png",
         FOLDER / "astronaut-background.png",
     ),
-    Sample("cell", "Cell (phase microscopy)", FOLDER / "cell.png", (350, 295, 510, 455)),
+    Sample("cell", "Cell (phase microscopy)", FOLDER / "cell.png", (362, 310, 494, 440)),
 )
