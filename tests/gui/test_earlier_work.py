@@ -24,6 +24,7 @@ def test_unsaved_strokes_are_offered_after_another_window_saved_the_project(
     boxed.press("N")
     boxed.press("Ctrl+S")
     boxed.wait_until(lambda: "is kept as" in boxed.banner)
+    boxed.wait()  # The notice may come before the project is written.
     assert len(load_project(project).metadata.objects) == 2
     boxed.click_button("Open It")
     boxed.wait()
