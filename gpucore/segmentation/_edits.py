@@ -73,8 +73,12 @@ class Edits:
         self.guard = Guard(kept, base.runs, strokes, self.fresh, self._frame)
 
         self._painted: dict[Way, Region] = {}  # bounds each correction's strokes
+        wishes = Runs.combine(_wish, strokes, base.runs)
         self._kept = [*kept.numbers]
-        self._note_wishes(strokes, base.runs, self._history.strokes)
+        if self._kept:
+            wishes = Runs.combine(self._unless_uncovered, wishes, self._history.strokes)
+        for wish in filter(self._is_correction, wishes.distinct):
+            self._note_wish(wish, wishes.bounds(wish, self._frame))
         self._corrections: dict[Way, Correction] = {}
         self._extents: dict[int, Region | None] = {}
         self.previewed: Region | None = self._frame  # Outside it, the segmenter's labels are those of `base`.
@@ -86,8 +90,17 @@ class Edits:
         for correction in self._corrections.values():
             correction.note_strokes(patch.region)
         if self._history.objects:
-            strokes = Runs.of_block(to_host(patch.values), patch.region, self._frame)
-            self._note_wishes(strokes, self._base.runs.beside(strokes), self._history.strokes.beside(strokes))
+            strokes = to_host(patch.values)
+            where = np.nonzero(strokes)
+            places = np.array(where) + np.array(patch.region[2::-1])[:, None]
+            flat = np.ravel_multi_index(places, self._frame.shape)
+            wishes = _wish(strokes[where], self._base.runs.at(flat))
+            if self._kept:
+                wishes = self._unless_uncovered(wishes, self._history.strokes.at(flat))
+            for wish in filter(self._is_correction, np.unique(wishes).tolist()):
+                own = places[:, wishes == wish]
+                ends = zip(own.min(1).tolist(), (own.max(1) + 1).tolist(), strict=True)
+                self._note_wish(wish, Region.spanning(ends))
 
     def preview(self, settings: SegmentSettings, monitor: Monitor) -> Region | None:
         """Bring the segmenter's labels up to date, quickly. Returns where they may have changed."""
@@ -153,13 +166,6 @@ class Edits:
         if not solved and (is_same or not self._history.objects):
             return self._history
         return self._history.reaching(self._strokes, labels, solved, origin, self._prompts.prior is not None)
-
-    def _note_wishes(self, strokes: Runs, labels: Runs, earlier: Runs) -> None:
-        wishes = Runs.combine(_wish, strokes, labels)
-        if self._kept:
-            wishes = Runs.combine(self._unless_uncovered, wishes, earlier)
-        for wish in filter(self._is_correction, sorted(wishes.distinct)):
-            self._note_wish(wish, wishes.bounds(wish, self._frame))
 
     def _unless_uncovered(self, wishes: Array, earlier: Array) -> Array:
         """An `earlier` background stroke on a kept object has uncovered it, and does not remove it."""

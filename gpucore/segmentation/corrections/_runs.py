@@ -33,16 +33,6 @@ class Runs:
         return cls(to_host(starts).astype(np.int32), to_host(flat[starts]).astype(np.int32, copy=False))
 
     @classmethod
-    def of_block(cls, values: NDArray[np.int32], block: Region, frame: Region) -> "Runs":
-        """A plane that is 0 outside `block`. A start may repeat, and then the last one counts."""
-        padded = np.zeros((*values.shape[:2], values.shape[2] + 1), np.int32)
-        padded[..., :-1] = values
-        inner = cls.of(padded)
-        z, y, x = np.unravel_index(inner.starts, padded.shape)
-        starts = ((z + block.z0) * frame.y1 + y + block.y0) * frame.x1 + x + block.x0
-        return cls(np.append(0, starts).astype(np.int32), np.append(0, inner.values).astype(np.int32))
-
-    @classmethod
     def combine(cls, rule: Callable[..., Array], *planes: "Runs") -> "Runs":
         """The plane that `rule` gives, pixel by pixel, for the values of these."""
         starts = np.sort(np.concatenate([plane.starts for plane in planes]), kind="stable")
@@ -68,11 +58,6 @@ class Runs:
 
     def at(self, pixels: Array) -> Array:
         return self.values[np.searchsorted(self.starts, pixels.astype(np.int32), "right") - 1]
-
-    def beside(self, other: "Runs") -> "Runs":
-        """Fewer runs, which are right from the second start of `other` to its last."""
-        first, end = np.searchsorted(self.starts, other.starts[[1, -1]], "right")
-        return Runs(np.append(np.int32(0), self.starts[first:end]), self.values[first - 1 : end])
 
     def plane(self, frame: Region) -> Array:
         """On the host, in as few bits as it needs."""
