@@ -21,8 +21,6 @@ from ._display import preview_of as preview_of
 from ._display import to_display as to_display
 from ._display import visible_channels as visible_channels
 from ._document import Document as Document
-from ._document import final_labels as final_labels
-from ._document import live_segmentation as live_segmentation
 from ._exact import SlowEdit as SlowEdit
 from ._exact import add_pixels as add_pixels
 from ._exact import fill_holes as fill_holes
@@ -53,6 +51,8 @@ from ._project import save_project as save_project
 from ._result import result_of as result_of
 from ._section import Section as Section
 from ._section import Span as Span
+from ._solving import final_labels as final_labels
+from ._solving import live_segmentation as live_segmentation
 from ._source import AS_STORED as AS_STORED
 from ._source import PROJECT_SUFFIX as PROJECT_SUFFIX
 from ._source import TIME_ENDING as TIME_ENDING

@@ -18,8 +18,9 @@ from numpy.typing import NDArray
 import gpucore
 from gpucore.io.annotations.editing import Annotation, Frame
 from gpucore.pixels import Region
-from kerf.document._document import Document, final_labels
+from kerf.document._document import Document
 from kerf.document._project import load_project, project_bytes, read_manifest, read_snapshot
+from kerf.document._solving import final_labels
 from kerf.document._source import AS_STORED, ReadOptions, Source, is_project
 from kerf.document._state import Snapshot
 from kerf.document.dataset._changes import updated
