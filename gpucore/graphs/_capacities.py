@@ -3,12 +3,16 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from gpucore.runtime import Array, InputError, to_host
 
+_FINEST_EXPONENT = 1000
+FINEST_SCALE = 2.0**_FINEST_EXPONENT
+LARGE_FLOAT = 2.0**960  # sums of smaller floats cannot overflow
 _EXACT_FLOAT_LIMIT = 2**53  # float64 holds every integer below this
 
 
@@ -59,7 +63,7 @@ def survey(values: Array, name: str, *, signed: bool = False) -> Survey:
 
 def choose_scale(largest: float, bits: int) -> float:
     """The greatest power of two that keeps `largest` below 2**bits. Multiplying by it rounds nothing."""
-    return math.ldexp(1.0, min(bits - math.frexp(largest)[1], 1000))
+    return math.ldexp(1.0, min(bits - math.frexp(largest)[1], _FINEST_EXPONENT))
 
 
 def checked_scale(scale: float) -> float:
@@ -98,6 +102,21 @@ def exact_sum(values: Array, axis: int | None = None) -> Any:
     if values.dtype.itemsize < 8:
         return total(values)
     return total(values >> 32) * 2**32 + total(values & 0xFFFFFFFF)
+
+
+def unbounded_sum(values: Array) -> Fraction:
+    """The sum of finite floats to 53 bits, however large it or any part of it is."""
+    values = to_host(values).astype(np.float64, copy=False).ravel()
+    is_large = abs(values) >= LARGE_FLOAT
+    return sum(map(int, values[is_large].tolist())) + Fraction(math.fsum(values[~is_large]))
+
+
+def nearest_float(number: Fraction | float) -> float:
+    """inf or -inf beyond the largest float."""
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
 
 
 def _first(where: Array) -> str:

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 from gpucore.runtime import Array, InputError, as_array
@@ -44,43 +45,45 @@ class Grid:
             )
         check_plane_shapes(planes, source.shape)
         steps = _checked_offsets(offsets, len(planes))
-        spanned_axes = len(steps[0])
-        if source.ndim < spanned_axes:
-            raise InputError(f"source has shape {source.shape}, and the offsets span {spanned_axes} axes.")
+        if source.ndim < len(steps[0]):
+            raise InputError(f"source has shape {source.shape}, and the offsets span {len(steps[0])} axes.")
         if source.size == 0:
             raise InputError(f"source has shape {source.shape}, which holds no cells.")
-        steps = [(0, *step) if spanned_axes == 1 else step for step in steps]
-        neighbours = min(count for count, known in NEIGHBOURHOODS.items() if set(steps) <= set(known))
-        return cls(
-            source.shape, spanned_axes, neighbours, tuple(map(NEIGHBOURHOODS[neighbours].index, steps))
-        )
+        return _grid_of(source.shape, tuple(steps))
 
-    @property
+    @cached_property
     def batch_shape(self) -> tuple[int, ...]:
         return self.shape[: -self.spanned_axes]
 
-    @property
+    @cached_property
     def images(self) -> int:
         return math.prod(self.batch_shape)
 
-    @property
+    @cached_property
     def cells(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def arcs_per_image(self) -> int:
         """Those of the terminals included."""
         return (len(self.directions) + 2) * self.cells // self.images
 
-    @property
+    @cached_property
     def tall_shape(self) -> tuple[int, ...]:
         rest = self.shape[-2:] if self.spanned_axes == 3 else self.shape[-1:]
         return self.cells // math.prod(rest), *rest
 
-    @property
+    @cached_property
     def image_shape(self) -> tuple[int, ...]:
         """A chain is an image of one row."""
         return self.tall_shape[0] // self.images, *self.tall_shape[1:]
+
+
+@lru_cache  # Working a grid out takes a tenth as long as cutting a small one.
+def _grid_of(shape: tuple[int, ...], given: tuple[Step, ...]) -> Grid:
+    steps = [(0, *step) if len(step) == 1 else step for step in given]
+    neighbours = min(count for count, known in NEIGHBOURHOODS.items() if set(steps) <= set(known))
+    return Grid(shape, len(given[0]), neighbours, tuple(map(NEIGHBOURHOODS[neighbours].index, steps)))
 
 
 def arc_ends(direction: int, neighbours: int = 8) -> tuple[Any, Any]:

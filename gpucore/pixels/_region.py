@@ -47,7 +47,8 @@ class Region(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return max(self.z1 - self.z0, 0), max(self.y1 - self.y0, 0), max(self.x1 - self.x0, 0)
+        x0, y0, z0, x1, y1, z1 = self
+        return z1 - z0 if z1 > z0 else 0, y1 - y0 if y1 > y0 else 0, x1 - x0 if x1 > x0 else 0
 
     @property
     def spans(self) -> tuple[tuple[int, int], ...]:

@@ -1,8 +1,10 @@
 """The one place where a backend is chosen, and where arrays cross between host and device."""
 
 import logging
+import mmap
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +13,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from gpucore.runtime._cores import allowed_threads
 from gpucore.runtime._device import Array, Device
 from gpucore.runtime._errors import DeviceError, InputError
 
@@ -18,6 +21,8 @@ BackendName = Literal["auto", "cuda", "cpu"]
 
 _DLPACK_CUDA_KINDS = (2, 13)  # kDLCUDA and kDLCUDAManaged
 _ARRAY_FIELDS = ("pixels", "labels", "alpha", "source_side")  # of Image and of the solvers' results
+_UNMAPPED_BYTES = 32 << 20  # malloc may reuse smaller blocks, whose pages are then mapped already
+_MAPPING_THREADS = 8
 _opening = threading.Lock()
 
 
@@ -53,6 +58,10 @@ class Backend:
     def inner(self) -> "Backend":
         """For a solver that another calls: its results stay on this backend, and are not copied back."""
         return Backend(self.device, self.device, self.may_hand_over)
+
+    def for_size(self, size: int, least: int) -> "Backend":
+        """With "auto", the CPU for a problem smaller than `least`: it is done before a GPU has started."""
+        return Backend(None, self.callers_device) if self.may_hand_over and size < least else self
 
     def require_memory(self, needed: int, what: str) -> None:
         if self.device is not None:
@@ -96,7 +105,7 @@ def device_index(value: Any) -> int | None:
 def to_host(value: Any) -> NDArray[Any]:
     """`value` as a NumPy array in native byte order. The host waits for the device here."""
     index = device_index(value)
-    array = np.asarray(value if index is None else find_device(index).adopt(value).get())
+    array = np.asarray(value) if index is None else _download(find_device(index).adopt(value))
     if array.dtype == object:
         _refuse_wrapper(value)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
@@ -126,6 +135,21 @@ def find_device(index: int | None = None) -> Device:
         from gpucore.runtime._cupy import current_index
 
         return _open_device(current_index() if index is None else index)
+
+
+def _download(array: Array) -> NDArray[Any]:
+    """Mapping a large new array's pages takes longer than the copy, so several threads do that first."""
+    if array.nbytes < _UNMAPPED_BYTES:
+        return np.asarray(array.get())
+    host = np.empty(array.shape, array.dtype)
+    pages, threads = (
+        host.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE],
+        min(allowed_threads(), _MAPPING_THREADS),
+    )
+    with ThreadPoolExecutor(threads) as pool:
+        pool.map(lambda some: some.fill(0), np.array_split(pages, threads))
+    array.get(out=host)
+    return host
 
 
 def _refuse_wrapper(value: object) -> None:

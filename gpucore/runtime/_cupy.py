@@ -130,9 +130,12 @@ class CupyDevice(Device):
         with suppress(cupy.cuda.runtime.CUDARuntimeError):
             cupy.cuda.runtime.deviceSetLimit(_LIMITS[name], value)
 
+    def compile(self, source: KernelSource) -> bytes:
+        return cached_binary(source, self.architecture)
+
     def _load_module(self, source: KernelSource) -> Any:
         module = cupy.cuda.Module()
-        module.load(cached_binary(source, self.architecture))
+        module.load(self.compile(source))
         return module
 
     def _get_kernel(self, module: Any, name: str) -> Kernel:

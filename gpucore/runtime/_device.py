@@ -107,6 +107,10 @@ class Device(ABC):
                 kernel = self._kernels[source, name] = self._get_kernel(self._modules[source], name)
         return kernel
 
+    def compile(self, source: KernelSource) -> object:
+        """Fills the disk cache, if the device has one. Threads may do that side by side."""
+        return None
+
     def pack(self, *fields: object) -> Packed:
         return Packed(self.encode(fields), fields)
 

@@ -7,6 +7,7 @@ import platform
 import re
 import sys
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -54,15 +55,17 @@ class Survey:
 
 
 def survey() -> Survey:
+    with ThreadPoolExecutor(1) as aside:  # The driver takes as long to start as CuPy does to be imported.
+        driver, packages, device_error = aside.submit(_driver), _packages(), _why_no_device()
     return Survey(
         system=_system(),
         python=sys.executable,
         has_pip=importlib.util.find_spec("pip") is not None,
-        packages=_packages(),
-        driver=_driver(),
+        packages=packages,
+        driver=driver.result(),
         has_card=_has_card(),
         visible_devices=os.environ.get("CUDA_VISIBLE_DEVICES"),
-        device_error=_why_no_device(),
+        device_error=device_error,
         compiler=_compiler(),
     )
 

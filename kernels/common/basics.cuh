@@ -52,6 +52,37 @@ __device__ inline void store_if(bool condition, i32* address, i32 value) {
 #endif
 }
 
+__device__ inline void store_if(bool condition, i64* address, i64 value) {
+  if (condition) *address = value;
+}
+
+// A barrier for the block's first threads, while the others go their own way. The second form also
+// returns whether any passed true.
+#ifdef __CUDACC__
+template <int FIRST_THREADS>
+__device__ inline void sync_first_threads() {
+  asm volatile("bar.sync 1, %0;" ::"n"(FIRST_THREADS) : "memory");
+}
+
+template <int FIRST_THREADS>
+__device__ inline bool sync_first_threads_or(bool predicate) {
+  u32 any;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; bar.red.or.pred p, 1, %2, p; selp.u32 %0, 1, 0, p; }"
+               : "=r"(any)
+               : "r"(u32(predicate)), "n"(FIRST_THREADS)
+               : "memory");
+  return any;
+}
+#endif
+
+// For a loop that waits on other warps of its block. A GPU runs those anyway; the tests' emulator must be
+// told.
+__device__ inline void let_others_run() {
+#ifndef __CUDACC__
+  if (lane_index() == 0) __nanosleep(0);
+#endif
+}
+
 // The launch's dynamic shared memory, as an array.
 #ifdef __CUDACC__
 #define DYNAMIC_SHARED(Type, name)                     \

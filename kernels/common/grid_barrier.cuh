@@ -18,6 +18,15 @@ __device__ inline u32 poll_and_acquire(const u32* address) {
   asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
   return value;
 }
+
+__device__ inline u32 exchange_and_acquire(u32* address, u32 value) {
+  u32 before;
+  asm volatile("atom.exch.acquire.gpu.b32 %0, [%1], %2;"
+               : "=r"(before)
+               : "l"(address), "r"(value)
+               : "memory");
+  return before;
+}
 #endif
 
 // `arrivals` starts at zero and serves one launch at a time, of any size. Block 0 adds the rest of 2^31,

@@ -12,6 +12,21 @@ struct Region {
   i32 x0, y0, z0, x1, y1, z1;
 
   __device__ int cells() const { return (x1 - x0) * (y1 - y0) * (z1 - z0); }
+  // The pairs of cells that are neighbours along an axis.
+  __device__ i64 edges() const {
+    const i64 columns = x1 - x0, rows = y1 - y0, slices = z1 - z0;
+    return 3 * columns * rows * slices - columns * rows - rows * slices - slices * columns;
+  }
+  // The part inside `other`, which may have no cells.
+  __device__ Region clipped(const Region& other) const {
+    const Place near{max(x0, other.x0), max(y0, other.y0), max(z0, other.z0)};
+    return {near.x,
+            near.y,
+            near.z,
+            max(min(x1, other.x1), near.x),
+            max(min(y1, other.y1), near.y),
+            max(min(z1, other.z1), near.z)};
+  }
   __device__ bool contains(Place p) const {
     return x0 <= p.x && p.x < x1 && y0 <= p.y && p.y < y1 && z0 <= p.z && p.z < z1;
   }

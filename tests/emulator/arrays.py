@@ -13,8 +13,11 @@ class DeviceArray(np.ndarray):
     def __dlpack_device__(self):
         return 2, 0
 
-    def get(self):
-        return np.array(self)
+    def get(self, out=None):
+        if out is None:
+            return np.array(self)
+        np.copyto(out, self.view(np.ndarray), casting="no")
+        return out
 
     def set(self, host):
         self[...] = _on_device(host)

@@ -117,6 +117,7 @@ inline T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_ident
 // What kernels/common writes in PTX
 inline unsigned add_and_release(unsigned* address, unsigned amount) { return atomicAdd(address, amount); }
 inline unsigned poll_and_acquire(const unsigned* address) { return emulator::yield(), *address; }
+inline unsigned exchange_and_acquire(unsigned* address, unsigned value) { return atomicExch(address, value); }
 inline unsigned __funnelshift_l(unsigned low, unsigned high, int by) {
   return (uint64_t(high) << 32 | low) << by >> 32;
 }
@@ -129,6 +130,14 @@ inline void __syncthreads() { emulator::block_barrier(false); }
 inline int __syncthreads_count(int predicate) { return emulator::block_barrier(predicate); }
 inline int __syncthreads_or(int predicate) { return emulator::block_barrier(predicate) > 0; }
 inline int __syncthreads_and(int predicate) { return emulator::block_barrier(!predicate) == 0; }
+template <int FIRST_THREADS>
+inline bool sync_first_threads_or(bool predicate) {
+  return emulator::partial_barrier(FIRST_THREADS, predicate);
+}
+template <int FIRST_THREADS>
+inline void sync_first_threads() {
+  emulator::partial_barrier(FIRST_THREADS, false);
+}
 
 // Warps
 #define FOR_EACH_LANE(lane, mask)       \

@@ -33,7 +33,7 @@ struct Block {
   unsigned index, running;
   std::vector<Fiber> fibers;
   std::deque<Fiber*> ready;
-  std::vector<Fiber*> at_barrier;
+  std::vector<Fiber*> at_barrier, at_partial_barrier;
   std::vector<unsigned> waiting_lanes, live_lanes;  // a word a warp
   std::vector<char> shared, dynamic_shared;
 };
@@ -122,6 +122,25 @@ static int block_barrier(bool predicate) {
   current_fiber->offered = predicate;
   current_block->at_barrier.push_back(current_fiber);
   release_barrier_if_full(*current_block);
+  suspend();
+  return current_fiber->result;
+}
+
+// A barrier for this many of the block's threads. Returns whether any passed true.
+static bool partial_barrier(unsigned threads, bool predicate) {
+  Block& block = *current_block;
+  current_fiber->offered = predicate;
+  block.at_partial_barrier.push_back(current_fiber);
+  if (block.at_partial_barrier.size() == threads) {
+    bool any = false;
+    for (Fiber* fiber : block.at_partial_barrier) any |= fiber->offered;
+    const bool reversed = random_number() % 2;
+    for (Fiber* fiber : block.at_partial_barrier) {
+      fiber->result = any;
+      reversed ? block.ready.push_front(fiber) : block.ready.push_back(fiber);
+    }
+    block.at_partial_barrier.clear();
+  }
   suspend();
   return current_fiber->result;
 }

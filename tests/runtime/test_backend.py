@@ -2,9 +2,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import gpucore
+from gpucore.runtime import choose_backend, to_host
 
 WITHOUT_CUPY = "import sys; sys.modules['cupy'] = None"
 TWO_CUTS = """
@@ -53,3 +55,18 @@ def test_the_cpu_backend_returns_device_arrays_to_the_device(device):
     ones = device.xp.ones((4, 2, 2), int)
     cut = gpucore.grid_min_cut(ones[0], ones[0], ones, backend="cpu")
     assert (cut.backend, type(cut.source_side)) == ("cpu", device.xp.ndarray)
+
+
+def test_only_auto_leaves_a_small_problem_to_the_cpu(device):
+    auto, cuda = (choose_backend(name, device.xp.zeros(1)) for name in ("auto", "cuda"))
+    names = [backend.for_size(size, least=10).name for backend in (auto, cuda) for size in (9, 10)]
+    assert names == ["cpu", "cuda", "cuda", "cuda"]
+    assert device.holds(auto.for_size(9, least=10).deliver(np.zeros(1)))
+
+
+@pytest.mark.parametrize("view", [np.s_[:], np.s_[::-1, 1:]], ids=["whole", "strided"])
+def test_a_large_array_comes_to_the_host_whole(view, device):
+    array = np.arange(3001 * 3003, dtype=np.int32).reshape(3001, 3003)
+    found = to_host(device.xp.asarray(array)[view])
+    assert type(found) is np.ndarray
+    np.testing.assert_array_equal(found, array[view], strict=True)
