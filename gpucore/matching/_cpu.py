@@ -18,7 +18,7 @@ _UNREACHED = 2**31 - 2  # one more still fits in 32 bits
 _PUSH_WORK = 4  # what a push costs besides its scan, in arcs
 
 
-class _Rows(NamedTuple):
+class Rows(NamedTuple):
     starts: Array
     neighbors: Array
 
@@ -34,22 +34,27 @@ class HostMatcher:
         """The left vertices' partners, the right vertices' partners (their owners), and the cover."""
         partners = np.full(len(self._left.starts) - 1, _FREE, np.int32)
         owners = np.full(len(self._right.starts) - 1, _FREE, np.int32)
-        heights = np.empty_like(owners)
-        work_between_relabels = len(self._left.neighbors) + len(partners) + len(owners)
         _match_greedily(self._left, partners, owners)
-        while True:
-            monitor.report("Matching", int(np.count_nonzero(owners != _FREE)))
-            active = _global_relabel(self._right, partners, owners, heights)
-            if len(active) == 0:
-                break
-            _push(self._left, partners, owners, heights, active, work_between_relabels)
-        left_cover = np.zeros(len(partners), bool)
-        left_cover[owners[(heights != _UNREACHED) & (owners != _FREE)]] = True
-        return partners, owners, Cover(left_cover, heights == _UNREACHED)
+        return partners, owners, enlarge(self._left, self._right, partners, owners, monitor)
+
+
+def enlarge(left: Rows, right: Rows, partners: Array, owners: Array, monitor: Monitor) -> Cover:
+    """Makes a matching a maximum one, in place."""
+    heights = np.empty_like(owners)
+    work_between_relabels = int(left.starts[-1]) + len(partners) + len(owners)
+    while True:
+        monitor.report("Matching", int(np.count_nonzero(owners != _FREE)))
+        active = _global_relabel(right, partners, owners, heights)
+        if len(active) == 0:
+            break
+        _push(left, partners, owners, heights, active, work_between_relabels)
+    left_cover = np.zeros(len(partners), bool)
+    left_cover[owners[(heights != _UNREACHED) & (owners != _FREE)]] = True
+    return Cover(left_cover, heights == _UNREACHED)
 
 
 @njit(cache=True, nogil=True)
-def _group(ends: Array, others: Array, count: int) -> _Rows:
+def _group(ends: Array, others: Array, count: int) -> Rows:
     starts = np.zeros(count + 1, np.int32)
     for end in ends:
         starts[end + 1] += 1
@@ -59,11 +64,11 @@ def _group(ends: Array, others: Array, count: int) -> _Rows:
     for edge in range(len(ends)):
         neighbors[free[ends[edge]]] = others[edge]
         free[ends[edge]] += 1
-    return _Rows(starts, neighbors)
+    return Rows(starts, neighbors)
 
 
 @njit(cache=True, nogil=True)
-def _match_greedily(rows: _Rows, partners: Array, owners: Array) -> None:
+def _match_greedily(rows: Rows, partners: Array, owners: Array) -> None:
     starts, neighbors = rows
     for left in range(len(partners)):
         for arc in range(starts[left], starts[left + 1]):
@@ -73,7 +78,7 @@ def _match_greedily(rows: _Rows, partners: Array, owners: Array) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _global_relabel(rows: _Rows, partners: Array, owners: Array, heights: Array) -> Array:
+def _global_relabel(rows: Rows, partners: Array, owners: Array, heights: Array) -> Array:
     """Search alternating paths back from the free right vertices. Returns the free left ones met."""
     starts, neighbors = rows
     queue, active = np.empty_like(owners), np.empty_like(partners)
@@ -102,7 +107,7 @@ def _global_relabel(rows: _Rows, partners: Array, owners: Array, heights: Array)
 
 
 @njit(cache=True, nogil=True)
-def _push(rows: _Rows, partners: Array, owners: Array, heights: Array, active: Array, work: int) -> None:
+def _push(rows: Rows, partners: Array, owners: Array, heights: Array, active: Array, work: int) -> None:
     """Each active left vertex takes its lowest neighbour, whose owner becomes active. Stops after `work`."""
     starts, neighbors = rows
     active_count = len(active)

@@ -3,6 +3,7 @@
 from threading import Event
 from typing import TYPE_CHECKING, Literal
 
+from gpucore.flow.general._hand_over import backend_for
 from gpucore.flow.general._network import check_edge_count
 from gpucore.flow.general._plan import Overrides
 from gpucore.graphs import BipartiteEdges, GraphLike, arrays_of, as_bipartite_edges
@@ -48,7 +49,8 @@ def max_matching(
     """
     # A vertex has only outgoing arcs or only incoming ones, so the two layouts are the same.
     overrides = Overrides("bidirectional", lanes)
-    with use_backend(backend, *arrays_of(biadjacency)) as chosen:
+    with use_backend(backend, *arrays_of(biadjacency)) as available:
+        chosen = backend_for(biadjacency, available)
         edges = as_bipartite_edges(biadjacency, chosen)
         matcher = build_matcher(chosen, edges, overrides)
         left_to_right, right_to_left, cover = matcher.match(Monitor(progress, cancel))
@@ -75,4 +77,4 @@ def build_matcher(
         return HostMatcher(edges, overrides)
     from gpucore.matching._cuda import DeviceMatcher
 
-    return DeviceMatcher(backend.device, edges, overrides)
+    return DeviceMatcher(backend.device, edges, overrides, backend.may_hand_over)

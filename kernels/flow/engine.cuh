@@ -14,18 +14,20 @@
 
 constexpr i32 UNREACHED = 0x7ffffffe;  // one more still fits
 
-enum Phase { START_SEARCH, SEARCH, START_PUSHES, PUSH, DONE };
+enum Phase { START_SEARCH, SEARCH, START_PUSHES, PUSH, DONE, TOO_DEEP };
 
 // Mirrored in _engine.py, as is Pace. Times are in ticks of the multiprocessors' clocks.
 struct Schedule {
   i64 phase, steps, searches;
   i64 push_allowance;
   i64 search_ticks, push_ticks;
+  i64 depth;  // the most levels that the search under way can have reached
 };
 
 struct Pace {
   i64 launch_ticks;
-  float push_share;  // time spent pushing, for each tick of the search before it
+  i64 first_depth, later_depth;  // The solve is given up if its first search, or a later one, goes deeper.
+  float push_share;              // time spent pushing, for each tick of the search before it
   Leash leash;
   i32 hub_rounds;  // about as many small rounds as the largest hub's visit lasts
 };
@@ -124,7 +126,7 @@ __device__ void run(const Engine& engine, const Problem& problem) {
     ticks_left = engine.pace.launch_ticks;
   }
   __syncthreads();
-  while (schedule.phase != DONE && ticks_left > 0) {
+  while (schedule.phase < DONE && ticks_left > 0) {
     const i64 started = threadIdx.x == 0 ? clock64() : 0;
     Tally* next = &engine.tallies[(schedule.steps + 1) % 3];
     if (thread_index() == 0) engine.tallies[(schedule.steps + 2) % 3] = {};
@@ -133,8 +135,12 @@ __device__ void run(const Engine& engine, const Problem& problem) {
     if (threadIdx.x == 0) atomicMax(&next->duration, i32((clock64() - started) >> TICK_SHIFT));
     grid_barrier(engine.arrivals);
     if (threadIdx.x == 0) {
+      const i32 rounds = choose_leash(engine.pace, SEARCH, queued).rounds;
+      schedule.depth = schedule.phase == SEARCH ? schedule.depth + rounds : 0;
       queued = read_tally(next);
       ticks_left -= advance(schedule, queued, engine.pace);
+      if (schedule.depth > (schedule.searches == 0 ? engine.pace.first_depth : engine.pace.later_depth))
+        schedule.phase = TOO_DEEP;
     }
     __syncthreads();
   }

@@ -7,11 +7,13 @@ constexpr int PART_THREADS = 256;
 struct ImageParts {
   i32 cells_per_image, blocks_per_image;
 
+  __device__ int first_cell() const { return blockIdx.x / blocks_per_image * cells_per_image; }
+
   template <class Visit>
   __device__ void for_each_cell(Visit visit) const {
-    const int image = blockIdx.x / blocks_per_image, part = blockIdx.x % blocks_per_image;
+    const int part = blockIdx.x % blocks_per_image;
     for (int i = part * PART_THREADS + threadIdx.x; i < cells_per_image; i += blocks_per_image * PART_THREADS)
-      visit(image * cells_per_image + i);
+      visit(first_cell() + i);
   }
 };
 
@@ -22,6 +24,9 @@ struct WideSum {
   __device__ static WideSum of(i64 value) { return {value >> 32, value & 0xffffffff}; }
   __device__ WideSum operator+(WideSum other) const { return {high + other.high, low + other.low}; }
 };
+
+// A solve's report to the host has a WideSum for each block, after a head of this many.
+constexpr int REPORT_HEAD = 2;
 
 // The whole block calls, and its first thread gets the sum. The order is fixed, so floats round alike each
 // time.

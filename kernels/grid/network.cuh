@@ -38,6 +38,14 @@ __device__ constexpr Point offset(int direction) {
   return {sign * (pair == 1 ? 0 : pair == 3 ? -1 : 1), sign * (pair != 0)};
 }
 
+__device__ inline int direction_of(Point step) {
+  int direction = 0;
+#pragma unroll
+  for (int k = 1; k < NEIGHBOURS; ++k)
+    if (offset(k).x == step.x && offset(k).y == step.y && offset(k).z == step.z) direction = k;
+  return direction;
+}
+
 __device__ inline bool in_tile(Point local) {
   return u32(local.x) < TILE_COLUMNS && u32(local.y) < TILE_ROWS &&
          (!IS_VOLUME || u32(local.z) < TILE_LAYERS);
@@ -69,8 +77,8 @@ struct Extent {
   }
   __device__ int index(Point p) const { return ((IS_VOLUME ? p.z * rows : 0) + p.y) * columns + p.x; }
   __device__ Point point(int index) const {
-    const int row = index / columns;
-    return {index % columns, IS_VOLUME ? row % rows : row, IS_VOLUME ? row / rows : 0};
+    const int row = u32(index) / u32(columns);
+    return {index - row * columns, IS_VOLUME ? row % rows : row, IS_VOLUME ? row / rows : 0};
   }
 };
 
@@ -92,6 +100,11 @@ struct Network {
     return {p.x * TILE_COLUMNS, p.y * TILE_ROWS, p.z * TILE_LAYERS};
   }
   __device__ Capacity* plane(int direction) const { return residuals + i64(direction) * cells.count(); }
+  // The same as an element of `plane`, in one instruction where the direction is a constant.
+  __device__ Capacity* arc(int direction, u32 cell) const {
+    return reinterpret_cast<Capacity*>(u64(residuals + cell) +
+                                       u64(u32(cells.count())) * u32(direction * sizeof(Capacity)));
+  }
 
   // The tile that bit `bit` of `mask` names around `tile`, or -1.
   __device__ int tile_around(int tile, u32 mask, int bit) const {

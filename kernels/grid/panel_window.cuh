@@ -43,30 +43,29 @@ struct Discovery {
 };
 
 struct SearchScratch {
-  Column reached[2][WINDOW_COLUMNS + 2];  // at even and odd levels, between two empty columns
-  Discovery discoveries[PATCH_PANELS * PATCH_PANELS];
+  Column reached[2][WINDOW_COLUMNS + 2];                  // at even and odd levels, between two empty columns
+  Discovery discoveries[2][PATCH_PANELS * PATCH_PANELS];  // of two patches in turn: warps may lag by one
 };
 
-// Each of the block's first threads holds a column. The others only keep step.
+// Each of the block's first threads holds a column.
 struct PanelWindow {
   Column open[NEIGHBOURS];  // at the arcs' heads, so that those from one row can be moved together
   Column reached;
   u32 at_first[PATCH_PANELS], at_last_level[PATCH_PANELS], excess[PATCH_PANELS];
   u32 levels[PATCH_PANELS][LEVEL_BITS] = {};
 
-  __device__ static bool has_column() { return threadIdx.x < WINDOW_COLUMNS; }
   __device__ static bool is_in_patch() { return threadIdx.x / PANEL_SIDE - 1 < PATCH_PANELS; }
 
   // `top` is the first panel of the thread's column.
   __device__ void load(const Panel& top, int reached_bits) {
 #pragma unroll
     for (int i = 0; i < WINDOW_PANELS; ++i) {
-      const Panel panel = top.below(i);
-      reached.words[i] = panel.read(reached_bits);
+      const u32* const words = top.below(i).words();
+      const auto read = [&](int bits) { return load_fresh(words + bits * WARP); };
+      reached.words[i] = read(reached_bits);
 #pragma unroll
-      for (int k = 0; k < NEIGHBOURS; ++k) open[k].words[i] = panel.read(k);
-      if (u32(i - 1) < PATCH_PANELS)
-        at_first[i - 1] = reached.words[i], excess[i - 1] = panel.read(EXCESS_BITS);
+      for (int k = 0; k < NEIGHBOURS; ++k) open[k].words[i] = read(k);
+      if (u32(i - 1) < PATCH_PANELS) at_first[i - 1] = reached.words[i], excess[i - 1] = read(EXCESS_BITS);
     }
 #pragma unroll
     for (int k = 0; k < NEIGHBOURS; ++k) {
@@ -97,10 +96,9 @@ struct PanelWindow {
 #pragma unroll
     for (int level = 0; level < LEVELS_PER_VOTE; ++level) {
       Column* published = scratch.reached[level % 2] + 1 + threadIdx.x;
-      if (has_column()) *published = reached;
-      if (level != 1) __syncthreads();
-      if (level == 1 && !__syncthreads_or(news)) return false;
-      if (!has_column()) continue;
+      *published = reached;
+      if (level != 1) sync_first_threads<WINDOW_COLUMNS>();
+      if (level == 1 && !sync_first_threads_or<WINDOW_COLUMNS>(news)) return false;
       const Column before = reached;
       advance(Column(published[-1]), Column(published[1]));
 #pragma unroll
@@ -121,21 +119,20 @@ struct PanelWindow {
     return true;
   }
 
-  // The whole block calls. It leaves the patch's discoveries in `scratch`, row by row.
-  __device__ void search(const SearchStep& now, SearchScratch& scratch, const Panel& top) {
-    if (has_column()) load(top, now.reached_before());
+  // The threads with a column call. It leaves the patch's `discoveries`, row by row.
+  __device__ void search(const SearchStep& now, SearchScratch& scratch, Discovery* discoveries,
+                         const Panel& top) {
+    load(top, now.reached_before());
     if (threadIdx.x < 4) scratch.reached[threadIdx.x / 2][threadIdx.x % 2 * (WINDOW_COLUMNS + 1)] = {};
     at_last_level[0] = at_last_level[1] = 0;
-    bool goes_on = __syncthreads_or(is_in_patch() && (at_first[0] & at_first[1]) != ~0u);
+    bool goes_on = sync_first_threads_or<WINDOW_COLUMNS>(is_in_patch() && (at_first[0] & at_first[1]) != ~0u);
 #pragma unroll 1
     for (int level = 0; level < LEVELS_PER_STEP && goes_on; level += LEVELS_PER_VOTE)
       goes_on = run_levels(scratch, level);
 #pragma unroll
     for (int i = 0; i < PATCH_PANELS; ++i)
       if (is_in_patch())
-        record(scratch.discoveries[PATCH_PANELS * i + threadIdx.x / PANEL_SIDE - 1], top.below(i + 1), i,
-               now);
-    __syncthreads();
+        record(discoveries[PATCH_PANELS * i + threadIdx.x / PANEL_SIDE - 1], top.below(i + 1), i, now);
   }
 
   __device__ void record(Discovery& discovery, const Panel& panel, int i, const SearchStep& now) const {

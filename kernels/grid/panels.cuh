@@ -23,7 +23,10 @@ struct Panel {
   __device__ u32& word(int bits) const {
     return (summary + i64(index()) * BIT_PLANES * WARP + lane_index())[bits * WARP];
   }
-  __device__ u32 read(int bits) const { return exists() ? load_fresh(&word(bits)) : 0; }
+  // The lane's first word. Beyond the grid it is that of a spare panel, which stays empty.
+  __device__ const u32* words() const {
+    return summary + (u32(exists() ? index() : all(network).count()) * BIT_PLANES * WARP + lane_index());
+  }
 
   // Its tiles from the top, or -1.
   __device__ int tile(int which) const {

@@ -125,7 +125,8 @@ __device__ inline void search_window(const SearchStep& now, SearchScratch& scrat
   __syncthreads();
 }
 
-__device__ inline void search_patch(const SearchStep& now, SearchScratch& scratch, Point patch) {
+__device__ inline void search_patch(const SearchStep& now, SearchScratch& scratch, Point patch,
+                                    int /* parity */) {
   const Point corner{patch.x * CUBE_SIDE, patch.y * CUBE_SIDE, patch.z * PATCH_LAYERS};
   search_window(now, scratch, corner);
 
@@ -143,9 +144,16 @@ __device__ inline void search_patch(const SearchStep& now, SearchScratch& scratc
       store_if(found.cells >> (layer + i) & 1, column.heights() + i * column.layer_size(),
                now.levels_done + 1 + level);
     }
-    for (int z = 0; z < CUBE_SIDE; z += TILE_LAYERS)
-      if (found.with_excess >> (layer + z) & ((1 << TILE_LAYERS) - 1))
-        now.note_excess(now.network.tile_at(column.cell + Point{0, 0, z}));
+  }
+  // A warp has four rows of a cube, and no tile has fewer. So one lane can raise each tile for all of them.
+  u32 tiles = 0;
+  for (int z = 0; z < CUBE_SIDE; z += TILE_LAYERS)
+    if (found.with_excess >> (layer + z) & ((1 << TILE_LAYERS) - 1))
+      tiles |= 1 << (z + place % CUBE_SIDE / TILE_COLUMNS);
+  if (warp_or(tiles) >> lane_index() & 1) {
+    const int z = lane_index() / TILE_LAYERS * TILE_LAYERS, x = (lane_index() - z) * TILE_COLUMNS;
+    now.note_excess();
+    now.active.raise(now.network.tile_at(corner + Point{x, place / CUBE_SIDE, layer + z}));
   }
   if (threadIdx.x < WARP)
     wake_around(now, patch, warp_or(scratch.to_wake[lane_index() % (SOLVER_THREADS / WARP)]));

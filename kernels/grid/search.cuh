@@ -14,7 +14,7 @@ constexpr int BIT_PLANES = NEIGHBOURS + 4;
 
 struct SearchFindings {
   u32 frontier_step[2];  // of even and odd steps: the last that had a frontier to start from
-  u32 excess;            // whether any reaches the sink
+  u32 excess_step[2];    // likewise, the last before which excess was found
 };
 
 struct Search {
@@ -22,6 +22,7 @@ struct Search {
   u8* searched;  // for each panel or cube: the last search gave heights to some of its cells
   StepQueue patches;
   SearchFindings* findings;
+  bool visits_all;  // With a block for each patch, that is quicker than keeping the queue.
 };
 
 // One step of a search, which `levels_done` levels precede.
@@ -37,12 +38,10 @@ struct SearchStep {
 
   // A patch that has grown must wake itself too, which brings its other plane of reached cells up to date.
   __device__ void wake(Extent patches, Point patch) const {
-    if (patches.contains(patch)) search.patches.add(patches.index(patch), step + 1);
+    if (!search.visits_all && patches.contains(patch)) search.patches.add(patches.index(patch), step + 1);
   }
   __device__ void note_frontier() const { search.findings->frontier_step[(step + 1) % 2] = step + 1; }
-  __device__ void note_excess(int tile) const {
-    active.raise_by_search(tile), search.findings->excess = true;
-  }
+  __device__ void note_excess() const { search.findings->excess_step[(step + 1) % 2] = step + 1; }
 };
 
 // The cells of a column that hold more than 0, and less, as bits.

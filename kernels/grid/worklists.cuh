@@ -1,5 +1,6 @@
 // How work waits for a block: patches for the search, and tiles for discharging.
 #pragma once
+#include "common/grid_barrier.cuh"
 #include "grid/network.cuh"
 
 // Work for the next step, which the blocks share evenly after the grid barrier.
@@ -16,64 +17,83 @@ struct StepQueue {
   }
 };
 
-// Work within a step. Anyone raises a tile's flag, and only the block that owns the tile lowers it.
+// Work within a step: the tiles that hold moving excess, oldest first. Any block may take any of them, and
+// holds it alone. An entry that is lost to a race only delays its excess until the next relabelling.
 struct ActiveTiles {
-  static constexpr u32 BY_NEIGHBOUR = 1, BY_SEARCH = 2;
+  static constexpr u32 CLAIMED = 1, FED = 2;  // queued or held; and given excess since its holder looked
+  static constexpr int POLL_NANOSECONDS = 50;
+  struct Counts {
+    u32 queued, taken, finished;
+  };
+  const Network& network;
   u32* flags;
-  // The tiles that a neighbour raised and whose visit has not ended, plus the blocks that have yet to go
-  // round their tiles. It is only a hint to stop early.
-  i32* pending;
+  u32* ring;  // of tiles plus one
+  Counts* counts;
 
-  __device__ void raise_by_search(int tile) const { flags[tile] = BY_SEARCH; }
-  __device__ bool is_raised(int tile) const { return load_volatile(&flags[tile]); }
-  __device__ bool seem_done() const { return load_volatile(pending) == 0; }
+  __device__ u32* entry(u32 position) const { return &ring[position % network.tile_count()]; }
+  __device__ void queue(int tile) const { atomicExch(entry(atomicAdd(&counts->queued, 1u)), tile + 1u); }
+  __device__ int waiting() const { return load_volatile(&counts->queued) - load_volatile(&counts->taken); }
+  __device__ void raise(int tile) const {
+    if (atomicOr(&flags[tile], CLAIMED | FED) == 0) queue(tile);
+  }
+  // Quicker, for a tile that is not raised and that no other thread may raise.
+  __device__ void raise_alone(int tile) const { flags[tile] = CLAIMED, queue(tile); }
+  __device__ bool is_raised(int tile) const { return load_fresh(&flags[tile]); }
+  __device__ void note_seen(int tile) const { atomicAnd(&flags[tile], ~FED); }
 
-  // Returns the flag's share of `pending`.
-  __device__ int lower(int tile) const { return atomicExch(&flags[tile], 0u) & BY_NEIGHBOUR; }
+  // The whole warp calls, with a mask of the tiles round `tile` that it has sent excess to.
+  __device__ void feed(int tile, u32 mask) const {
+    if (const int fed = network.tile_around(tile, mask, lane_index()); fed >= 0)
+      network.summarised[fed] = false, raise(fed);
+  }
 
-  // The whole warp calls, each lane with a tile or -1. The first lane says what it has `finished`.
-  __device__ void raise(int tile, int finished) const {
-    const bool is_new = tile >= 0 && !(atomicOr(&flags[tile], BY_NEIGHBOUR) & BY_NEIGHBOUR);
-    const int change = __popc(__ballot_sync(ALL_LANES, is_new)) - finished;
-    if (lane_index() == 0 && change != 0) atomicAdd(pending, change);
+  // Whether this block should be one of those that answer `waiting` tiles. About as many should.
+  __device__ static bool is_called_on(int waiting, u32 attempt) {
+    return waiting > int(__umulhi((blockIdx.x + attempt) * 0x9e3779b9u, gridDim.x));
+  }
+
+  // For a block that would slow another on its multiprocessor. False if no tile waits before the end.
+  __device__ bool wait_until_needed(i64 deadline) const {
+    for (u32 attempt = 0;; ++attempt, __nanosleep(POLL_NANOSECONDS)) {
+      const bool all_are_done = load_volatile(&counts->finished) == load_volatile(&counts->queued);
+      if (is_called_on(2 * waiting(), attempt)) return true;
+      if (all_are_done || clock64() > deadline) return false;
+    }
+  }
+
+  // The next tile, or -1 once no block has work or the time is up. The first `owed` are taken in any case.
+  __device__ int take(u32 owed, i64 deadline) const {
+    const u32 ticket = atomicAdd(&counts->taken, 1u);
+    if (ticket >= owed && clock64() > deadline) return -1;
+    for (u32* const place = entry(ticket);; __nanosleep(POLL_NANOSECONDS)) {
+      const bool all_are_done = load_volatile(&counts->finished) == load_volatile(&counts->queued);
+      if (const u32 found = exchange_and_acquire(place, 0)) return found - 1;
+      if (all_are_done || clock64() > deadline) return -1;
+    }
+  }
+
+  // Follows a block barrier, so that the tile's next holder sees all that this one wrote.
+  __device__ void release(int tile, bool is_active) const {
+    network.summarised[tile] = false;
+    const u32 before = add_and_release(&flags[tile], is_active ? 0 : -CLAIMED);
+    if (is_active || before & FED) atomicOr(&flags[tile], CLAIMED), queue(tile);
+    atomicAdd(&counts->finished, 1u);
   }
 };
 
-// Goes round the tiles that this block owns. The block's first warp calls.
-struct Patrol {
-  static constexpr int POLL_NANOSECONDS = 100;
+// One block's time on one tile.
+struct Visit {
+  const Network& network;
   const ActiveTiles& active;
-  int tiles;
+  int tile;
   i64 deadline;
-  int first = blockIdx.x - WARP * gridDim.x;
-  u32 lanes = 0;
-  bool has_been_round = false;
-
-  // The next active tile. After one whole round, -1 once no block has work or the time is up.
-  __device__ int next() {
-    while (lanes == 0) {
-      if ((first += WARP * gridDim.x) >= tiles) {
-        if (!has_been_round && lane_index() == 0) atomicAdd(active.pending, -1);
-        first = blockIdx.x, has_been_round = true;
-      }
-      const int tile = first + lane_index() * gridDim.x;
-      const bool all_are_done = active.seem_done();
-      lanes = __ballot_sync(ALL_LANES, tile < tiles && active.is_raised(tile));
-      if (lanes != 0 || !has_been_round) continue;
-      if (__any_sync(ALL_LANES, all_are_done || clock64() > deadline)) return -1;
-      if (lane_index() == 0 && first == blockIdx.x) __nanosleep(POLL_NANOSECONDS);
-    }
-    if (has_been_round && __any_sync(ALL_LANES, clock64() > deadline)) return -1;
-    const int lane = __ffs(lanes) - 1;
-    lanes &= lanes - 1;
-    return first + lane * gridDim.x;
-  }
+  i32 turn;  // before it makes way for another: sweeps in a volume, and trades in a plane
 };
 
 // Calls `visit(item)` with the whole warp, for each of its share of `count` items that `wanted` picks.
 // Consecutive items fall on different multiprocessors, as neighbours tend to be wanted together.
-template <class Wanted, class Visit>
-__device__ void for_each_by_warp(int count, Wanted wanted, Visit visit) {
+template <class Wanted, class Job>
+__device__ void for_each_by_warp(int count, Wanted wanted, Job visit) {
   const int warps = blockDim.x / WARP * gridDim.x;
   for (int first = threadIdx.x / WARP * gridDim.x + blockIdx.x; first < count; first += WARP * warps) {
     const int item = first + lane_index() * warps;

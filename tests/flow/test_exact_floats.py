@@ -2,7 +2,9 @@
 
 import itertools
 import math
+import sys
 from fractions import Fraction
+from functools import partial
 
 import maxflow as pymaxflow
 import networkx as nx
@@ -18,6 +20,9 @@ from tests.flow.grid.oracles import OFFSETS, arcs_of
 UNIT = 2**1074  # makes every float a whole number
 INFINITE = 2**2200
 PALETTE = [0.1, 0.2, 0.3, 0.30000000000000004, 1e-9, 1.0, 1e15, 1e15 + 0.125, 1e30]
+HUGE = [sys.float_info.max, 1.7e308, 1.5e308, 1e308, 9e307, 6e307, 2e307, 1e300, 0.3, 5e-324]
+
+pytestmark = pytest.mark.filterwarnings("error:(overflow|invalid value) encountered")
 
 
 def magnitudes(rng, shape, kind):
@@ -25,6 +30,8 @@ def magnitudes(rng, shape, kind):
         values = 10 ** rng.uniform(-9, 30, shape)
     elif kind == "near ties":
         values = rng.choice(rng.choice(PALETTE, 4), shape)
+    elif kind == "huge":
+        values = rng.choice(rng.choice(HUGE, 5), shape)
     elif kind == "extremes":
         values = 10 ** rng.uniform(-323, 300, shape)
     else:
@@ -32,11 +39,15 @@ def magnitudes(rng, shape, kind):
     return values * 1.0 if kind == "hard" else values * (rng.random(shape) < 0.8)
 
 
-KINDS = pytest.mark.parametrize("kind", ["spread", "near ties", "extremes", "hard"])
+KINDS = pytest.mark.parametrize("kind", ["spread", "near ties", "extremes", "huge", "hard"])
 
 
 def whole(value):
     return INFINITE if value == math.inf else int(Fraction(float(value)) * UNIT)
+
+
+def rounded(number):
+    return float(number) if abs(number) < 2**1024 - 2**970 else math.inf if number > 0 else -math.inf
 
 
 def exact_flow(count, edges, source, sink):
@@ -67,6 +78,8 @@ def exact_grid_cut(source, sink, capacities, offsets=OFFSETS):
 def random_grid(rng, kind, shape, neighbours):
     source, sink = magnitudes(rng, (2, *shape), kind)
     source = np.where((rng.random(shape) < 0.1) & np.isfinite(source), -source, source)
+    if kind == "huge":  # Their differences overflow, and their sums do on the way.
+        source, sink = np.array([source, sink]) * rng.choice([-1, 1], (2, *shape), p=[0.3, 0.7])
     unary = rng.random(shape) < rng.choice([0.3, 1])
     sink = np.where(np.isinf(source), 0, sink)
     return np.where(unary, source, 0), np.where(unary, sink, 0), magnitudes(rng, (neighbours, *shape), kind)
@@ -84,7 +97,10 @@ def assert_exact(solve, network, offsets=OFFSETS):
         return
     cut = solve()
     np.testing.assert_array_equal(cut.source_side, side)
-    assert abs(Fraction(cut.value) - value) <= cut.error_bound
+    if math.isinf(rounded(value)) and math.isinf(cut.value):
+        assert cut.value == rounded(value)
+    else:
+        assert abs(Fraction(cut.value) - value) <= cut.error_bound < math.inf
 
 
 @KINDS
@@ -94,6 +110,16 @@ def test_a_grid_gets_the_cut_of_exact_arithmetic(kind, shape, neighbours, backen
         network = random_grid(np.random.default_rng(seed), kind, shape, neighbours)
         solve = lambda: gpucore.grid_min_cut(*network, verify=True, backend=backend)  # noqa: B023, E731
         assert_exact(solve, network, NEIGHBOURHOODS[neighbours])
+
+
+@KINDS
+@pytest.mark.parametrize(("shape", "neighbours"), [((4, 6), 4), ((4, 5), 8), ((2, 3, 4), 6)])
+def test_so_does_a_handful_of_cells_which_needs_no_engine_to_refine(kind, shape, neighbours):
+    for seed in range(32):
+        network = random_grid(np.random.default_rng(seed), kind, shape, neighbours)
+        assert_exact(
+            partial(gpucore.grid_min_cut, *network, backend="cpu"), network, NEIGHBOURHOODS[neighbours]
+        )
 
 
 @KINDS
@@ -126,11 +152,21 @@ def test_a_graph_gets_the_cut_of_exact_arithmetic(kind, backend):
                 gpucore.max_flow(graph, 0, 1, backend=backend)
             continue
         result = gpucore.max_flow(graph, 0, 1, verify=seed % 2 == 0, backend=backend)
-        assert (result.source_side.tolist(), result.value) == (side, float(Fraction(value, UNIT)))
+        assert (result.source_side.tolist(), result.value) == (side, rounded(Fraction(value, UNIT)))
         is_cut = result.source_side[tails] & ~result.source_side[heads]
         np.testing.assert_allclose(result.flows[is_cut], weights[is_cut], rtol=1e-9)
-        gains = np.bincount(heads, result.flows, 12) - np.bincount(tails, result.flows, 12)
-        assert abs(gains[2:]).max() <= 1e-6 * result.value
+        shares = result.flows / (min(result.value, sys.float_info.max) or 1)
+        assert abs(np.bincount(heads, shares, 12) - np.bincount(tails, shares, 12))[2:].max() <= 1e-6 * bool(
+            value
+        )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("nudge", [0, 1e-30])
+def test_floats_that_tie_nearly_everywhere_keep_the_tie_rule(dtype, nudge, backend):
+    source, sink, *planes = (np.random.default_rng(0).integers(0, 2, (6, 12, 12)) * 0.3).astype(dtype)
+    network = source, np.maximum(sink, dtype(nudge)), np.array(planes)
+    assert_exact(lambda: gpucore.grid_min_cut(*network, backend=backend), network)
 
 
 def test_a_sum_of_whole_floats_that_no_float_holds_has_an_error_bound(backend):
@@ -191,6 +227,54 @@ def test_the_drop_in_keeps_a_small_terminal_beside_a_huge_one(small, segment):
     graph.add_edge(0, 1, 1e30, 0)
     graph.maxflow()
     assert graph.get_segment(0) == segment
+
+
+@pytest.mark.parametrize("shape", [(4, 5), (20,), (33, 32)])
+def test_the_drop_in_adds_up_capacities_past_the_largest_float(shape, backend):
+    for seed in rounds(backend, 8 if shape == (33, 32) else 32):
+        rng, graph = np.random.default_rng(seed), maxflow.Graph[float](backend=backend)
+        nodes, edges, paid = graph.add_grid_nodes(shape), [], 0
+        onward = np.zeros((3,) * len(shape))
+        onward[(1,) * (len(shape) - 1) + (2,)] = 1
+        for _ in range(3):
+            # Multiples of one power of two, so that sums round nothing.
+            source, sink, weights = rng.integers([[-6], [-6], [0]], 16, (3, nodes.size)) * 2.0**1020
+            graph.add_grid_tedges(nodes, source.reshape(shape), sink.reshape(shape))
+            graph.add_grid_edges(nodes, weights.reshape(shape), onward)
+            edges += [(node, node + 1, whole(weights[node])) for node in nodes[..., :-1].ravel().tolist()]
+            for node, pair in enumerate(zip(map(whole, source), map(whole, sink), strict=True)):
+                paid += min(pair)
+                edges += [("s", node, pair[0] - min(pair)), (node, "t", pair[1] - min(pair))]
+        value, side = exact_flow(nodes.size, edges, "s", "t")
+        assert graph.maxflow() == rounded(Fraction(value + paid, UNIT))
+        assert (~graph.get_grid_segments(nodes)).ravel().tolist() == side
+
+
+def test_a_value_is_finite_where_only_parts_of_its_sum_are_not(backend):
+    paid = np.array([[1.5, 1.5, -1.75, -1]]) * 2.0**1023
+    for scale in (None, 2.0**-1000):
+        cut = gpucore.grid_min_cut(paid, paid, np.ones((4, 1, 4)), scale=scale, backend=backend)
+        assert cut.value == 2.0**1021
+    assert gpucore.alpha_expansion(paid[..., None], backend=backend).energy == 2.0**1021
+
+
+@pytest.mark.parametrize("on_graph", [False, True])
+@pytest.mark.parametrize(("unit", "label_unit"), [(1020, 0), (1020, 500), (1020, -2), (0, 1020), (-1070, 0)])
+def test_labels_do_not_depend_on_the_unit_of_cost(unit, label_unit, on_graph, backend):
+    steps = abs(np.arange(3) - np.arange(3)[:, None])
+    graph = gpucore.Graph(np.arange(11), np.arange(1, 12)) if on_graph else None
+    for seed in rounds(backend, 8):
+        rng = np.random.default_rng(seed)
+        unary, weight = rng.integers(-15, 16, (12, 3)), int(rng.integers(1, 4 if label_unit < 0 else 16))
+        expected = gpucore.alpha_expansion(unary, steps, weight, graph=graph, backend="cpu")
+        costs = unary * 2.0**unit, steps * 2.0**label_unit, weight * 2.0 ** (unit - label_unit)
+        found = gpucore.alpha_expansion(*costs, graph=graph, backend=backend)
+        assert energy_along(found.labels, unary, weight) == expected.energy
+        assert found.energy == rounded(expected.energy * Fraction(2) ** unit)
+
+
+def energy_along(labels, unary, weight):
+    return unary[np.arange(len(labels)), labels].sum() + weight * abs(np.diff(labels)).sum()
 
 
 @pytest.mark.parametrize("huge", [1e9, 1e13, 1e30, np.finfo(float).max, np.inf])

@@ -1,6 +1,7 @@
 """Expansion moves for costs that no single scale can hold. kernels/expansion/move.cu explains the network."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,7 @@ from numpy.typing import NDArray
 from gpucore.flow.expansion._problem import Problem
 from gpucore.flow.grid._exact import Subgrid, exact_cut
 from gpucore.graphs._grid import arc_ends
-from gpucore.runtime import Array, Monitor, to_host
-
-_HEADROOM_BITS = 200  # above the finite costs, for the numbers that stand for inf
+from gpucore.runtime import Array, InputError, Monitor, to_host
 
 
 class ExactMoves:
@@ -20,13 +19,22 @@ class ExactMoves:
     def __init__(self, problem: Problem, labels: Array) -> None:
         self.problem, self.labels = problem, labels
         costs, weights = (to_host(array).astype(np.float64) for array in (problem.costs, problem.weights))
-        largest = max(problem.largest_cost, problem.dearest_edge, problem.largest_weight)
-        shrink = math.ldexp(1.0, min(0, 1023 - _HEADROOM_BITS - math.frexp(largest)[1]))
         # An infinite edge outweighs all finite costs together, and a forbidden label all edges.
         count = 4 * (weights.size + problem.cells)
-        self._hard_edge = math.ldexp(count, math.frexp(largest * shrink)[1])
-        self._costs = np.minimum(costs * shrink, self._hard_edge * count)
-        self._weights = weights * shrink
+        label_bits = math.frexp(dearest_label)[1] if (dearest_label := problem.label_costs.max()) > 1 else 0
+        bits = max(math.frexp(problem.largest_cost)[1], math.frexp(problem.largest_weight)[1] + label_bits)
+        has_infinite = problem.has_hard_edges or problem.has_forbidden_labels
+        shift = min(0, sys.float_info.max_exp - bits - 2 * count.bit_length() * has_infinite)
+        self._costs, self._weights = np.ldexp(costs, shift), np.ldexp(weights, shift)
+        if (np.ldexp(self._costs, -shift) != costs).any() or (
+            np.ldexp(self._weights, -shift) != weights
+        ).any():
+            raise InputError(
+                "The costs span more than floats can: the largest must be scaled down to be summed, and the "
+                "smallest would then be lost. Write inf for the largest, or 0 for the smallest."
+            )
+        self._hard_edge = math.ldexp(count, bits + shift) if has_infinite else math.inf
+        self._costs = np.minimum(self._costs, self._hard_edge * count)
 
     def expand(self, alpha: int, monitor: Monitor) -> bool:
         """As `Moves.expand`."""

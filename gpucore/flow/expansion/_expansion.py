@@ -1,5 +1,6 @@
 """Multi-label energy minimisation on a grid or any graph, by alpha-expansion."""
 
+import math
 import sys
 from dataclasses import dataclass
 from threading import Event
@@ -11,7 +12,8 @@ from gpucore.flow.expansion._exact_moves import ExactMoves
 from gpucore.flow.expansion._moves import Moves
 from gpucore.flow.expansion._on_graph import GraphMoves, GraphProblem
 from gpucore.flow.expansion._precision import Quantization, choose_quantization
-from gpucore.flow.expansion._problem import Problem
+from gpucore.flow.expansion._problem import Problem, numeric
+from gpucore.flow.grid._backends import backend_for_cells
 from gpucore.graphs import GraphLike, arrays_of
 from gpucore.runtime import Array, BackendName, InputError, Monitor, ProgressCallback, use_backend
 
@@ -98,6 +100,8 @@ def alpha_expansion(
     with use_backend(backend, unary, label_costs, start, *planes, *edges) as chosen:
         monitor, rounding = Monitor(progress, cancel), None
         if graph is None:
+            unary = numeric(unary, "unary")
+            chosen = backend_for_cells(chosen, math.prod(unary.shape[:-1]))
             problem = Problem(chosen, unary, label_costs, weights, connectivity)
             rounding = choose_quantization(problem)
             moves = _moves_for(problem, problem.first_labels(start), rounding)

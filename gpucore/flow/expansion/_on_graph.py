@@ -1,16 +1,16 @@
 """Labelling the vertices of any graph. Each move is built on the host, and `max_flow` cuts it exactly."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpucore.flow.expansion._exact_moves import ExactMoves
 from gpucore.flow.expansion._problem import Problem, numeric
 from gpucore.flow.general import max_flow
 from gpucore.graphs import Graph, GraphLike, as_edges
-from gpucore.graphs._capacities import exact_sum, survey
+from gpucore.graphs._capacities import exact_sum, nearest_float, survey, unbounded_sum
 from gpucore.runtime import Array, Backend, BackendName, InputError, Monitor
 
 
@@ -21,14 +21,14 @@ class GraphProblem(Problem):
         self.edges = as_edges(graph, Backend(None))
         super().__init__(Backend(None), unary, label_costs, weights, None)
 
-    def energy(self, labels: Array) -> Any:
+    def _energies(self, labels: Array, factor: float) -> NDArray[Any]:
         ((_, weights, label_costs),) = self._edges(labels)
-        edges, cells = np.where(label_costs > 0, weights, 0) * label_costs, self._paid_by_cells(labels)
-        return (
-            exact_sum(cells) + exact_sum(edges.astype(np.int64))
-            if self._sums_integers
-            else math.fsum(np.concatenate([cells, edges]))
-        )
+        edges = np.where(label_costs > 0, weights, 0) * (label_costs * factor)
+        cells = self._paid_by_cells(labels) * factor
+        if self._sums_integers:
+            return np.array(exact_sum(cells) + exact_sum(edges.astype(np.int64)))
+        paid = np.concatenate([cells, edges])
+        return np.array(nearest_float(unbounded_sum(paid)) if np.isfinite(paid).all() else np.inf)
 
     def _lay_out(self, weights: Array, connectivity: int | None, unary: Array) -> Array:
         edges = self.edges
@@ -44,8 +44,13 @@ class GraphProblem(Problem):
         own = np.ones(len(edges), np.int8) if edges.weights is None else edges.weights
         survey(own, "graph.weights")
         survey(weights, "weights")
-        with np.errstate(invalid="ignore"):  # 0 times inf is no edge.
-            products = np.nan_to_num(np.multiply(own, weights, dtype=np.float64), posinf=np.inf)
+        try:
+            with np.errstate(invalid="ignore", over="raise"):  # 0 times inf is no edge.
+                products = np.nan_to_num(np.multiply(own, weights, dtype=np.float64), posinf=np.inf)
+        except FloatingPointError:
+            raise InputError(
+                "An edge's weight times `weights` is too large for a float. Write inf for a hard edge."
+            ) from None
         is_whole = "f" not in (own.dtype.kind, weights.dtype.kind) and products.max(initial=0) < 2**53
         return products.astype(np.int64) if is_whole else products
 

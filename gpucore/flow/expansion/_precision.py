@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucore.flow.expansion._problem import Problem
-from gpucore.graphs._capacities import choose_scale
+from gpucore.graphs._capacities import FINEST_SCALE, LARGE_FLOAT, choose_scale
 from gpucore.runtime import Array, to_host
 
 _WIDE_BITS = 44  # of the dearest edge, so that all that a cell can gain stays exact in a float64
@@ -32,19 +32,24 @@ class Quantization:
         return np.int32 if 4 * self.terminal_limit < 2**31 else np.int64
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def choose_quantization(problem: Problem) -> Quantization | None:
     """The fastest rounding that keeps the small costs, or None if the moves must be exact."""
     neighbours, dearest_label = problem.neighbours, float(problem.label_costs.max())
     dearest = math.inf if problem.has_hard_edges else problem.dearest_edge
     margin = 2 * (1 + neighbours)  # Rounding moves a cell's own gain, and each of its edges', by less than 2.
 
-    def at(scale: float, margin: int, edge: float, cap: float | None = None) -> Quantization:
+    def at(scale: float, margin: int, edge: float, cap: float | None = None) -> Quantization | None:
+        # A difference of two costs may overflow only if it outweighs every edge anyway.
+        overflows = min(edge, problem.largest_cost) >= LARGE_FLOAT or dearest_label * scale == math.inf
+        if edge and (overflows or scale == FINEST_SCALE):
+            return None
         return Quantization(scale, margin, neighbours * (math.ceil(edge * scale) + 1) + margin + 1, cap)
 
     if problem.is_whole and dearest < 2**_WIDE_BITS:
         return at(1.0, 0, dearest)
     if dearest == 0:  # Only the sign of a cell's gain counts, so any fine scale will do.
-        return at(2.0**1000, margin, 0)
+        return at(FINEST_SCALE, margin, 0)
     typical, least = _small_costs(problem)
     narrow = choose_scale(neighbours * dearest, _NARROW_BITS) if neighbours * dearest < math.inf else 0
     if 0 < narrow * min(typical / _NARROW_MARGINS, least) >= margin:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpucore.flow.expansion._label_costs import checked_label_costs
 from gpucore.flow.grid._backends import check_size
@@ -13,6 +14,7 @@ from gpucore.graphs._grid import NEIGHBOURHOODS, arc_ends
 from gpucore.runtime import Array, Backend, InputError, as_array, to_host
 
 _EXACT_INTEGERS = 2**53
+_SHRINK = 2.0**-64  # leaves room for any sum of floats
 _SPARE_BYTES = 48  # a cell: labels, a move's terminals, and copies for summing the energy
 
 
@@ -54,12 +56,9 @@ class Problem:
         spread = self._spread(backend.array(weights))
         self.weights, edges = spread.reshape(len(spread), -1), survey(spread, "weights")
         self.largest_cost, self.largest_weight = float(found.largest), float(edges.largest)
-        self.dearest_edge = self.largest_weight * float(self.label_costs.max())  # of the finite ones
+        self.dearest_edge = self.largest_weight * float(self.label_costs.max())  # of finite weights
         self.has_hard_edges = edges.has_infinite and bool(self.label_costs.any())
-        if self.dearest_edge == math.inf:
-            raise InputError(
-                "A weight times a label cost is too large for a float. Write inf for a hard edge."
-            )
+        self.has_forbidden_labels = found.has_infinite
         if edges.has_infinite and not self.has_hard_edges:
             self.weights.fill(0)
 
@@ -75,16 +74,24 @@ class Problem:
         return self.backend.array(start).astype(np.int32, order="C").ravel()
 
     def energy(self, labels: Array) -> Any:
-        """A number, or for a batch a NumPy array of them."""
+        """A number, or for a batch a NumPy array of them. It is inf if it is beyond the largest float."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums = self._energies(labels, 1)
+            if not self._sums_integers and not np.isfinite(sums).all():  # Perhaps only a part overflowed.
+                sums = np.where(np.isfinite(sums), sums, self._energies(labels, _SHRINK) / _SHRINK)
+        return sums.item() if sums.ndim == 0 else sums
+
+    def _energies(self, labels: Array, factor: float) -> NDArray[Any]:
         batch_shape = self.shape[: -len(self._grid_shape)]
-        paid = self._paid_by_cells(labels).reshape(self.tall_shape)
+        paid = self._paid_by_cells(labels).reshape(self.tall_shape) * factor
         for tails, weights, label_costs in self._edges(labels):
             if self.has_hard_edges:  # inf times 0 is NaN.
                 weights = self.backend.xp.where(label_costs > 0, weights, 0)
-            paid[tails] += (weights * label_costs).astype(paid.dtype, copy=False)
+            costs = weights * (label_costs if factor == 1 else label_costs * factor)
+            paid[tails] += costs.astype(paid.dtype, copy=False)
         rows, axis = paid.reshape(math.prod(batch_shape), -1), 1 if batch_shape else None
-        sums = exact_sum(rows, axis) if self._sums_integers else to_host(rows.sum(axis=axis)).tolist()
-        return np.array(list(sums)).reshape(batch_shape) if batch_shape else sums
+        sums = exact_sum(rows, axis) if self._sums_integers else to_host(rows.sum(axis=axis))
+        return np.array(np.ravel(sums).tolist()).reshape(batch_shape)
 
     def pays_weight_above(self, cap: float, labels: Array) -> bool:
         return any(

@@ -3,6 +3,8 @@
 A height is a lower bound on the distance to the target. The vertex count, as a height, means "cut off".
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +20,7 @@ _WIDE_FRONTIER = 8  # A frontier is wide if it has more than one in this many of
 _STEPS_BEFORE_LEAP = 16  # relabels of one vertex in a row, after which searching for its height is cheaper
 
 
-class _Arcs(NamedTuple):
+class HostArcs(NamedTuple):
     """Bidirectional CSR: each edge is an arc in its tail's row, and that arc's mate in its head's.
 
     Two edges in opposite directions may share their arcs.
@@ -45,8 +47,8 @@ class HostPreflow:
         self._returning = False
 
     def push_to_sink(self, monitor: Monitor) -> tuple[int, Array]:
-        heights = self._drain(self._sink, monitor, "Pushing flow")
-        return int(self._excess[self._sink]), heights == len(heights)
+        cut_off = self._drain(self._sink, monitor, "Pushing flow")
+        return int(self._excess[self._sink]), cut_off
 
     def return_excess(self, monitor: Monitor) -> Array:
         if not self._returning:  # An interrupted call goes on where it stopped.
@@ -58,14 +60,18 @@ class HostPreflow:
         return flows
 
     def _drain(self, target: int, monitor: Monitor, stage: str) -> Array:
-        """Push until no excess can reach `target`. Returns the distances that show it."""
-        heights = np.empty(len(self._excess), np.int32)
-        work_between_relabels = 6 * len(heights) + len(self._arcs.heads) // 2
-        while True:
-            monitor.report(stage, int(self._excess[target]))
-            reached = _measure_distances(self._arcs, heights, target)
-            if not _discharge_highest(self._arcs, self._excess, heights, reached, work_between_relabels):
-                return heights
+        return drain(self._arcs, self._excess, target, partial(monitor.report, stage))
+
+
+def drain(arcs: HostArcs, excess: Array, target: int, report: Callable[[int], None]) -> Array:
+    """Push until no excess can reach `target`. Returns which vertices cannot reach it."""
+    heights = np.empty(len(excess), np.int32)
+    work_between_relabels = 6 * len(heights) + len(arcs.heads) // 2
+    while True:
+        report(int(excess[target]))
+        reached = _measure_distances(arcs, heights, target)
+        if not _discharge_highest(arcs, excess, heights, reached, work_between_relabels):
+            return heights == len(heights)
 
 
 @njit(cache=True, nogil=True)
@@ -111,10 +117,10 @@ def _pair_edges(
 @njit(cache=True, nogil=True)
 def _place_arcs(
     tails: Array, heads: Array, capacities: Array, opposites: Array, starts: Array
-) -> tuple[_Arcs, Array]:
+) -> tuple[HostArcs, Array]:
     """The residual network, and each edge's forward arc in it if it has arcs of its own."""
     count = starts[-1]
-    arcs = _Arcs(
+    arcs = HostArcs(
         starts, np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, capacities.dtype)
     )
     edge_arcs = np.full(len(tails), _NONE, np.int32)
@@ -134,7 +140,7 @@ def _place_arcs(
 
 
 @njit(cache=True, nogil=True)
-def _keep_only_flows(arcs: _Arcs, edge_arcs: Array, opposites: Array, capacities: Array) -> None:
+def _keep_only_flows(arcs: HostArcs, edge_arcs: Array, opposites: Array, capacities: Array) -> None:
     """Leave room only to undo flow. An edge with flow then names the arc that undoes it, and others none."""
     for edge, opposite in enumerate(opposites):
         if opposite != _NO_ARCS:
@@ -147,7 +153,7 @@ def _keep_only_flows(arcs: _Arcs, edge_arcs: Array, opposites: Array, capacities
 
 
 @njit(cache=True, nogil=True)
-def _measure_distances(arcs: _Arcs, heights: Array, target: int) -> Array:
+def _measure_distances(arcs: HostArcs, heights: Array, target: int) -> Array:
     """Breadth-first search backwards from `target`. Returns the vertices reached, nearest first.
 
     From a wide frontier, each unreached vertex looks for one arc into it instead, and mostly soon finds one
@@ -182,7 +188,7 @@ def _measure_distances(arcs: _Arcs, heights: Array, target: int) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def _discharge_highest(arcs: _Arcs, excess: Array, heights: Array, reached: Array, work: int) -> bool:
+def _discharge_highest(arcs: HostArcs, excess: Array, heights: Array, reached: Array, work: int) -> bool:
     """Discharge the highest active vertex until `work` is spent. False if none was active to begin with."""
     starts, heads, mates, residuals = arcs
     cut_off = len(heights)
@@ -273,7 +279,7 @@ def _discharge_highest(arcs: _Arcs, excess: Array, heights: Array, reached: Arra
 
 
 @njit(cache=True, nogil=True)
-def _leap(arcs: _Arcs, heights: Array, vertex: int, excess: int, low: int, high: int) -> int:
+def _leap(arcs: HostArcs, heights: Array, vertex: int, excess: int, low: int, high: int) -> int:
     """The greatest height in [low, high] from which `excess` would fill every downhill arc, or `low`.
 
     Single steps end there too, but a hub whose neighbours all differ in height would scan once for each.

@@ -1,10 +1,12 @@
 """Drives kernels/flow/push_relabel.cu."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from gpucore.flow.general._engine import UNREACHED, Schedule, engine_source, run_engine
+from gpucore.flow.general._engine import UNREACHED, engine_source, run_engine
+from gpucore.flow.general._hand_over import DepthLimits, drain_on_cpu
 from gpucore.flow.general._layouts import EdgeList, capacity_type
 from gpucore.flow.general._network import Network
 from gpucore.flow.general._plan import Overrides, choose_plan, degree_histogram
@@ -15,9 +17,7 @@ _INDEX_BYTES_PER_EDGE = {"bidirectional": 20, "reversed": 16}  # heads, links, a
 
 
 class DevicePreflow:
-    schedule: Schedule  # of the latest solve
-
-    def __init__(self, device: Device, network: Network, overrides: Overrides) -> None:
+    def __init__(self, device: Device, network: Network, overrides: Overrides, may_hand_over: bool) -> None:
         xp, count, capacities = device.xp, network.vertex_count, network.capacities
         overrides = _fit_in_memory(device, network, overrides)
         self._device, self._source, self._sink = device, network.source, network.sink
@@ -37,11 +37,12 @@ class DevicePreflow:
         )
         self._excess = xp.zeros(count, np.int64)
         self._excess[network.source] = network.supply
-        self._returning = False
+        self._returning = self._handed_over = False
+        self._depths = DepthLimits.of(len(capacities), may_hand_over)
 
     def push_to_sink(self, monitor: Monitor) -> tuple[int, Array]:
-        heights = self._drain(self._sink, monitor, "Pushing flow")
-        return int(self._excess[self._sink]), heights == UNREACHED
+        cut_off = self._drain(self._sink, monitor, "Pushing flow")
+        return int(self._excess[self._sink]), cut_off
 
     def return_excess(self, monitor: Monitor) -> Array:
         count = len(self._edge_slots)
@@ -49,6 +50,7 @@ class DevicePreflow:
         if not self._returning:  # An interrupted call goes on where it stopped.
             self._kernel("close_forward_arcs").launch_over(count, *edges)
             self._excess[self._sink] = 0
+            self._depths = self._depths._replace(first=self._depths.later)
             self._returning = True
         self._drain(self._source, monitor, "Returning excess")
         flows = self._device.xp.empty(count, self._arcs.residuals.dtype)
@@ -56,16 +58,22 @@ class DevicePreflow:
         return flows
 
     def _drain(self, target: int, monitor: Monitor, stage: str) -> Array:
-        """Push until no excess can reach `target`. Returns the heights that show it."""
-        heights = self._device.xp.empty(len(self._excess), np.int32)
-        self.schedule = run_engine(
-            self._device,
-            self._kernel("push_relabel"),
-            self.plan,
-            (self._arcs, self._excess, heights, np.int32(target)),
-            report=lambda: monitor.report(stage, int(self._excess[target])),
-        )
-        return heights
+        """Push until no excess can reach `target`. Returns which vertices cannot reach it."""
+        report = partial(monitor.report, stage)
+        if not self._handed_over:
+            heights = self._device.xp.empty(len(self._excess), np.int32)
+            solved = run_engine(
+                self._device,
+                self._kernel("push_relabel"),
+                self.plan,
+                (self._arcs, self._excess, heights, np.int32(target)),
+                lambda: report(int(self._excess[target])),
+                self._depths,
+            )
+            if solved:
+                return heights == UNREACHED
+            self._handed_over = True
+        return self._device.adopt(drain_on_cpu(self._arcs, self.plan.layout, self._excess, target, report))
 
     def _kernel(self, name: str) -> Kernel:
         return self._device.kernel(self._kernels, name)

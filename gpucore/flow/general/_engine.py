@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpucore.flow.general import _plan
+from gpucore.flow.general._hand_over import DepthLimits
 from gpucore.flow.general._plan import ScanPlan
 from gpucore.runtime import Device, Kernel, KernelSource, to_host
 
@@ -15,7 +16,7 @@ UNREACHED = 2**31 - 2
 _LOCAL_CAPACITY = 4096
 _ARCS_PER_BLOCK = 256  # a tiny graph gets few blocks, whose barrier is cheaper
 _HUB_ARCS_PER_ROUND = 4096  # about how many a block scans in the time of a small round
-_DONE = 4
+_DONE, _TOO_DEEP = 4, 5
 
 
 class Schedule(NamedTuple):
@@ -27,6 +28,7 @@ class Schedule(NamedTuple):
     push_allowance: int
     search_ticks: int
     push_ticks: int
+    depth: int
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,11 @@ class Pace:
     local_rounds: int = 16  # between grid barriers: more saves barriers, but lets blocks drift apart
     local_vertices: int = 512  # a block with more than this gains by sharing them out
 
-    def fields(self, plan: ScanPlan) -> tuple[object, ...]:
+    def fields(self, plan: ScanPlan, depths: DepthLimits) -> tuple[object, ...]:
         leash = np.int32(self.local_rounds), np.int32(self.local_vertices)
         hub_rounds = 2 ** len(plan.degree_histogram) // _HUB_ARCS_PER_ROUND
-        return np.int64(self.launch_ticks), np.float32(self.push_share), leash, np.int32(hub_rounds)
+        limits = map(np.int64, (self.launch_ticks, *depths))
+        return *limits, np.float32(self.push_share), leash, np.int32(hub_rounds)
 
 
 PACE = Pace()
@@ -57,19 +60,21 @@ def run_engine(
     plan: ScanPlan,
     problem: tuple[object, ...],
     report: Callable[[], None],
-) -> Schedule:
-    """Launch `kernel` until the problem is solved, calling `report` before each launch."""
+    depths: DepthLimits,
+) -> bool:
+    """Launch `kernel` until the problem is solved, or a search is too deep. Returns whether it is solved."""
     xp = device.xp
     arcs = sum(count << power for power, count in enumerate(plan.degree_histogram))
     blocks = min(device.multiprocessors, 1 + arcs // _ARCS_PER_BLOCK)
     schedule, tallies = xp.zeros(len(Schedule._fields), np.int64), xp.zeros((3, 4), np.int32)
-    engine = schedule, tallies, xp.zeros(1, np.uint32), _queues(device, plan, blocks), PACE.fields(plan)
+    pace = PACE.fields(plan, depths)
+    engine = schedule, tallies, xp.zeros(1, np.uint32), _queues(device, plan, blocks), pace
     while True:
         report()
         kernel.launch_cooperative(blocks, _plan.THREADS, engine, problem)
         reached = Schedule(*to_host(schedule).tolist())  # The host waits here.
-        if reached.phase == _DONE:
-            return reached
+        if reached.phase in (_DONE, _TOO_DEEP):
+            return reached.phase == _DONE
 
 
 def _queues(device: Device, plan: ScanPlan, blocks: int) -> tuple[object, ...]:

@@ -6,6 +6,7 @@ from threading import Event
 from typing import Literal
 
 from gpucore.flow.general._certificate import check_flow
+from gpucore.flow.general._hand_over import backend_for
 from gpucore.flow.general._network import FLOW_LIMIT, Network, Preflow
 from gpucore.flow.general._plan import ArcLayout, Overrides, ScanPlan
 from gpucore.flow.general._result import Deferred, MaxFlow
@@ -78,7 +79,8 @@ def max_flow(
         with chosen.active():
             return chosen.deliver(make_flows())
 
-    with use_backend(backend, *arrays_of(graph)) as chosen:
+    with use_backend(backend, *arrays_of(graph)) as available:
+        chosen = backend_for(graph, available)
         edges = as_edges(graph, chosen)
         value, side, make_flows, scale, bound = solve_scaled(
             chosen.xp, edges, *_checked_terminals(edges, source, sink), solve
@@ -95,7 +97,7 @@ def build_preflow(backend: Backend, network: Network, overrides: Overrides) -> P
         return HostPreflow(network, overrides)
     from gpucore.flow.general._cuda import DevicePreflow
 
-    return DevicePreflow(backend.device, network, overrides)
+    return DevicePreflow(backend.device, network, overrides, backend.may_hand_over)
 
 
 def _checked_terminals(edges: Edges, source: int, sink: int) -> tuple[int, int]:

@@ -11,7 +11,7 @@ import numpy as np
 from gpucore.flow._bit_scaling import in_finer_units, take_digits, unit_exponent
 from gpucore.flow.general._network import FLOW_LIMIT, Network
 from gpucore.graphs import Edges
-from gpucore.graphs._capacities import quantize, survey
+from gpucore.graphs._capacities import nearest_float, quantize, survey
 from gpucore.runtime import Array, InputError
 
 _FLOW_BITS = 60  # of the bound on a round's flow
@@ -56,6 +56,7 @@ def solve_scaled(xp: Any, edges: Edges, source: int, sink: int, solve: Callable[
     return Scaled(float(value) if is_float else value, side, lambda: flows().astype(dtype))
 
 
+@np.errstate(over="ignore")  # An edge of inf may carry more than the largest float.
 def _solve_by_digits(
     xp: Any, edges: Edges, source: int, sink: int, solve: Callable[[Network], Solved], largest: float
 ) -> Scaled:
@@ -90,13 +91,15 @@ def _solve_by_digits(
             remainders.fill(0)
         residuals[:count] = xp.minimum(residuals[:count] + digits, _CAP)
     total += value * Fraction(2) ** exponent
-    _refuse_if(total > sys.float_info.max)
 
+    @np.errstate(over="ignore")
     def all_flows() -> Array:
         return xp.clip(flows + _in_units(xp, _net(last_flows(), count), exponent), 0, weights)
 
     scale = math.ldexp(1.0, min(-exponent, sys.float_info.max_exp - 1))
-    return Scaled(float(total), side, all_flows, scale, float(abs(total - Fraction(float(total)))))
+    nearest = nearest_float(total)
+    bound = math.inf if nearest == math.inf else float(abs(total - Fraction(nearest)))
+    return Scaled(nearest, side, all_flows, scale, bound)
 
 
 def _net(flows: Array, count: int) -> Array:

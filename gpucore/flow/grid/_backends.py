@@ -7,6 +7,13 @@ import numpy as np
 from gpucore.flow.grid._engine import GridEngine, check_cell_count
 from gpucore.runtime import Backend
 
+_LEAST_GPU_CELLS = 2048  # The CPU has cut a smaller grid before a GPU has received it and answered.
+
+
+def backend_for_cells(backend: Backend, cells: int) -> Backend:
+    """Inputs that are on a GPU stay there: copying them back takes longer than it takes to cut them."""
+    return backend.for_size(cells, _LEAST_GPU_CELLS) if backend.callers_device is None else backend
+
 
 def check_size(
     backend: Backend, shape: tuple[int, ...], neighbours: int, dtype: type[np.integer], extra_per_cell: int

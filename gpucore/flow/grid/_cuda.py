@@ -9,7 +9,7 @@ import numpy as np
 from gpucore.flow.grid._engine import GridEngine, Window
 from gpucore.flow.grid._hand_over import finish_on_cpu, suits_the_cpu
 from gpucore.flow.grid._launching import ImageParts, network_defines, xyz
-from gpucore.runtime import Array, Device, KernelSource, Monitor
+from gpucore.runtime import Array, Device, Kernel, KernelSource, Monitor
 
 # These mirror the kernel's constants and its Control struct.
 _THREADS = 256
@@ -17,14 +17,14 @@ _TILE_SHAPES = {  # by neighbours and bits
     (4, 32): (32, 32), (4, 64): (16, 32), (8, 32): (32, 32), (8, 64): (16, 32),
     (6, 32): (8, 8, 8), (6, 64): (4, 8, 8), (26, 32): (4, 4, 8), (26, 64): (4, 4, 4),
 }  # fmt: skip
-_CONTROL_WORDS = 32  # or fewer
-_ARRAYS_PER_TILE, _REPORT_WORDS = 5, 3
+_CONTROL_WORDS = 64  # or fewer
+_ARRAYS_PER_TILE, _REPORT_WORDS = 6, 4
 _MOST_LAUNCHES = 2**14  # between fresh starts, so that the kernel's 32-bit count of steps never wraps
 
 
 class Schedule(NamedTuple):
     launch_cycles: np.int64 = np.int64(50_000_000)  # about 30 ms: a cancel is prompt, and relaunching is free
-    sweeps: int = 14  # more hide the cost of loading a tile, but work on staler neighbours
+    turn: int = 14  # a longer one hides the cost of loading a tile, but keeps other tiles waiting
     discharge_percent: int = 150  # more saves relabellings, but moves excess that is cut off
 
 
@@ -54,7 +54,9 @@ class CudaEngine(GridEngine):
         neighbours: int,
         dtype: type[np.integer],
         may_hand_over: bool = False,
+        zeroed: bool = True,
     ) -> None:
+        """Unless it is `zeroed`, a kernel must fill the residuals, the terminals and the excess."""
         self._device, self._xp, xp = device, device.xp, device.xp
         source = KernelSource.at("grid/solve.cu", **network_defines(neighbours, dtype))
         self._kernel = partial(device.kernel, source)
@@ -62,7 +64,7 @@ class CudaEngine(GridEngine):
         self._blocks = min(math.prod(layout.tile_counts), self._kernel("solve").resident_blocks(_THREADS))
 
         # Few allocations, as each costs the host about as much as a step of the solve.
-        planes = self._planes = xp.zeros((neighbours + 2, *shape), dtype)
+        planes = self._planes = (xp.zeros if zeroed else xp.empty)((neighbours + 2, *shape), dtype)
         self.residuals, self.terminals, self.excess = planes[:neighbours], planes[-2], planes[-1]
         self._heights = xp.empty(shape, np.int32)
         # The control comes first. All zeros is always a valid state, in which every tile counts as changed.
@@ -110,29 +112,49 @@ class CudaEngine(GridEngine):
         )
         return search.solve(Monitor())
 
-    def _solve(self, monitor: Monitor, images: int, terminals: Array | None) -> tuple[Array, list[int]]:
-        """Without `terminals` the flows are not summed."""
-        self.handed_over, parts = False, ImageParts.of(self.excess.size, images)
+    def load_and_solve(
+        self, load: Kernel, given: tuple[object, ...], monitor: Monitor, images: int
+    ) -> tuple[Array, list[int]] | None:
+        """Fill the network with `load_unchecked` of load.cu. Returns the cut and each image's whole value.
+
+        None if the kernel met a number that the network cannot hold.
+        """
+        parts = ImageParts.of(self.excess.size, images)
+        report = self._new_report(parts)
+        parts.launch(load, *given, self._planes, self._scratch, report)
+        side, values = self._solve(monitor, images, self.terminals, report)
+        return (side, values) if values else None
+
+    def _solve(
+        self, monitor: Monitor, images: int, terminals: Array | None, report: Array | None = None
+    ) -> tuple[Array, list[int]]:
+        """Without `terminals` the flows are not summed. They are added to the sums of a given `report`."""
         self._launch(resumes=False)
         # The host prepares the rest while the device works.
+        self.handed_over, parts, adds = False, ImageParts.of(self.excess.size, images), report is not None
         source_side = self._xp.empty(self.excess.shape, bool)
-        report = self._xp.empty(_REPORT_WORDS + 2 * parts.blocks, np.int64)
+        report = self._new_report(parts) if report is None else report
         state = (self._scratch, self._heights, self.excess, terminals)
         while True:
-            parts.launch(self._kernel("read_cut"), *state, source_side, report)
+            parts.launch(self._kernel("read_cut"), *state, source_side, report, np.bool_(adds))
             words = report.get()  # The host waits here.
-            solved, relabellings, longest_path = words[:_REPORT_WORDS].tolist()
+            solved, relabellings, longest_path, is_void = words[:_REPORT_WORDS].tolist()
             if solved:
-                return source_side, parts.add_up(words[_REPORT_WORDS:])
+                return source_side, [] if is_void else parts.add_up(words[_REPORT_WORDS:])
             monitor.report("relabellings", relabellings)
             if self._may_hand_over and suits_the_cpu(longest_path, self.excess.size):
-                return self._finish_on_cpu(monitor, images)
+                source_side, flows = self._finish_on_cpu(monitor, images)
+                sums = parts.add_up(words[_REPORT_WORDS:]) if adds else [0] * images
+                return source_side, [flow + paid for flow, paid in zip(flows, sums, strict=True)]
             self._launch(resumes=True)
+
+    def _new_report(self, parts: ImageParts) -> Array:
+        return self._xp.empty(_REPORT_WORDS + 2 * parts.blocks, np.int64)
 
     def _launch(self, resumes: bool) -> None:
         if self._launches >= _MOST_LAUNCHES:
             self._forget_searches()
-        arguments = (*self._solver, self.schedule, np.bool_(resumes))
+        arguments = (*self._solver, self.schedule, self._device.multiprocessors, np.bool_(resumes))
         self._kernel("solve").launch_cooperative(self._blocks, _THREADS, *arguments)
         self._launches += 1
 
@@ -153,7 +175,9 @@ def _layout(shape: tuple[int, ...], neighbours: int, capacity_bytes: int) -> Scr
     tile_counts = tuple(-(-size // tile_size) for size, tile_size in zip(shape, tile, strict=True))
     tiles, words_deep = math.prod(tile_counts), -(-shape[0] // 32)
     # A plane of the summary has this many words: see panels.cuh and cubes.cuh.
-    words = words_deep * tile_counts[1] * 32 if len(shape) == 2 else (words_deep + 1) * shape[1] * shape[2]
+    words = (
+        (words_deep * tile_counts[1] + 1) * 32 if len(shape) == 2 else (words_deep + 1) * shape[1] * shape[2]
+    )
     solver_offset = _CONTROL_WORDS + -(-tiles // 4)
     solver_words = _ARRAYS_PER_TILE * tiles + (neighbours + 4) * words
     return Scratch(tile_counts, solver_offset, solver_offset + solver_words)

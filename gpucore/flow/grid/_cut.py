@@ -2,8 +2,9 @@
 
 from threading import Event
 
+from gpucore.flow.grid._backends import backend_for_cells
 from gpucore.flow.grid._loader import GridInputs
-from gpucore.flow.grid._network import GridCut, GridNetwork
+from gpucore.flow.grid._network import GridCut, cut_once
 from gpucore.graphs._grid import Offsets
 from gpucore.runtime import Array, BackendName, Monitor, ProgressCallback, use_backend
 
@@ -51,5 +52,6 @@ def grid_min_cut(
     (2, [[True, True, False]])
     """
     with use_backend(backend, source, sink, capacities) as chosen:
-        network = GridNetwork(chosen, GridInputs(source, sink, capacities, offsets), scale, verify)
-        return network.solve(Monitor(progress, cancel))
+        inputs = GridInputs(source, sink, capacities, offsets)
+        chosen = backend_for_cells(chosen, inputs.grid.cells)
+        return cut_once(chosen, inputs, scale, verify, Monitor(progress, cancel))

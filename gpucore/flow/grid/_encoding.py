@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from gpucore.graphs._capacities import Survey, checked_scale, choose_scale, quantize, survey
+from gpucore.graphs._capacities import (
+    FINEST_SCALE,
+    LARGE_FLOAT,
+    Survey,
+    checked_scale,
+    choose_scale,
+    quantize,
+    survey,
+)
 from gpucore.graphs._grid import Grid
 from gpucore.runtime import Array, InputError
 
@@ -75,6 +83,10 @@ class Encoding:
         shared = xp.minimum(source, sink)
         if found.has_infinite or found.largest >= _LARGEST_SHARED:
             self._check_shared(xp, shared)
+        if found.largest >= LARGE_FLOAT and self.scale < 1:  # Their difference could overflow.
+            return quantize(
+                xp, source / 2 - sink / 2, 2 * self.scale, self.terminal_limit, self.dtype
+            ), shared
         with np.errstate(over="ignore"):
             return quantize(xp, source - sink, self.scale, self.terminal_limit, self.dtype), shared
 
@@ -109,7 +121,7 @@ def finer_scale(scale: float, flow: int, arcs: int, arrays: list[Array]) -> floa
     sizes = (abs(array[array != 0]) for array in arrays)
     if all(size.size == 0 or float(size.min()) * scale >= 1 << _GOOD_BITS for size in sizes):
         return None
-    finer = choose_scale((flow + arcs) / scale, _TOTAL_BITS - 1)
+    finer = min(scale * choose_scale(flow + arcs, _TOTAL_BITS - 1), FINEST_SCALE)
     return finer if finer > scale else None
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gpucore.flow._bit_scaling import in_finer_units, take_digits, unit_exponent
 from gpucore.flow.grid._backends import check_size, make_engine
 from gpucore.flow.grid._certificate import check_certificate
+from gpucore.flow.grid._few_cells import MOST_CELLS, cut_few_cells
 from gpucore.flow.grid._loader import GridInputs
 from gpucore.graphs._grid import NEIGHBOURHOODS
 from gpucore.runtime import Array, Backend, InputError, Monitor, to_host
@@ -60,6 +61,12 @@ def exact_cut(backend: Backend, subgrid: Subgrid, monitor: Monitor, verify: bool
     Each round solves for the next binary digits, and passes on only the cells that later digits could move.
     """
     places, arcs, terms = subgrid.places, subgrid.arcs, subgrid.terms
+    if (
+        arcs.shape[1] <= MOST_CELLS
+        and not verify
+        and (side := cut_few_cells(places, arcs, terms)) is not None
+    ):
+        return side
     steps = NEIGHBOURHOODS[len(arcs)]
     residuals, excess = np.zeros(arcs.shape, np.int64), np.zeros(arcs.shape[1], np.int64)
     result, cells, exponent = np.empty(len(excess), bool), np.arange(len(excess)), None
@@ -106,9 +113,10 @@ def _solve_round(
     """Add a maximum flow to `residuals` and `excess`. Returns each cell's side, and whether it is open."""
     shape, neighbours = tuple(int(part.max()) + 1 for part in places), len(residuals)
     check_size(backend, shape, neighbours, np.int64, 8 * (1 + verify) * (neighbours + 2))
-    engine, at = make_engine(backend, shape, neighbours, np.int64), tuple(map(backend.array, places))
-    terminals = backend.xp.zeros(shape, np.int64)
-    engine.residuals[(slice(None), *at)], terminals[at] = backend.array(residuals), backend.array(excess)
+    engine, terminals = make_engine(backend, shape, neighbours, np.int64), backend.xp.zeros(shape, np.int64)
+    # Flat indices, as a device takes several launches to work with coordinates.
+    at, arcs = backend.array(np.ravel_multi_index(places, shape)), engine.residuals.reshape(neighbours, -1)
+    arcs[:, at], terminals.ravel()[at] = backend.array(residuals), backend.array(excess)
     engine.set_terminals(tuple(slice(0, size) for size in shape), terminals)
     capacities = engine.residuals.copy() if verify else None
     side, (flow,) = engine.solve_for_flows(monitor, 1)
@@ -116,8 +124,8 @@ def _solve_round(
         raise InputError(f"{INFINITE_CUT}.")
     if verify:
         check_certificate(backend.xp, engine, capacities, side, flow)
-    residuals[...], excess[...] = to_host(engine.residuals[(slice(None), *at)]), to_host(engine.excess[at])
-    return to_host(side[at]), to_host(engine.undecided(side, margin)[at])
+    residuals[...], excess[...] = to_host(arcs.take(at, axis=1)), to_host(engine.excess.take(at))
+    return to_host(side.take(at)), to_host(engine.undecided(side, margin).take(at))
 
 
 def _read(array: Array, cells: NDArray[np.intp]) -> NDArray[np.float64]:

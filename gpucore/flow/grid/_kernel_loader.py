@@ -1,17 +1,18 @@
 """Checks and loads device arrays with a kernel each: array operations would outlast a small cut."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.flow.grid._backends import make_engine
+from gpucore.flow.grid._backends import check_size, make_engine
 from gpucore.flow.grid._encoding import Encoding, survey_arcs, survey_terminals
 from gpucore.flow.grid._engine import GridEngine
 from gpucore.flow.grid._launching import ImageParts, network_defines, xyz
 from gpucore.flow.grid._loader import GridInputs, Loader
 from gpucore.graphs._capacities import Survey
-from gpucore.runtime import Array, Backend, Device, KernelSource, c_type
+from gpucore.runtime import Array, Backend, Device, KernelSource, Monitor, c_type
 
 # These mirror kernels/grid/survey.cu.
 _HAS_INFINITE, _HAS_FRACTION, _IS_UNUSUAL, _HAS_NEGATIVE = 1, 2, 4, 8
@@ -36,13 +37,9 @@ class KernelLoader(Loader):
             shared = self.backend.xp.minimum(self.inputs.source, self.inputs.sink)
             shared = shared.astype(encoding.shared_dtype, copy=False)
         engine = make_engine(self.backend, grid.tall_shape, grid.neighbours, encoding.dtype)
-        plane_of = [grid.directions.index(k) if k in grid.directions else -1 for k in range(grid.neighbours)]
-        source = KernelSource.at(
-            "grid/load.cu", **_types(self.inputs), **network_defines(grid.neighbours, encoding.dtype)
-        )
-        self._device.kernel(source, "load").launch_over(
+        self._device.kernel(_load_source(self.inputs, encoding.dtype), "load").launch_over(
             grid.cells,
-            (*self.inputs.arrays, *map(np.int8, plane_of)),
+            _given(self.inputs),
             tuple(map(np.float64, (encoding.scale, encoding.arc_limit, encoding.terminal_limit))),
             xyz(grid.image_shape),
             np.int64(grid.cells),
@@ -62,11 +59,50 @@ def make_loader(backend: Backend, inputs: GridInputs) -> Loader:
     return Loader(backend, inputs, survey_arcs(inputs.planes), survey_terminals(inputs.source, inputs.sink))
 
 
+def cut_small_integers(
+    backend: Backend, inputs: GridInputs, monitor: Monitor
+) -> tuple[Array, list[int], bool] | None:
+    """Load and solve with one wait, on the guess that the capacities are valid and fit 32 bits.
+
+    Returns the source side, each image's value, and whether the CPU took over. None if the guess is wrong.
+    """
+    device, grid = backend.device, inputs.grid
+    if device is None or inputs.has_floats or not _kernels_can_read(device, inputs):
+        return None
+    from gpucore.flow.grid._cuda import CudaEngine
+
+    shape = grid.tall_shape
+    check_size(backend, shape, grid.neighbours, np.int32, 0)
+    monitor.report("starting", 0)
+    engine = CudaEngine(device, shape, grid.neighbours, np.int32, backend.may_hand_over, zeroed=False)
+    load = device.kernel(_load_source(inputs, np.int32), "load_unchecked")
+    given = _given(inputs), xyz(grid.image_shape), np.int64(grid.cells)
+    found = engine.load_and_solve(load, given, monitor, grid.images)
+    return found and (*found, engine.handed_over)
+
+
+def _kernels_can_read(device: Device, inputs: GridInputs) -> bool:
+    if isinstance(inputs.planes, list) or inputs.source.dtype != inputs.sink.dtype:
+        return False
+    return all(device.holds(array) and c_type(array.dtype) for array in inputs.arrays)
+
+
+def _load_source(inputs: GridInputs, dtype: type[np.integer]) -> KernelSource:
+    return KernelSource.at("grid/load.cu", **_types(inputs), **network_defines(inputs.grid.neighbours, dtype))
+
+
+def _given(inputs: GridInputs) -> tuple[object, ...]:
+    return *inputs.arrays, *_planes_by_direction(inputs.grid.directions, inputs.grid.neighbours)
+
+
+@lru_cache
+def _planes_by_direction(directions: tuple[int, ...], neighbours: int) -> tuple[np.int8, ...]:
+    return tuple(np.int8(directions.index(k) if k in directions else -1) for k in range(neighbours))
+
+
 def _kernel_loader(backend: Backend, device: Device, inputs: GridInputs) -> Loader | None:
     """None for what is left to the general loader: other layouts, faults, and numbers past 2**52."""
-    if isinstance(inputs.planes, list) or inputs.source.dtype != inputs.sink.dtype:
-        return None
-    if not all(device.holds(array) and c_type(array.dtype) for array in inputs.arrays):
+    if not _kernels_can_read(device, inputs):
         return None
     parts = ImageParts.of(inputs.grid.cells, inputs.grid.images)
     found = _survey(device, inputs, parts)

@@ -1,6 +1,7 @@
 """Arguments that the kernels in kernels/grid have in common."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ class ImageParts(NamedTuple):
     blocks_per_image: int
 
     @classmethod
+    @lru_cache
     def of(cls, cells: int, images: int) -> "ImageParts":
         each = cells // images
         return cls(images, each, 1 + min(each // _CELLS_PER_PART, _MOST_PARTS // images))

@@ -1,6 +1,7 @@
 """Checks a caller's grid and loads it into an engine, with array operations that suit any input."""
 
 import copy
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,11 +10,12 @@ import numpy as np
 from gpucore.flow.grid._backends import check_size, make_engine
 from gpucore.flow.grid._encoding import Encoding
 from gpucore.flow.grid._engine import GridEngine, check_cell_count
-from gpucore.graphs._capacities import Survey, exact_sum
+from gpucore.graphs._capacities import Survey, exact_sum, unbounded_sum
 from gpucore.graphs._grid import Grid, Offsets, arc_ends, as_planes
-from gpucore.runtime import Array, Backend, as_array, to_host
+from gpucore.runtime import Array, Backend, as_array, c_type, to_host
 
 _CONVERSION_BYTES = 8  # a cell, for the copies that loading makes
+_UPLOAD_BYTES = 2**25  # larger inputs stay where they are, so as not to double the memory needed
 _BANDS, _LEAST_BAND = 4, 2**18  # arcs are converted a band at a time, to keep those copies small
 
 
@@ -33,6 +35,23 @@ class GridInputs:
     @property
     def has_floats(self) -> bool:
         return any(array.dtype.kind == "f" for array in self.arrays)
+
+    def uploaded_if_small(self, backend: Backend) -> "GridInputs":
+        """On a GPU, whose kernels check and load it far sooner than array operations would."""
+        device, arrays = backend.device, self.arrays
+        if device is None or all(map(device.holds, arrays)):
+            return self
+        if sum(array.nbytes for array in arrays) > _UPLOAD_BYTES or not all(c_type(a.dtype) for a in arrays):
+            return self
+        twin, planes = copy.copy(self), self.planes
+        if isinstance(planes, list):
+            if len({(type(plane), plane.dtype) for plane in planes}) > 1:
+                return self
+            planes = (np if type(planes[0]) is np.ndarray else device.xp).stack(planes)
+        twin.source, twin.sink, twin.planes = (
+            device.xp.ascontiguousarray(backend.array(array)) for array in (self.source, self.sink, planes)
+        )
+        return twin
 
     def editable_copy(self, backend: Backend) -> "GridInputs":
         """On the backend, with terminals that can hold any float."""
@@ -102,10 +121,14 @@ class Loader:
 
 
 def sum_per_image(values: Array, images: int) -> list[Any]:
+    """Ints, or floats; and a Fraction where summing floats would overflow."""
     # A device sums a whole array much faster than it sums along one row.
     rows, axis = values.reshape(images, -1), None if images == 1 else 1
-    sums = to_host(rows.sum(axis=axis)) if values.dtype.kind == "f" else exact_sum(rows, axis)
-    return list(np.array(sums, object).ravel())
+    if values.dtype.kind != "f":
+        return list(np.array(exact_sum(rows, axis), object).ravel())
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = to_host(rows.sum(axis=axis)).ravel().tolist()
+    return [total if math.isfinite(total) else unbounded_sum(rows[i]) for i, total in enumerate(sums)]
 
 
 def _bands(rows: int, cells: int) -> list[slice]:

@@ -1,6 +1,9 @@
 """A caller's grid, checked, encoded and loaded into an engine."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
@@ -9,12 +12,14 @@ from numpy.typing import NDArray
 from gpucore.flow.grid._certificate import check_certificate
 from gpucore.flow.grid._encoding import Encoding, finer_scale
 from gpucore.flow.grid._exact import INFINITE_CUT, Subgrid, exact_cut
-from gpucore.flow.grid._kernel_loader import make_loader
+from gpucore.flow.grid._kernel_loader import cut_small_integers, make_loader
 from gpucore.flow.grid._loader import GridInputs, sum_per_image
-from gpucore.graphs._capacities import Survey, rounding_bound
+from gpucore.graphs._capacities import Survey, nearest_float, rounding_bound
+from gpucore.graphs._grid import Grid
 from gpucore.runtime import Array, Backend, InputError, Monitor, to_host
 
 _SUM_ERROR = 2.0**-46  # relative, of adding up the value in float64
+_MANY_UNDECIDED = 1 / 64  # of all cells: cutting them again would take longer than a pass over the inputs
 _VALUE_BITS = 24  # by which a flow must exceed the bound on its rounding, to serve as the value
 
 
@@ -26,7 +31,7 @@ class GridCut:
     ----------
     value
         The cut's capacity, which equals the maximum flow: an int for integer inputs, a float otherwise.
-        For a batch, a NumPy array with a value for each grid.
+        For a batch, a NumPy array with a value for each grid. It is inf if it is beyond the largest float.
     source_side
         True for the cells that cannot reach the sink in the residual network.
     scale
@@ -43,6 +48,16 @@ class GridCut:
     scale: float
     error_bound: float
     backend: Literal["cuda", "cpu"]
+
+
+def cut_once(
+    backend: Backend, inputs: GridInputs, scale: float | None, verify: bool, monitor: Monitor
+) -> GridCut:
+    inputs = inputs.uploaded_if_small(backend)
+    if scale is None and not verify and (found := cut_small_integers(backend, inputs, monitor)):
+        side, values, handed_over = found
+        return _result(backend, inputs.grid, _integers(values), side, 1.0, 0.0, handed_over)
+    return GridNetwork(backend, inputs, scale, verify).solve(monitor)
 
 
 class GridNetwork:
@@ -79,20 +94,18 @@ class GridNetwork:
         while self._refines and not self._is_whole and (finer := self._finer_scale(flows)):
             self._load(finer)
             side, flows = self._solve_integers(monitor)
-        name = "cpu" if self._engine.handed_over else self.backend.name
+        handed_over = self._engine.handed_over
         # Each capacity is off by half a unit at most, and by its own rounding as a float.
         margin = self.grid.arcs_per_image + (max(flows) >> 50)
         if is_capped := self._cuts_a_capped_arc(side, flows):
             side = self._refined(side, self.backend.xp.ones_like(side), monitor)
         elif self._refines and not self._is_whole:
-            side = self._refined(side, self._engine.undecided(side, margin), monitor)
+            side = self._refined(side, self._engine.undecided(side, margin), monitor, unless_whole=True)
         # Negative terminals can cancel, and so leave a value that is small beside its rounding.
         is_coarse = self._has_negative or min(flows) < margin << _VALUE_BITS
         is_coarse = is_coarse and self._refines and not self._is_whole
         values, bound = self._cut_values(side) if is_capped or is_coarse else self._flow_values(flows)
-        value = values.reshape(self.grid.batch_shape) if self.grid.batch_shape else values.tolist()[0]
-        side = self.backend.deliver(side.reshape(self.grid.shape))
-        return GridCut(value, side, self.encoding.scale, bound, name)
+        return _result(self.backend, self.grid, values, side, self.encoding.scale, bound, handed_over)
 
     def _load(self, scale: float | None) -> None:
         loader = make_loader(self.backend, self._inputs)
@@ -129,17 +142,34 @@ class GridNetwork:
             )
         return any(float(cut.max()) * scale >= hard_arc for cut in self._inputs.cut_arcs(self.backend, side))
 
-    def _refined(self, side: Array, undecided: Array, monitor: Monitor) -> Array:
+    def _refined(self, side: Array, undecided: Array, monitor: Monitor, unless_whole: bool = False) -> Array:
         """`side`, with the undecided cells cut again from the caller's own floats."""
         cells = to_host(self.backend.xp.flatnonzero(undecided))  # The host waits here.
         if not len(cells):
             return side
+        # Many cuts tie. But if rounding changed nothing, as is usual for float32, the tie is settled rightly.
+        if unless_whole and len(cells) > _MANY_UNDECIDED * side.size and self._rounded_nothing():
+            return side
         if not self._editable:
             del self._engine  # The subgrid may need as much memory again.
-        refined = to_host(side).ravel().copy()
-        subgrid = Subgrid.of(self._inputs, cells, refined)
-        refined[cells] = exact_cut(self.backend, subgrid, monitor, self._verify)
+        rounded = to_host(side).ravel()
+        exact = exact_cut(self.backend, Subgrid.of(self._inputs, cells, rounded), monitor, self._verify)
+        if np.array_equal(exact, rounded[cells]):
+            return side
+        refined = rounded.copy()
+        refined[cells] = exact
         return self.backend.array(refined.reshape(side.shape))
+
+    def _rounded_nothing(self) -> bool:
+        scale, inputs = self.encoding.scale, self._inputs
+        if scale < 1:  # Multiplying by it could round.
+            return False
+        for array in (inputs.source, inputs.sink, *inputs.planes):
+            with np.errstate(over="ignore"):
+                units = to_host(array).astype(np.float64) * scale  # A GPU flushes the smallest float32 to 0.
+            if (np.rint(units) != units).any():
+                return False
+        return True
 
     def _flow_values(self, flows: list[int]) -> tuple[NDArray[Any], float]:
         """Each image's value, and their error bound."""
@@ -147,9 +177,8 @@ class GridNetwork:
             self._shared_sums, self._is_edited = sum_per_image(self._shared, self.grid.images), False
         parts, scale = zip(flows, self._shared_sums, strict=True), self.encoding.scale
         if not (self.encoding.rounds or self._has_floats):
-            sums = [flow + paid for flow, paid in parts]
-            return np.array(sums, np.int64 if max(map(abs, sums)) < 2**63 else object), 0.0
-        values = np.array([flow / scale + paid for flow, paid in parts], float)
+            return _integers([flow + paid for flow, paid in parts]), 0.0
+        values = np.array([_total([flow / Fraction(scale), paid]) for flow, paid in parts])
         largest = float(np.abs(values).max())
         if not self.encoding.rounds:  # Whole floats were summed exactly, but a float may not hold the sum.
             return values, 0.0 if max(largest, *flows) < 2**53 else _SUM_ERROR * max(largest, *flows)
@@ -160,6 +189,24 @@ class GridNetwork:
         backend, inputs, images = self.backend, self._inputs, self.grid.images
         source, sink = (backend.array(array).reshape(side.shape) for array in (inputs.source, inputs.sink))
         paid = backend.xp.where(side, sink, source).astype(np.float64)
-        arcs = sum(np.array(sum_per_image(cut, images)) for cut in inputs.cut_arcs(backend, side))
-        sizes = np.array(sum_per_image(abs(paid), images)) + arcs
-        return np.array(sum_per_image(paid, images)) + arcs, _SUM_ERROR * float(sizes.max())
+        arcs = [sum_per_image(cut, images) for cut in inputs.cut_arcs(backend, side)]
+        values, sizes = (zip(sum_per_image(part, images), *arcs, strict=True) for part in (paid, abs(paid)))
+        sums = np.array([*map(_total, values)])
+        bound = nearest_float(max(sum(map(Fraction, terms)) for terms in sizes) * Fraction(_SUM_ERROR))
+        return sums, bound if np.isfinite(sums).all() else math.inf
+
+
+def _total(terms: Iterable[Any]) -> float:
+    return nearest_float(sum(map(Fraction, terms)))
+
+
+def _integers(values: list[int]) -> NDArray[Any]:
+    return np.array(values, np.int64 if max(map(abs, values)) < 2**63 else object)
+
+
+def _result(
+    backend: Backend, grid: Grid, values: NDArray[Any], side: Array, scale: float, bound: float, on_cpu: bool
+) -> GridCut:
+    value = values.reshape(grid.batch_shape) if grid.batch_shape else values.item()
+    side = backend.deliver(side if side.shape == grid.shape else side.reshape(grid.shape))
+    return GridCut(value, side, scale, bound, "cpu" if on_cpu else backend.name)

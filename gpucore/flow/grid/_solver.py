@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gpucore.flow.grid._backends import backend_for_cells
 from gpucore.flow.grid._encoding import survey_terminals
 from gpucore.flow.grid._loader import GridInputs
 from gpucore.flow.grid._network import GridCut, GridNetwork
@@ -52,6 +53,7 @@ class GridSolver:
         self._backend = choose_backend(backend, source, sink, capacities)
         with self._backend.active():
             inputs = GridInputs(source, sink, capacities, offsets)
+            self._backend = backend_for_cells(self._backend, inputs.grid.cells)
             self._network = GridNetwork(self._backend, inputs, scale, verify, editable=True)
 
     @property

@@ -40,7 +40,7 @@ def test_each_move_is_the_best_one(backend, shape, planes, unit):
         assert result.converged
 
 
-@pytest.mark.parametrize("dtype", [np.int64, np.float64])
+@pytest.mark.parametrize("dtype", ["long", "float64"])  # the two that PyMaxflow takes
 def test_energy_is_within_half_a_percent_of_pymaxflows(backend, dtype):
     fastmin = pytest.importorskip("maxflow").fastmin
     unary = (np.random.default_rng(1).random((20, 35, 5)) * 50).astype(dtype)

@@ -38,13 +38,14 @@ def brute_force(source, sink, capacities, offsets=OFFSETS):
 
 
 def pymaxflow(source, sink, capacities, offsets=OFFSETS):
-    graph = maxflow.Graph[int]()
+    # Its integers are C's long, which has 32 bits on Windows. A double holds 53.
+    graph = maxflow.Graph[int if np.dtype("long").itemsize == 8 else float]()
     cells = graph.add_grid_nodes(source.shape)
     tails, heads, weights = arcs_of(capacities, offsets)
     if len(tails):
         graph.add_edges(tails, heads, weights, np.zeros_like(weights))
     graph.add_grid_tedges(cells, source, sink)
-    return graph.maxflow(), ~graph.get_grid_segments(cells)
+    return int(graph.maxflow()), ~graph.get_grid_segments(cells)
 
 
 def random_network(rng, shape, neighbours=8, largest=20, terminal_share=1.0, arc_share=0.9):

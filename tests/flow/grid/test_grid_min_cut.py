@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import gpucore
 from gpucore import grid_min_cut
+from tests.emulator.device import EmulatedKernel
 from tests.flow.grid.oracles import OFFSETS, brute_force, cut_capacity, pymaxflow, random_network
 
 seeds = st.integers(0, 2**32)
@@ -244,7 +245,7 @@ def test_a_set_cancel_event_stops_the_solve(backend):
 
 def test_a_problem_too_large_is_refused_with_the_bytes_needed(emulator):
     emulator.memory = 100_000
-    with pytest.raises(gpucore.DeviceMemoryError, match=r"needs 2\d\d,\d\d\d bytes.* 100,000 free"):
+    with pytest.raises(gpucore.DeviceMemoryError, match=r"needs 19\d,\d\d\d bytes.* 100,000 free"):
         grid_min_cut(*random_network(np.random.default_rng(10), (64, 64)))
 
 
@@ -265,3 +266,13 @@ def test_working_memory_per_pixel(gpu, dtype, largest, limit):
     with cuda.using_allocator(allocate):
         grid_min_cut(*network, backend="cuda")
     assert 40 < peak[0] / np.prod(shape) <= limit
+
+
+@pytest.mark.parametrize("neighbours", [4, 8])
+def test_blocks_that_share_a_multiprocessor_find_the_same_cut(emulator, monkeypatch, neighbours):
+    monkeypatch.setattr(EmulatedKernel, "resident_blocks", lambda *_: 2 * emulator.multiprocessors)
+    rng = np.random.default_rng(0)
+    source, sink = rng.integers(0, 200, (2, 70, 100)) * (rng.random((2, 70, 100)) < 0.05)
+    network = source, sink, rng.integers(0, 30, (neighbours, 70, 100))
+    cut, expected = (grid_min_cut(*network, verify=True, backend=name) for name in ("cuda", "cpu"))
+    assert (cut.value, cut.source_side.tolist()) == (expected.value, expected.source_side.tolist())

@@ -10,10 +10,16 @@ from gpucore.graphs._grid import NEIGHBOURHOODS
 def on_both(device, source, sink, capacities, offsets=None, **options):
     arrays = (source, sink, capacities)
     expected = gpucore.grid_min_cut(*arrays, offsets, backend="cpu", **options)
-    found = gpucore.grid_min_cut(*map(device.adopt, arrays), offsets, backend="cuda", verify=True, **options)
-    assert np.array_equal(found.source_side.get(), expected.source_side)
-    assert found.scale == expected.scale
-    assert type(found.value) is type(expected.value)
+    values = []
+    for verify in (True, False):  # Without it, integers are loaded before they are checked.
+        found = gpucore.grid_min_cut(
+            *map(device.adopt, arrays), offsets, backend="cuda", verify=verify, **options
+        )
+        assert np.array_equal(found.source_side.get(), expected.source_side)
+        assert found.scale == expected.scale
+        assert type(found.value) is type(expected.value)
+        values.append(found.value)
+    assert np.array_equal(*values)
     return found.value, expected.value
 
 
@@ -67,7 +73,25 @@ def test_faults_in_device_arrays_are_named(device, place, value, message):
     planes[place] = value
     planes = device.adopt(planes)
     with pytest.raises(gpucore.InputError, match=message):
-        gpucore.grid_min_cut(planes[0], planes[1], planes[2:])
+        gpucore.grid_min_cut(planes[0], planes[1], planes[2:], backend="cuda")
+
+
+@pytest.mark.parametrize("arc", [2**28 - 1, 2**28, 2**31, 2**32 + 1])
+@pytest.mark.parametrize("terminal", [2**30 + 1, 2**32 - 1, 2**32, 2**40])
+def test_integers_at_the_limits_of_32_bits_are_exact(device, arc, terminal):
+    source, sink = np.zeros((2, 3, 3), np.int64)
+    source[1, 1], sink[...] = terminal, terminal
+    sink[1, 1] = -terminal
+    found, _ = on_both(device, source, sink, np.full((4, 3, 3), arc))
+    assert found == min(4 * arc, 2 * terminal) - terminal
+
+
+def test_a_negative_integer_arc_is_named_even_where_it_leaves_the_grid(device):
+    planes = np.ones((6, 3, 4), np.int32)
+    planes[2, 1, 3] = -1
+    source, sink, capacities = map(device.adopt, (planes[0], planes[1], planes[2:]))
+    with pytest.raises(gpucore.InputError, match=r"capacities\[0, 1, 3\] is negative"):
+        gpucore.grid_min_cut(source, sink, capacities, backend="cuda")
 
 
 def test_too_many_cells_are_refused_before_any_is_read(device):

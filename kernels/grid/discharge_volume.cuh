@@ -1,11 +1,13 @@
-// Lock-free pushes and relabels on one tile in shared memory, by one block.
+// Lock-free pushes and relabels on one tile of a volume, by one block. Its rim is too large to trade while
+// it is in shared memory, so it gets a few sweeps over a list of its active cells and is written back.
 #pragma once
-#include "grid/shared_tile.cuh"
+#include "grid/volume_tile.cuh"
+#include "grid/worklists.cuh"
 
 // A branch round an atomic costs more than a 32-bit atomic that adds nothing. Where there are too many arcs
 // for that, or wide ones, a few active cells are quicker with a lane for each arc.
 constexpr bool PUSHES_ON_EVERY_ARC = !IS_WIDE && NEIGHBOURS <= 8;
-constexpr int ARC_LANES = NEIGHBOURS <= 4 ? 4 : NEIGHBOURS <= 8 ? 8 : WARP;  // that share one cell
+constexpr int ARC_LANES = NEIGHBOURS <= 8 ? 8 : WARP;  // that share one cell
 constexpr int MOST_CELLS_BY_LANES = PUSHES_ON_EVERY_ARC ? 0 : SOLVER_THREADS / ARC_LANES;
 
 // The slots of the cells whose excess may reach the sink, oldest first. Whoever makes an excess positive
@@ -129,9 +131,12 @@ __device__ inline void sweep_tile(SharedTile& tile, ActiveCells& active) {
   active.end_sweep(count);
 }
 
-// Returns the mask of the tiles that now hold moving excess: those that it fed, and perhaps its own.
-__device__ inline u32 discharge_tile(SharedTile& tile, const Network& network, int tile_index, int sweeps) {
-  const Point origin = network.origin(tile_index);
+// Returns whether the tile still holds moving excess.
+__device__ inline bool discharge_tile(SharedTile& tile, const Visit& visit) {
+  const Network& network = visit.network;
+  const Point origin = network.origin(visit.tile);
+  if (threadIdx.x == 0) visit.active.note_seen(visit.tile), tile.listed[0] = 0;
+  __syncthreads();
   Capacity excess_loaded[CELLS_PER_THREAD];
 #pragma unroll
   for (int i = 0; i < CELLS_PER_THREAD; ++i)
@@ -147,7 +152,7 @@ __device__ inline u32 discharge_tile(SharedTile& tile, const Network& network, i
   active.add<CELLS_PER_THREAD>(moving, [](int i) { return slot_of(own_cell(i)); });
   if (threadIdx.x == 0) tile.tiles_fed = 0;
   active.end_sweep(0);
-  for (int sweep = 0; sweep < sweeps && active.count > 0; ++sweep) sweep_tile(tile, active);
+  for (int sweep = 0; sweep < visit.turn && active.count > 0; ++sweep) sweep_tile(tile, active);
 
   for (int i = threadIdx.x; i < HALO_CELLS; i += SOLVER_THREADS)
     deliver_outflow(tile, network, origin, halo_cell(i));
@@ -155,5 +160,6 @@ __device__ inline u32 discharge_tile(SharedTile& tile, const Network& network, i
   for (int i = 0; i < CELLS_PER_THREAD; ++i)
     if (owns_cells()) store_cell(tile, network, origin, own_cell(i), excess_loaded[i]);
   __syncthreads();
-  return tile.tiles_fed | (active.count > 0 ? OWN_TILE : 0);
+  if (threadIdx.x / WARP == 2) visit.active.feed(visit.tile, tile.tiles_fed);
+  return active.count > 0;
 }

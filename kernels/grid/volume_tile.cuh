@@ -1,4 +1,4 @@
-// A tile in shared memory: how it is loaded, and written back.
+// A volume's tile in shared memory: how it is loaded, and written back.
 //
 // Neighbouring tiles run at the same time. They only ever add to this tile's rim, so what was loaded is a
 // safe lower bound, and whatever they can touch is written back as a difference.
