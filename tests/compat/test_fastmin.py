@@ -8,13 +8,14 @@ from gpucore.runtime import InputError
 
 original = pytest.importorskip("maxflow").fastmin
 seeds = st.integers(0, 2**32)
+LONG = np.dtype("long")  # PyMaxflow takes no other integers, and on Windows it has 32 bits.
 
 
 def random_problem(seed):
     rng = np.random.default_rng(seed)
     shape, count = tuple(rng.integers(2, 5, rng.integers(1, 4))), rng.integers(2, 5)
     places = rng.integers(0, 6, count)
-    dtype = np.int64 if seed % 2 else np.float64
+    dtype = LONG if seed % 2 else np.float64
     unary, binary = rng.integers(0, 15, (*shape, count)), np.minimum(abs(places - places[:, None]), 3)
     return unary.astype(dtype), binary.astype(dtype), rng.integers(0, count, shape)
 
@@ -61,7 +62,8 @@ def test_costs_that_are_no_metric_never_raise_the_energy(seed):
 
 def test_a_volume_is_expanded_on_the_grid_engine(backend, monkeypatch):
     monkeypatch.delattr(fastmin, "aexpansion_grid_step")
-    unary, binary = np.random.default_rng(0).integers(0, 20, (5, 6, 9, 3)), 3 - 3 * np.eye(3, dtype=int)
+    unary = np.random.default_rng(0).integers(0, 20, (5, 6, 9, 3)).astype(LONG)
+    binary = 3 - 3 * np.eye(3, dtype=LONG)
     found = fastmin.aexpansion_grid(unary, binary, backend=backend)
     assert found.tolist() == original.aexpansion_grid(unary, binary).tolist()
 

@@ -259,7 +259,7 @@ class GraphInt(BaseGraph):
 class GraphFloat(BaseGraph):
     """A graph of 64-bit float capacities."""
 
-    _dtype, _plain = np.float64, math.inf
+    _dtype, _plain = np.float64, 1e38  # A float32 can be compared with this.
 
 
 Graph: dict[type, type[BaseGraph]] = {int: GraphInt, float: GraphFloat}

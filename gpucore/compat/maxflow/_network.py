@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.compat.maxflow._structures import Offset, opposite, tails_of
-from gpucore.graphs._capacities import survey
-from gpucore.runtime import Array, Backend, InputError
+from gpucore.graphs._capacities import LARGE_FLOAT, survey
+from gpucore.runtime import Array, Backend, BackendName, InputError, to_host
 
 HUGE = 2**36  # sums of smaller integers are not checked: it would take 2**27 of them to wrap
+_SHRINK = 2.0**-64  # leaves room for any sum of floats
 _SMALL = 1024  # nodes. Up to here, setting up an engine takes longer than the cut.
 
 
@@ -66,13 +67,18 @@ class Network:
         return self._plane_edges + len(self.edges)
 
     @property
+    def backend_name(self) -> BackendName:
+        """For the solvers, which under "auto" may still find the CPU quicker."""
+        return "auto" if self.backend.may_hand_over else self.backend.name
+
+    @property
     def is_small(self) -> bool:
         """Whether it is best kept and cut on the host. One that was told to use the GPU never is."""
         return self.node_count <= _SMALL and (self.backend.device is None or self.backend.may_hand_over)
 
     @property
     def is_plainly_listed(self) -> bool:
-        """Whether all capacities are in the tables, and no integer among them is huge."""
+        """Whether all capacities are in the tables, and none among them is huge."""
         return not self.planes and self._grid_terminals is None and not self._may_wrap
 
     def copy(self) -> "Network":
@@ -97,36 +103,60 @@ class Network:
         if not _is_allowed(value, signed):
             raise InputError(f"{name} is {value}. Give {'a number above -inf' if signed else '0 or more'}.")
         if self.dtype is np.float64:
+            self._may_wrap |= LARGE_FLOAT < abs(float(value)) < math.inf
             return float(value)
         self._note_integer(abs(float(value)) if value == math.inf else abs(int(value)), name)
         return int(value)
 
     def capacities(self, values: Array, name: str, *, signed: bool = False, times: Any = 1) -> Array:
         """An array of capacities, checked and converted where it is. An int graph truncates it first."""
-        if self.dtype is np.int64:
+        if not (isinstance(values, np.ndarray) or values.flags.c_contiguous):
+            values = values.copy()  # CuPy searches any other layout with a single block of threads.
+        if self.dtype is np.int64 or values.dtype.kind not in "biuf":
             found = survey(values, name, signed=signed)
             largest = found.largest * np.max(times, initial=0).item()
             self._note_integer(math.inf if found.has_infinite else largest, name)
-        elif values.dtype.kind not in "biuf" or (
-            values.size and not _is_allowed(values.min().item(), signed)
-        ):
-            survey(values, name, signed=signed)  # It names the fault, but takes four passes to find none.
+        elif values.size:
+            lowest, highest = values.min().item(), values.max().item()
+            # A survey names the fault, and finds the largest beside inf, but it takes four passes.
+            if not _is_allowed(lowest, signed) or highest == math.inf:
+                highest = survey(values, name, signed=signed).largest
+            self._may_wrap |= max(highest, -lowest) * np.max(times).item() > LARGE_FLOAT
         values = values.astype(self.dtype, copy=False)
         return values if isinstance(times, int | float) and times == 1 else values * times
 
     def add_to_grid_terminals(self, source: Array, sink: Array) -> None:
         if self._grid_terminals is None:
             self._grid_terminals = self.backend.xp.zeros((2, *source.shape), self.dtype)
-        self._add(self._grid_terminals, 0, source)
-        self._add(self._grid_terminals, 1, sink)
+        for side, values in enumerate((source, sink)):
+            try:
+                self._add(self._grid_terminals, side, values)
+            except OverflowError:
+                columns = np.zeros((2, values.size))
+                columns[side] = to_host(values).ravel()
+                self.terminal_edges.extend(np.arange(values.size), *columns)
 
     def add_to_planes(self, offset: Offset, capacities: Array, symmetric: bool) -> None:
         """`capacities` has a value for each cell that has a neighbour at `offset`."""
         for step in (offset, opposite(offset))[: 1 + symmetric]:
             if step not in self.planes:
                 self.planes[step] = self.backend.xp.zeros(self.grid_shape, self.dtype)
-            self._add(self.planes[step], tails_of(step), capacities)
+            try:
+                self._add(self.planes[step], tails_of(step), capacities)
+            except OverflowError:
+                cells = np.arange(self.planes[step].size).reshape(self.planes[step].shape)
+                ends = cells[tails_of(step)], cells[tails_of(opposite(step))]
+                self.edges.extend(*ends, to_host(capacities), np.zeros(capacities.shape))
+                self._plane_edges -= capacities.size
         self._plane_edges += capacities.size
+
+    def terminal_terms(self) -> list[NDArray[Any]]:
+        """Nodes, with source and sink capacities that are not yet summed."""
+        listed = self.terminal_edges.columns()
+        if self._grid_terminals is None:
+            return listed
+        sides = to_host(self._grid_terminals).reshape(2, -1)
+        return [*map(np.concatenate, zip(listed, (np.arange(sides.shape[1]), *sides), strict=True))]
 
     def terminals(self) -> Array:
         """(2, nodes): each node's source and sink capacity."""
@@ -149,8 +179,16 @@ class Network:
             self._add(total, self.backend.array(places), self.backend.array(values))
 
     def _add(self, total: Array, where: Any, values: Array, add: Callable[..., None] | None = None) -> None:
+        """An `OverflowError`, which changes nothing, says that these floats must be kept apart."""
         add = add or _add_distinct
-        if self._may_wrap:
+        if self._may_wrap and self.dtype is np.float64:
+            plain, shrunk = total.copy(), total * _SHRINK
+            with np.errstate(over="ignore", invalid="ignore"):
+                add(plain, where, values)
+            add(shrunk, where, values * _SHRINK)
+            if (~(abs(plain) < math.inf) & (plain != shrunk)).any():
+                raise OverflowError
+        elif self._may_wrap:
             exact, rough = total.copy(), total.astype(np.float64)
             add(exact, where, values)
             add(rough, where, values)

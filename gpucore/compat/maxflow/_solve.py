@@ -1,6 +1,8 @@
 """Hands a network to the solver that suits it: the grid engine, two search trees, or push-relabel."""
 
 import math
+from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,9 @@ from gpucore.compat.maxflow._network import Network
 from gpucore.compat.maxflow._structures import Offset, opposite, tails_of
 from gpucore.flow.general import max_flow
 from gpucore.flow.grid import grid_min_cut
+from gpucore.flow.grid._loader import sum_per_image
 from gpucore.graphs import Graph
-from gpucore.graphs._capacities import exact_sum
+from gpucore.graphs._capacities import exact_sum, nearest_float, unbounded_sum
 from gpucore.graphs._grid import NEIGHBOURHOODS
 from gpucore.runtime import Array, to_host
 
@@ -24,22 +27,27 @@ def minimum_cut(network: Network) -> tuple[Any, NDArray[np.bool_]]:
         return 0, np.zeros(0, bool)
     if network.is_small and (cut_by_trees := _two_tree_cut(network)):
         return cut_by_trees
-    backend, planes = network.backend.name, _planes(network, 8) or _planes(network, 26)
-    if (
-        planes is None
-        and backend == "cpu"
-        and not network.is_small
-        and (cut_by_trees := _two_tree_cut(network))
-    ):
+    with suppress(OverflowError):  # A general graph needs no sums of capacities.
+        if planes := _planes(network, 8) or _planes(network, 26):
+            return _grid_cut(network, planes)
+    if network.backend.device is None and not network.is_small and (cut_by_trees := _two_tree_cut(network)):
         return cut_by_trees
-    if planes is None:
-        graph, shared = general_graph(network)
-        flow = max_flow(graph, network.node_count, network.node_count + 1, backend=backend)
-        return flow.value + shared, to_host(~flow.source_side[:-2])
+    graph, paid = general_graph(network)
+    flow = max_flow(graph, network.node_count, network.node_count + 1, backend=network.backend_name)
+    side, value = flow.source_side, flow.value
+    if network.dtype is np.float64:
+        # What is paid may be negative, and bring a flow beyond the largest float back within it.
+        weights: Array = graph.weights
+        cut = weights[side[graph.tails] & ~side[graph.heads]] if value == math.inf else np.array(value)
+        return nearest_float(unbounded_sum(cut) + Fraction(paid)), to_host(~side[:-2])
+    return value + paid, to_host(~side[:-2])
+
+
+def _grid_cut(network: Network, planes: dict[Offset, Array]) -> tuple[Any, NDArray[np.bool_]]:
     source, sink = network.terminals().reshape(2, *next(iter(planes.values())).shape)
     # A device checks and loads one array much faster than a list of them.
-    arcs = network.backend.xp.stack([*planes.values()]) if backend == "cuda" else [*planes.values()]
-    cut = grid_min_cut(source, sink, arcs, list(planes), backend=backend)
+    arcs = network.backend.xp.stack([*planes.values()]) if network.backend.device else [*planes.values()]
+    cut = grid_min_cut(source, sink, arcs, list(planes), backend=network.backend_name)
     return cut.value, to_host(~cut.source_side).ravel()
 
 
@@ -60,19 +68,22 @@ def _two_tree_cut(network: Network) -> tuple[Any, NDArray[np.bool_]] | None:
 def general_graph(network: Network) -> tuple[Graph, Any]:
     """Every arc, with the source and the sink as two last nodes; and what is paid on either side."""
     backend, xp, count = network.backend, network.backend.xp, network.node_count
-    source, sink = network.terminals()
+    owners = nodes = xp.arange(count, dtype=np.int32)
+    try:
+        source, sink = network.terminals()
+    except OverflowError:
+        owners, source, sink = map(backend.array, network.terminal_terms())
     shared = xp.minimum(source, sink)
     if network.dtype is np.int64:
         paid, sides = exact_sum(shared), [(_above(xp, source, shared), _above(xp, sink, shared))]
     else:
         paid, sides = _float_terminals(xp, source, sink, shared)
-    nodes = xp.arange(count, dtype=np.int32)
     tails, heads, forward, backward = map(backend.array, network.edges.columns())
     arcs = [
         (tails, heads, forward),
         (heads, tails, backward),
-        *((xp.full_like(nodes, count), nodes, from_source) for from_source, _ in sides),
-        *((nodes, xp.full_like(nodes, count + 1), to_sink) for _, to_sink in sides),
+        *((xp.full_like(owners, count), owners, from_source) for from_source, _ in sides),
+        *((owners, xp.full_like(owners, count + 1), to_sink) for _, to_sink in sides),
     ]
     for offset, plane in network.planes.items():
         cells, near = nodes[: plane.size].reshape(plane.shape), tails_of(offset)
@@ -82,7 +93,7 @@ def general_graph(network: Network) -> tuple[Graph, Any]:
     return Graph(tails[used], heads[used], capacities[used], count + 2), paid
 
 
-def _float_terminals(xp: Any, source: Array, sink: Array, shared: Array) -> tuple[float, list[Any]]:
+def _float_terminals(xp: Any, source: Array, sink: Array, shared: Array) -> tuple[Any, list[Any]]:
     """What is paid on either side, and pairs of source and sink capacities of which the positive count."""
     larger = xp.maximum(source, sink)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -90,8 +101,8 @@ def _float_terminals(xp: Any, source: Array, sink: Array, shared: Array) -> tupl
         # Where subtracting would round, as in 1e30 - 0.3, a node keeps both its arcs.
         shared = xp.where((larger - net == shared) & (net + shared == larger), shared, 0)
     source, sink = source - shared, sink - shared
-    paid = (shared + xp.minimum(source, 0) + xp.minimum(sink, 0)).sum()
-    return float(paid), [(source, sink), (-sink, -source)]
+    parts = xp.concatenate([shared, xp.minimum(source, 0), xp.minimum(sink, 0)])
+    return sum_per_image(parts, 1)[0], [(source, sink), (-sink, -source)]
 
 
 def _above(xp: Any, side: Array, shared: Array) -> Array:
