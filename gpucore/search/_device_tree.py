@@ -1,6 +1,6 @@
 """A problem on the device, and the top of its tree, which the host expands a level at a time."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,13 @@ from gpucore.runtime import Array, Device, InputError, Kernel, KernelSource
 from gpucore.search._monitor import SearchMonitor
 from gpucore.search._planner import TreeShape
 from gpucore.search._problem import SearchProblem
-from gpucore.search._struct_sizes import THREADS, StructSizes
+from gpucore.search._struct_sizes import THREADS, WARPS, StructSizes
 
 _SAMPLE_PER_MULTIPROCESSOR = 32  # nodes of each level that the survey follows
 _SAMPLE_GROWTH = 8  # room for their children, from which the next sample is drawn
+# Lanes with slow nodes are given warps of their own, as far as there are any. Quick nodes are not worth the
+# larger grid, so a warp gets a lane for each this many steps of a check.
+_STEPS_PER_LANE = 4
 _INCUMBENT_WORDS = 3  # before its path
 
 
@@ -30,10 +33,12 @@ class Counters:
     failed_allocations: int = 0
     deepest_generation: int = 0
     deadline: int = 0
-    arena_bytes: int = 0
+    heap_bytes: int = 0
     split_tasks: int = 0
+    taken_tasks: int = 0
     returned_tasks: int = 0
     parked_walkers: int = 0
+    idle_warps: int = 0
     block_slots: int = 0
 
 
@@ -59,7 +64,7 @@ class DeviceTree:
         incumbent = np.zeros(_INCUMBENT_WORDS + -(-self.sizes.path_bytes // 8), np.int64)
         incumbent[:2] = problem.cost_to_beat
         self.incumbent = device.adopt(incumbent)
-        self.counters = device.xp.empty(len(astuple(Counters())), np.uint64)
+        self.counters = device.xp.empty(len(fields(Counters)), np.uint64)
 
     def source(self, on_heap: bool = False) -> KernelSource:
         return KernelSource.at(self.problem.source, **self.problem.defines, SEARCH_ON_HEAP=int(on_heap))
@@ -67,11 +72,9 @@ class DeviceTree:
     def new_tasks(self, count: int) -> Array:
         return self.device.xp.empty((count, self.sizes.task_bytes), np.uint8)
 
-    def run(
-        self, kernel: Kernel, blocks: int, *arguments: object, block_slots: int = 0, shared_bytes: int = 0
-    ) -> Counters:
+    def run(self, kernel: Kernel, blocks: int, *arguments: object, shared_bytes: int = 0) -> Counters:
         """Launch with fresh counters, and wait for the grid and all its descendants."""
-        self.counters.set(np.array(astuple(Counters(block_slots=block_slots)), np.uint64))
+        self.counters.set(np.zeros(len(self.counters), np.uint64))
         kernel.launch(blocks, THREADS, *arguments, shared_bytes=shared_bytes)
         return Counters(*self.counters.get().tolist())
 
@@ -117,7 +120,8 @@ class DeviceTree:
 
     def _expand(self, parents: Array, sample: int, children: Array) -> Counters:
         kernel = self.device.kernel(self.source(), "expand_level")
-        blocks = min(-(-sample // THREADS), kernel.resident_blocks(THREADS))
+        lanes = min(-(-self.problem.steps_per_check // _STEPS_PER_LANE), THREADS // WARPS)
+        blocks = min(-(-sample // (WARPS * lanes)), kernel.resident_blocks(THREADS))
         count, capacity = np.uint32(len(parents)), np.uint32(len(children))
         shared = self.data, self.incumbent, self.counters
         return self.run(kernel, blocks, *shared, parents, count, np.uint32(sample), children, capacity)

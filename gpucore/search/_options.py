@@ -17,8 +17,9 @@ class SearchOptions:
     Attributes
     ----------
     strategy
-        With "arena", kernels launch child grids on subtrees that they write to preallocated memory. With
-        "heap" they allocate that memory themselves. "plain" launches no child grids.
+        With "arena", a grid that has run partly idle launches a child grid, which spreads the open subtrees
+        over the GPU again from preallocated memory. With "heap", each block allocates its subtrees and
+        launches a grid on them. "plain" launches no child grids.
     memory_bytes
         The most GPU memory to take, apart from the threads' stacks. By default, most of what is free.
     limits

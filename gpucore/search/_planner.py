@@ -1,8 +1,8 @@
 """Turns the shape of a tree and a device's resources into a plan. Pure Python: it touches no device.
 
 A cutoff is a depth at which the tree is split into subtrees, or tasks. The host expands the tree to the first
-cutoff, the frontier, and launches it a chunk at a time. Each later cutoff is a generation of child grids,
-whose tasks lie in the arena. A check is `steps_per_check` branches of one thread.
+cutoff, the frontier. With "heap" it launches that a chunk at a time, and each later cutoff is a generation of
+child grids. A check is `steps_per_check` branches of one thread.
 """
 
 import math
@@ -29,7 +29,8 @@ _FRONTIER_PER_THREAD = 0.25  # The host stops expanding about here.
 _SUBTREES_PER_THREAD = 16  # Several for each thread even out their sizes.
 _CHECKS_PER_SUBTREE = (8, 128)  # Smaller subtrees leave lanes idle; larger ones leave a long tail.
 _MOST_TASKS_PER_THREAD = 4  # in a search grid. Fewer make it wider; more make its tail count for less.
-_SPLIT_TASKS_PER_THREAD = 4  # open nodes that threads may hand to others in one round
+_SPLIT_TASKS_PER_THREAD = 16  # open nodes that threads may hand to others in one round
+_LEVEL_COST = 16  # A level waits for its slowest node, which may take this many times the average.
 _SPARE_TASKS = 32_768  # in the arena: the estimate for a small tree is rough, and memory for it is cheap
 
 
@@ -68,36 +69,37 @@ def plan_search(
     threads = THREADS * _clamp(
         resources.budget // 4 // (parking_bytes * THREADS), 1, resources.resident_blocks
     )
-    useful_split = int(min(_SPLIT_TASKS_PER_THREAD * threads, sum(shape.branches)))
+    useful_split = int(_SPLIT_TASKS_PER_THREAD * min(threads, sum(shape.branches)))
     split = _clamp(resources.budget // 32 // sizes.task_bytes, 1, useful_split)
     arena_tasks = _arena_room(resources, strategy) // sizes.task_bytes
     deepest = _last_cutoff(shape, threads, arena_tasks, steps_per_check)
     stack_bytes = max(resources.limits.stack_bytes, _round_up(sizes.local_bytes, 256))
     limits = replace(resources.limits, stack_bytes=stack_bytes)
 
-    if strategy == "plain":
-        cutoffs = [_deepest_within(shape, deepest, arena_tasks / _MARGIN)]
-        chunk = child_tasks = 0
-    else:
-        cutoffs = _cutoffs(shape, deepest, threads, arena_tasks, steps_per_check)
-        split = min(split, arena_tasks // 4 + 1)
-        chunk, child_tasks, launches = _chunk(
-            shape, cutoffs, threads, arena_tasks - split, _launch_room(resources)
-        )
-        child_tasks += split
-        limits = replace(limits, pending_launches=_raised(resources, "pending_launches", launches))
-    arena_bytes = child_tasks * sizes.task_bytes
     if strategy == "heap":
+        cutoffs = _cutoffs(shape, deepest, threads, arena_tasks, steps_per_check)
+        chunk, child_tasks, launches = _chunk(shape, cutoffs, threads, arena_tasks, _launch_room(resources))
+        heap_bytes = _round_up(_HEAP_SLACK * child_tasks * sizes.task_bytes, 1 << 20)
         limits = replace(
-            limits, heap_bytes=_raised(resources, "heap_bytes", _round_up(_HEAP_SLACK * arena_bytes, 1 << 20))
+            limits,
+            pending_launches=_raised(resources, "pending_launches", launches),
+            heap_bytes=_raised(resources, "heap_bytes", heap_bytes),
         )
+    else:
+        cutoffs = [_deepest_within(shape, deepest, arena_tasks / _MARGIN)]
+        if strategy == "arena" and _is_narrow(shape, cutoffs[0], threads):
+            cutoffs = [0]  # Child grids spread it from its roots.
+        # A child grid reads its tasks while it writes those of the next.
+        chunk, child_tasks = 0, split if strategy == "arena" else 0
+    arena_bytes = child_tasks * sizes.task_bytes
 
     frontier = math.ceil(max(shape.widths[0], _MARGIN * max(shape.widths[1 : cutoffs[0] + 1], default=0)))
-    buffers = Buffers(frontier, split, backlog=(chunk or frontier) + child_tasks + split)
+    spreading = split if strategy == "heap" else 0
+    buffers = Buffers(frontier, split, backlog=(chunk or frontier) + max(child_tasks, spreading) + split)
     memory_bytes = (
         threads * parking_bytes
         + (frontier + max(frontier, buffers.backlog)) * sizes.task_bytes
-        + (arena_bytes if strategy == "arena" else limits.heap_bytes - resources.limits.heap_bytes)
+        + (limits.heap_bytes - resources.limits.heap_bytes)
         + (limits.pending_launches - resources.limits.pending_launches) * _LAUNCH_BYTES
     )
     if memory_bytes > resources.budget:
@@ -144,6 +146,12 @@ def _last_cutoff(shape: TreeShape, threads: int, arena_tasks: int, steps_per_che
     return min(range(widest + 1), key=lambda depth: abs(math.log(shape.widths[depth] / max(wanted, 1))))
 
 
+def _is_narrow(shape: TreeShape, cutoff: int, threads: int) -> bool:
+    """Whether the host's levels down to `cutoff` could outlast the search of the subtrees there."""
+    steps_down = sum(shape.branches[depth] / shape.widths[depth] for depth in range(cutoff))
+    return _LEVEL_COST * steps_down > sum(shape.branches) / threads
+
+
 def _cutoffs(shape: TreeShape, last: int, threads: int, arena_tasks: int, steps_per_check: int) -> list[int]:
     """Generations are laid from the last cutoff upwards, so that the largest grids are those that search."""
     last = max(last, 1)
@@ -179,11 +187,9 @@ def _chunk(
     shape: TreeShape, cutoffs: list[int], threads: int, task_room: int, launch_room: int
 ) -> tuple[int, int, int]:
     """The largest even chunk that fits; and the tasks and the launches to provide for it."""
-    frontier, last = shape.widths[cutoffs[0]], _width(shape, cutoffs[-1])
-    # Each block may launch one grid: a parent's always does, a searching one if its subtrees are large.
-    parent_blocks = sum(shape.widths[start] for start, _ in pairwise(cutoffs)) / THREADS
-    search_blocks = last / (THREADS * tasks_per_thread(last, threads))
-    launches = (_MARGIN * parent_blocks + search_blocks) / frontier
+    frontier = shape.widths[cutoffs[0]]
+    # Each block of a parent grid launches one grid.
+    launches = _MARGIN * sum(shape.widths[start] for start, _ in pairwise(cutoffs)) / THREADS / frontier
     tasks = _MARGIN * _descendants(shape, cutoffs)
     spare_launches = min(2 * threads // THREADS, launch_room // 2)
     largest = max(1, int(min(frontier, task_room / tasks, (launch_room - spare_launches) / launches)))

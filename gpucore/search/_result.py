@@ -22,15 +22,15 @@ class SearchPlan:
     threads
         How many search at once.
     cutoffs
-        The depth below the roots at which each generation of grids starts.
+        The depth below the roots at which the first grid starts, and with "heap" each generation after it.
     subtrees
         The estimated number of subtrees at each cutoff.
     nodes
         The estimated size of the whole tree.
     chunk
-        Subtrees of the first cutoff that one launch by the host takes.
+        Subtrees of the first cutoff that one launch by the host takes with "heap". Otherwise 0, for all.
     arena_bytes
-        Memory for the subtrees of one chunk's child grids, in the arena or on the heap.
+        Memory for the subtrees of child grids, in the arena or on the heap.
     memory_bytes
         All the GPU memory that the search takes, with what raising the limits reserves, apart from the
         threads' stacks.
@@ -96,7 +96,7 @@ class SearchStats:
     child_launches
         Grids that kernels launched.
     failed_launches
-        Child grids that the runtime refused. Their subtrees were searched in place.
+        Child grids that the runtime refused. Their subtrees were searched in place, or in the next round.
     failed_allocations
         Times that the arena or the heap was full. Likewise.
     generations

@@ -10,6 +10,7 @@ from gpucore.runtime import Device, InputError, KernelSource
 from gpucore.search._problem import SearchProblem
 
 THREADS = 128  # in every block of the engine
+WARPS = THREADS // 32
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,7 @@ class StructSizes:
     def of(cls, device: Device, source: KernelSource) -> "StructSizes":
         sizes = device.xp.empty(8, np.uint32)
         device.kernel(source, "describe").launch(1, 1, sizes)
-        local_bytes = max(
-            device.kernel(source, name).local_bytes() for name in ("parent_grid", "search_grid")
-        )
+        local_bytes = device.kernel(source, "search_grid").local_bytes()
         return cls(*[*sizes.get().tolist(), local_bytes])
 
     def shared_bytes(self, levels: int) -> int:

@@ -1,9 +1,9 @@
 // The kernels of a backtracking search, for the `Problem` that was defined before this header is included.
 //
-// After Carneiro and others (VECPAR 2018). The host expands the tree to a first cutoff. Each block of a
-// parent grid expands its nodes to the next cutoff, and launches a child grid on them: another parent, or a
-// search grid. A search block that is left with large subtrees launches a further generation on them.
+// The host expands the tree to a cutoff, and launches a search grid on the subtrees there. Once much of the
+// device is idle, that grid's blocks write out their open nodes, and a child grid spreads them over it again.
 #pragma once
+#include "common/child_launch.cuh"
 #include "search/block_search.cuh"
 
 // The host packs tasks and sizes buffers from these.
@@ -22,7 +22,7 @@ extern "C" __global__ void expand_level(Problem problem, Incumbent* incumbent, C
                                         const Task* parents, u32 count, u32 sample, Task* children,
                                         u32 capacity) {
   Findings findings(incumbent);
-  FOR_EACH_INDEX(index, sample) {
+  for (i64 index = dealt_index(sample); index < sample; index += thread_count()) {
     Node node = parents[index * count / sample].node;
     Path path = parents[index * count / sample].path;
     for (; problem.has_branch(node); ++findings.nodes) {
@@ -35,68 +35,52 @@ extern "C" __global__ void expand_level(Problem problem, Incumbent* incumbent, C
   add_findings(counters, findings);
 }
 
-// Each thread visits the descendants of one parent, and is left with an idle walker.
-template <class Visit>
-__device__ inline Findings for_each_descendant(const Round& round, const Tasks& parents, int levels,
-                                               Walker& walker, Findings findings, Visit visit) {
-  if (threadIdx.x < parents.count) {
-    walker.start(parents[threadIdx.x]);
-    walker.descend(levels, round.steps_per_expansion, findings, visit);
-    walker.start({});
-  }
-  return findings;
+extern "C" {
+__global__ void search_grid(Round round, u32 generation, Tasks tasks, const ParkedWalker* resumed,
+                            u32 resumed_count);
 }
 
-// Returns the descendants of `parents` in a new batch; or `parents` if there is no memory for one.
-// The tree is walked twice, to count and to write, from the same best cost so that both walks agree.
-__device__ inline Batch expand(const Round& round, const Batch& parents, int levels, Walker& walker) {
-  const Findings start(round.incumbent);
-  u32 count = 0;
-  const Findings findings =
-      for_each_descendant(round, parents.tasks, levels, walker, start, [&](const Task&) { ++count; });
-  Share share = share_out(count);
-  Batch children{};
-  if (share.total > 0) {
-    children = once_per_block([&] { return allocate_batch(round, share.total); });
-    if (!children.claims) return parents;
-    for_each_descendant(round, parents.tasks, levels, walker, start,
-                        [&](const Task& task) { children.tasks[share.offset++] = task; });
-  }
-  add_findings(round.counters, findings);
-  return children;
+// By the last thread of a search grid to leave. One child grid takes the open nodes of all its blocks: the
+// device runs only so many grids at once (128 on an H100), and each ends with a tail of its own.
+__device__ inline void spread(const Round& round, u32 generation) {
+  Counters* counters = round.counters;
+  const u32 taken = load_volatile(&counters->taken_tasks);
+  const u32 count = round.backlog.count + load_volatile(&counters->returned_tasks) - taken;
+  if (count == 0 || generation >= round.generations) return;
+  if (load_volatile(&counters->parked_walkers) > 0 || round.is_over()) return;
+  const Tasks tasks{round.backlog.ring, round.backlog.capacity, round.backlog.first + taken, count};
+  counters->claims = {}, counters->split_tasks = counters->idle_warps = 0;
+  __threadfence();
+  const u32 blocks = min((count + WARPS - 1) / WARPS, round.block_slots);
+  const bool launched = LAUNCH_CHILD(search_grid, blocks, THREADS, round.shared_bytes, round, generation,
+                                     tasks, (const ParkedWalker*)nullptr, 0u);
+  count_launch(counters, launched, generation);
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) parent_grid(Round round, Batch batch, u32 generation) {
-  __shared__ Claims own_claims;
-  StackMemory memory;
-  Path path;
-  Walker walker(round.problem, memory, path);
-  if (threadIdx.x == 0) own_claims = {};
-  Batch work{batch.tasks.slice(blockIdx.x * THREADS, THREADS), &own_claims};
-  if (!once_per_block([&] { return round.is_over(); }))
-    work = expand(round, work, round.levels_per_generation >> 8 * generation & 0xff, walker);
-
-  const bool allocated = work.claims && work.claims != &own_claims;
-  const auto launch = [&] { return launch_grid(round, work, generation + 1, round.tasks_per_thread); };
-  if (work.claims && !(allocated && once_per_block(launch))) {
-    if (reserve_slot(round)) search_batch(round, work, generation, walker);
-    return_untaken(round, work);
-    if (allocated && threadIdx.x == 0) release_batch(work);
-  }
-  if (generation > 0 && is_last_to_leave(batch) && threadIdx.x == 0) release_batch(batch);
-}
-
-// Generation 0 is the host's launch: its blocks already have slots, and the host keeps what is left of
-// its batch.
+// Searches `tasks`, which are the backlog. Each thread is dealt a parked walker or a task, and then claims
+// more. Generation 0 is the host's launch.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    search_grid(Round round, Batch batch, u32 generation, const ParkedWalker* resumed, u32 resumed_count) {
+    search_grid(Round round, u32 generation, Tasks tasks, const ParkedWalker* resumed, u32 resumed_count) {
   StackMemory memory;
   Path path;
   Walker walker(round.problem, memory, path);
-  if (thread_index() < resumed_count) walker.resume(resumed[thread_index()]);
-  if (generation == 0 || reserve_slot(round)) search_batch(round, batch, generation, walker);
-  if (generation > 0 && is_last_to_leave(batch)) {
-    return_untaken(round, batch);
-    if (threadIdx.x == 0) release_batch(batch);
+  const u32 dealt = min(tasks.count, u32(thread_count()) - resumed_count);
+  const u32 index = dealt_index(resumed_count + dealt);
+  if (index < resumed_count) {
+    walker.resume(resumed[index]);
+  } else if (index < resumed_count + dealt) {
+    walker.start(tasks[index - resumed_count]);
+  }
+  const Batch rest{tasks.slice(dealt), &round.counters->claims};
+  search_batch(round, rest, walker);
+  if (is_last_to_leave(rest) && threadIdx.x == 0) {
+    const u64 claimed = min(load_volatile(&rest.claims->taken), u64(rest.tasks.count));
+    atomicAdd(&round.counters->taken_tasks, dealt + claimed);
+    spread(round, generation + 1);
   }
 }
+
+// A build without malloc leaves the heap's size free to change.
+#if SEARCH_ON_HEAP
+#include "search/heap_grids.cuh"
+#endif

@@ -19,14 +19,16 @@ struct Claims {
 
 // The host sets these before a round and reads them after it. _device_tree.py has the same fields.
 struct Counters {
-  Claims claims;  // on the host's batch
+  Claims claims;  // on the backlog
   u64 nodes, solutions;
   u64 child_launches, failed_launches, failed_allocations, deepest_generation;
   u64 deadline;
-  u64 arena_bytes;  // asked for, and so may pass the arena's size
-  u64 split_tasks;  // likewise
-  u64 returned_tasks, parked_walkers;
-  u64 block_slots;  // blocks that are searching or have parked
+  u64 heap_bytes;                   // asked for, and so may pass the round's limit
+  u64 split_tasks;                  // likewise
+  u64 taken_tasks, returned_tasks;  // from the front of the backlog, and to its end
+  u64 parked_walkers;
+  u64 idle_warps;
+  u64 block_slots;  // blocks of the heap's grids that are searching or have parked
 };
 
 // Tasks in a ring.
@@ -35,7 +37,7 @@ struct Tasks {
   u32 capacity, first, count;
 
   __device__ Task& operator[](u32 index) const { return ring[(first + index) % capacity]; }
-  __device__ Tasks slice(u32 start, u32 most) const {
+  __device__ Tasks slice(u32 start, u32 most = ~0u) const {
     return {ring, capacity, first + start, min(most, count - start)};
   }
 };
@@ -51,11 +53,11 @@ struct Round {
   Counters* counters;
   Tasks backlog;  // Work for later rounds goes after its end, where the host has left room.
   ParkedWalker* parked;
-  u8* arena;
-  u64 arena_bytes;
+  u64 heap_bytes;
   u64 nanoseconds;
   u64 patience_nanoseconds;  // how long a block goes on alone once its batch is empty
   u32 block_slots;           // blocks that `parked` has room for
+  u32 too_few_warps;         // With no more busy than this, a grid shares out its work anew.
   u32 most_split_tasks;
   u32 steps_per_check;
   u32 steps_per_expansion;
@@ -103,6 +105,18 @@ __device__ inline Share share_out(u32 count) {
   const u32 offset = atomicAdd(&total, count);
   __syncthreads();
   return {offset, total};
+}
+
+// This thread's item, when `count` are dealt to as few lanes of each of the grid's warps as will do: lanes
+// that search different subtrees mostly wait for each other. It is `count` or more for a thread with none.
+__device__ inline u32 dealt_index(u32 count) {
+  const u32 warps = gridDim.x * WARPS, lanes = min((count + warps - 1) / warps, u32(WARP));
+  return lane_index() < lanes ? u32(thread_index() / WARP) * lanes + lane_index() : count;
+}
+
+__device__ inline void count_launch(Counters* counters, bool launched, u32 generation) {
+  atomicAdd(launched ? &counters->child_launches : &counters->failed_launches, 1ull);
+  if (launched) atomicMax(&counters->deepest_generation, u64(generation));
 }
 
 // Every lane of the warp must call.

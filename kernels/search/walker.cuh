@@ -6,6 +6,7 @@ using Node = Problem::Node;
 using Path = Problem::Path;
 
 constexpr int THREADS = 128;  // in every block of the engine
+constexpr int WARPS = THREADS / WARP;
 
 // A subtree that is still to be searched.
 struct Task {

@@ -67,6 +67,13 @@ def test_both_backends_prove_a_mycielskian_in_the_same_tree(device_backend, stra
     assert (on_device.count, on_device.proven, on_device.stats.nodes) == (6, True, on_cpu.stats.nodes)
 
 
+def test_child_grids_spread_an_irregular_tree_from_its_root(device):
+    steps = 3 if device.name == "emulated GPU" else 4
+    coloring = colored(mycielskian(steps), "cuda")
+    assert (coloring.count, coloring.proven, coloring.plan.cutoffs) == (steps + 2, True, (0,))
+    assert coloring.stats.child_launches > 1
+
+
 def test_components_and_what_hangs_from_them_are_coloured_apart(backend):
     matrix = block_diag(*[mycielskian(2), mycielskian(3), np.eye(300, k=1), np.zeros((2, 2))])
     matrix[20, 40] = 1

@@ -35,6 +35,14 @@ def in_new_process(device):
         yield lambda function, *arguments: pool.submit(function, *arguments).result()
 
 
+@pytest.fixture
+def eager_children(monkeypatch):
+    """A grid hands its work to a child as soon as all its tasks are taken."""
+    monkeypatch.setattr(_rounds, "CHILD_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(_rounds, "HASTY_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(_rounds, "BUSY_SHARE", 1)
+
+
 def count(size, strategy="arena", **options):
     result = gpucore.count_queens(size, options=SearchOptions(strategy, **options), backend="cuda")
     assert (result.count, result.proven) == (QUEENS[size], True)
@@ -54,13 +62,19 @@ def count_after_the_heap_is_fixed(size):
 def test_a_planned_search_has_no_failures(size, strategy, in_new_process):
     stats = in_new_process(count, size, strategy).stats
     assert (stats.failed_launches, stats.failed_allocations) == (0, 0)
-    assert (stats.child_launches > 0) == (strategy != "plain")
+    # A regular tree may not need spreading.
+    assert strategy == "arena" or (stats.child_launches > 0) == (strategy == "heap")
 
 
-@pytest.mark.parametrize("strategy", ["arena", "heap"])
-def test_refused_launches_are_searched_in_place(size, strategy, in_new_process):
-    result = in_new_process(count_under, size, strategy, CudaLimits(pending_launches=1, heap_bytes=1 << 30))
+def test_refused_launches_are_searched_in_place(size, in_new_process):
+    result = in_new_process(count_under, size, "heap", CudaLimits(pending_launches=1, heap_bytes=1 << 30))
     assert result.stats.failed_launches > 0
+
+
+def test_the_host_takes_over_the_subtrees_of_a_refused_launch(emulator, eager_children):
+    stats = count(13, limits=CudaLimits(pending_launches=1)).stats
+    assert (stats.generations, stats.rounds) == (1, stats.failed_launches + 1)
+    assert stats.failed_launches > 0
 
 
 def test_subtrees_that_the_heap_cannot_hold_are_searched_in_place(size, in_new_process):
@@ -68,11 +82,12 @@ def test_subtrees_that_the_heap_cannot_hold_are_searched_in_place(size, in_new_p
     assert result.stats.failed_allocations > 0
 
 
-def test_subtrees_that_the_arena_cannot_hold_are_searched_in_place(size, monkeypatch):
-    monkeypatch.setattr(_planner, "_MARGIN", 0.2)
-    monkeypatch.setattr(_planner, "_SPARE_TASKS", 0)
-    monkeypatch.setattr(_planner, "_SPLIT_TASKS_PER_THREAD", 0)
-    assert count(size).stats.failed_allocations > 0
+def test_walkers_whose_open_nodes_the_arena_cannot_hold_are_parked(size, eager_children, monkeypatch):
+    whole = count(size)
+    monkeypatch.setattr(_planner, "_SPLIT_TASKS_PER_THREAD", 0.5)
+    tight = count(size)
+    assert tight.stats.failed_allocations > 0
+    assert tight.stats.nodes == whole.stats.nodes
 
 
 def test_a_second_search_is_cut_into_chunks_that_fit_the_fixed_heap(size, in_new_process):
@@ -109,14 +124,14 @@ def test_planning_alone_changes_no_limit(device):
 def test_parent_grids_launch_parent_grids_where_one_cannot_reach_the_cutoff(size, monkeypatch):
     monkeypatch.setattr(_planner, "_LARGEST_FAN_OUT", 1)
     monkeypatch.setattr(_planner, "_CHECKS_PER_SUBTREE", (0.05, 0.05))
-    result = count(size - 1)
+    result = count(size - 1, "heap")
     assert result.stats.generations >= len(result.plan.cutoffs) - 1 >= 2
 
 
-def test_blocks_with_large_subtrees_launch_further_generations(size, monkeypatch):
-    monkeypatch.setattr(_rounds, "PATIENCE_SECONDS", 0)
-    result = count(size + 1)
-    assert result.stats.generations > len(result.plan.cutoffs) - 1
+def test_child_grids_spread_the_open_nodes_for_generations(size, eager_children):
+    spread, plain = count(size).stats, count(size, "plain").stats
+    assert spread.generations > 2
+    assert spread.nodes == plain.nodes
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -124,7 +139,8 @@ def test_blocks_with_large_subtrees_launch_further_generations(size, monkeypatch
 def test_no_node_is_lost_or_repeated_between_rounds(size, strategy, patience, monkeypatch):
     whole = count(size, strategy)
     monkeypatch.setattr(_rounds, "ROUND_SECONDS", 0.0005)
-    monkeypatch.setattr(_rounds, "PATIENCE_SECONDS", patience)
+    for name in ("PATIENCE_SECONDS", "CHILD_PATIENCE_SECONDS", "HASTY_PATIENCE_SECONDS"):
+        monkeypatch.setattr(_rounds, name, patience)
     cut = count(size, strategy)
     assert cut.stats.rounds > 2 * whole.stats.rounds
     assert cut.stats.nodes == whole.stats.nodes

@@ -34,9 +34,14 @@ def test_a_large_tree_gets_more_generations_and_higher_limits_than_a_small_one()
     assert large.limits.heap_bytes >= large.arena_bytes > 8 << 20
 
 
-def test_only_the_heap_strategy_raises_the_heap_and_plain_raises_nothing():
-    assert plan().limits.heap_bytes == CudaLimits().heap_bytes
-    assert plan(strategy="plain").limits == CudaLimits()
+def test_only_the_heap_strategy_raises_limits():
+    assert plan().limits == plan(strategy="plain").limits == CudaLimits()
+
+
+def test_child_grids_spread_a_narrow_tree_from_its_roots():
+    narrow = tree(1, [2] * 14 + [1] * 20 + [0.1])
+    assert plan(narrow).cutoffs == (0,) < plan(narrow, "plain").cutoffs
+    assert plan().cutoffs == plan(strategy="plain").cutoffs
 
 
 def test_the_stack_holds_the_kernels_frames():
@@ -71,9 +76,7 @@ def test_any_tree_gets_a_plan_that_fits(roots, growths, budget, strategy, fixed,
     made, buffers = plan_search(tree(roots, growths), LAYOUT, room, strategy, 64)
     assert made.memory_bytes <= budget
     assert all(0 < end - start < 256 for start, end in pairwise(made.cutoffs))
-    assert len(made.cutoffs) in ([1] if strategy == "plain" else [2, 3, 4, 5])
+    assert len(made.cutoffs) in ([2, 3, 4, 5] if strategy == "heap" else [1])
     # Whatever a round leaves unstarted must fit in the backlog.
-    unstarted = (
-        buffers.frontier if strategy == "plain" else made.chunk + made.arena_bytes // LAYOUT.task_bytes
-    )
+    unstarted = (made.chunk or buffers.frontier) + made.arena_bytes // LAYOUT.task_bytes
     assert buffers.backlog >= unstarted + buffers.split
