@@ -23,6 +23,14 @@ def default_width(shape: tuple[int, ...]) -> int:
     return max(round(_WIDTH_SHARE * math.sqrt(math.prod(shape))), LENS_BLUR)
 
 
+def block_side(width: int) -> int:
+    return max(width // _BLOCKS_PER_WIDTH, 1)
+
+
+def blocks_per_tile(step: int) -> int:
+    return max(_TILE // step, 1)
+
+
 @dataclass(frozen=True)
 class Band:
     """The pixels within `width` of a cut, measured on blocks of `step` pixels, each by its first pixel.
@@ -42,7 +50,7 @@ class Band:
 
     @classmethod
     def around(cls, mask: Planes, width: int, hair: Planes | None = None) -> "Band":
-        step = max(width // _BLOCKS_PER_WIDTH, 1)
+        step = block_side(width)
         inside = mask[::step, ::step]
         distances = _distances_to_cut(inside) * step
         depths = np.ones_like(distances)
@@ -100,7 +108,7 @@ class Band:
 
     def tiles(self, shape: tuple[int, ...]) -> list[Area]:
         """Squares that cover the band in an image of `shape`, each trimmed to its share of it."""
-        blocks = max(_TILE // self.step, 1)
+        blocks = blocks_per_tile(self.step)
         is_open = (self.depths < 1) & (self.distances < self._own_widths + self.step)
         if self.from_hair is not None:
             is_open |= self.from_hair <= self._feather

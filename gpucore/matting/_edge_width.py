@@ -33,12 +33,13 @@ def edge_widths(samples: Planes, is_usable: Planes, band: Band, model: SideModel
     positions, _ = position_of(samples[:, None, rows, columns], model.sides_of(cells))
     owners = np.ravel_multi_index(cells, grid)
     depths, inside = band.depths[rows, columns], band.inside[rows, columns]
+    weights = smoothing_weights(band.width, model.cell)
 
     def mean(side: Planes, strip: tuple[float, float], power: int = 1) -> Planes:
         chosen = side & (strip[0] <= depths) & (depths < strip[1])
         values = positions[0, chosen].clip(-1, 2) ** power, None
         sums = np.reshape([np.bincount(owners[chosen], one, math.prod(grid)) for one in values], (2, *grid))
-        total, count = ndimage.gaussian_filter(sums, _SMOOTHING * band.width / model.cell, axes=(1, 2))
+        total, count = ndimage.correlate1d(ndimage.correlate1d(sums, weights, 1, float), weights, 2)
         return np.asarray(total / np.maximum(count, 1e-9))
 
     near_outside = mean(~inside, _NEAR)
@@ -47,11 +48,19 @@ def edge_widths(samples: Planes, is_usable: Planes, band: Band, model: SideModel
     haze = far_outside - np.sqrt(np.maximum(mean(~inside, _FAR, 2) - far_outside**2, 0))
     outwards = _passes(spread, _DISTINCT) * _passes(haze, _ENDED)
     # A hole in the object is worse than a halo round it, so a doubtful edge counts for less inwards.
-    inwards = outwards**3 * _passes(near_outside, _SOFT_OUTSIDE)
+    inwards = outwards**2 * outwards * _passes(near_outside, _SOFT_OUTSIDE)
     inwards *= _passes(mean(inside, _NEAR) - near_outside, _RISING)
     least = np.maximum(np.multiply(_LEAST_SHARES, band.width), LENS_BLUR)[:, None, None]
     widths = (least + (band.width - least) * np.stack([outwards, inwards])).astype(np.float32)
     return enlarge(widths, blocks, (slice(0, len(band.depths)), slice(0, len(band.depths.T))))
+
+
+def smoothing_weights(width: int, cell: int) -> Planes:
+    """The Gaussian that averages the strips over cells of `cell` pixels."""
+    deviation = _SMOOTHING * width / cell
+    radius = round(4 * deviation)
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / deviation) ** 2)
+    return np.asarray(weights / weights.sum())
 
 
 def _passes(values: Planes, limits: tuple[float, float]) -> Planes:

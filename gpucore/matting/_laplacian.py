@@ -5,7 +5,7 @@ It penalises opacity that is not a linear function of colour in each window of 3
 
 import numpy as np
 
-from gpucore.matting._planes import Planes, dot, inverse, outer, window_sums
+from gpucore.matting._planes import Planes, dot, inverse, outer, total, window_sums
 
 _WINDOW = 9  # pixels
 _FLAT = 3e-5  # Colours that vary less than this in a window, squared, are noise, and opacity is smoothed.
@@ -17,7 +17,7 @@ class MattingLaplacian:
     def __init__(self, colors: Planes) -> None:
         """`colors` is (C, H, W), over a range of about 1."""
         # Centring leaves float32 more digits for the covariances.
-        self._colors = colors = colors - colors.mean(axis=(1, 2), keepdims=True)
+        self._colors = colors = np.stack([plane - total(plane) / plane.size for plane in colors])
         self._shares = 1 / window_sums(np.ones_like(colors[0]))
         self._means = window_sums(colors) * self._shares
         covariances = window_sums(outer(colors)) * self._shares - outer(self._means)
@@ -41,10 +41,10 @@ class MattingLaplacian:
             correction = scales * residual
             if np.abs(correction).max() < _TOLERANCE:
                 break
-            size = (correction * residual).sum()
+            size = total(correction * residual)
             direction = correction + direction * (size / last_size)
             response = self(direction) + weights * direction
-            length, last_size = size / (direction * response).sum(), size
+            length, last_size = size / total(direction * response), size
             alpha += length * direction
             residual -= length * response
         return alpha

@@ -23,14 +23,14 @@ class Levels:
     dtype: np.dtype[Any]
 
     @classmethod
-    def of(cls, pixels: NDArray[Any], samples: NDArray[Any]) -> "Levels":
-        """`samples` are those of `pixels` that set the range."""
+    def of(cls, samples: NDArray[Any], extremes: NDArray[Any]) -> "Levels":
+        """`samples` set the range. `extremes` are any values that include the image's least and greatest."""
         values = samples[np.isfinite(samples)].astype(np.float64)
         values = values if values.size else np.zeros(1)
         low, high = np.percentile(values, [_OUTLIER_PERCENT, 100 - _OUTLIER_PERCENT]).tolist()
-        least_span = _LEAST_LEVELS if pixels.dtype.kind in "iu" else 0
+        least_span = _LEAST_LEVELS if samples.dtype.kind in "iu" else 0
         span = max(high - low or float(np.ptp(values)) or 1, least_span)
-        return cls(low / 2 + high / 2, span, _limits(pixels), pixels.dtype)
+        return cls(low / 2 + high / 2, span, _limits(extremes), samples.dtype)
 
     def to_planes(self, pixels: NDArray[Any]) -> tuple[Planes, Planes]:
         """(H, W, C) as (C, H, W), and which pixels are usable: not NaN, infinite or far out of range."""

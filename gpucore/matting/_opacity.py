@@ -6,14 +6,14 @@ from gpucore.matting._laplacian import MattingLaplacian
 from gpucore.matting._planes import Planes
 from gpucore.matting._sides import Sides, position_of
 
-# The odds that a pixel on the cut is a mixture, before its colour is seen, and the power by which they fall
-# across the band. Higher odds find fainter hair, and take more of a solid object's shading for transparency.
-_MIXED_ODDS, _ODDS_FALL = 2.0, 4
+# The odds that a pixel on the cut is a mixture, before its colour is seen. They fall steeply across the band.
+# Higher odds find fainter hair, and take more of a solid object's shading for transparency.
+_MIXED_ODDS = 2.0
 _MIXED_VARIANCE = 0.08  # of a mixture's opacity about the mask's
 _USUAL_MISFIT = 1.5  # A colour much further from any mixture of the sides says little about opacity.
 _GUESS_WEIGHT = 0.02  # against the Laplacian, for a guess of variance 1
 _LEAST_VARIANCE = 0.005  # Even the surest guess yields a little to its neighbours.
-_MOST_LOG_RATIO = 10  # so that no colour outweighs the odds at the band's rim, which would show as a line
+_MOST_RATIO = 22_000  # so that no colour outweighs the odds at the band's rim, which would show as a line
 _SNAP = 0.015  # Opacities this near to 0 or 1 are noise.
 
 
@@ -40,11 +40,20 @@ def _guess(colors: Planes, mask: Planes, depths: Planes, sides: Sides) -> tuple[
     as_mixed = position**2 * of_object + (1 - position) ** 2 * of_background
     shift = position - mask
 
-    # The log-likelihood ratio of a mixture to the mask's value.
-    log_ratio = shift**2 / (2 * as_masked) - np.log1p(1 / (2 * np.pi * as_masked)) / 2
-    odds = _MIXED_ODDS * (1 - depths) ** _ODDS_FALL * np.exp(log_ratio.clip(max=_MOST_LOG_RATIO))
+    # The likelihood ratio of a mixture to the mask's value.
+    ratio = _exp(shift**2 / (2 * as_masked)) / np.sqrt(1 + 1 / (2 * np.pi * as_masked))
+    odds = _MIXED_ODDS * np.square(np.square(1 - depths)) * np.minimum(ratio, _MOST_RATIO)
     chance = odds / (1 + odds)
 
     trust = _MIXED_VARIANCE / (_MIXED_VARIANCE + as_mixed)
     shift *= trust
     return mask + chance * shift, chance * (trust * as_mixed + (1 - chance) * shift**2)
+
+
+def _exp(power: Planes) -> Planes:
+    """For powers from 0, capped at 40. A library's exp rounds differently on each processor."""
+    small = np.minimum(power, 40) / 256
+    result: Planes = 1 + small * (1 + small / 2)
+    for _ in range(8):
+        result *= result
+    return result

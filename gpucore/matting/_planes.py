@@ -8,11 +8,22 @@ from numpy.typing import NDArray
 Planes: TypeAlias = NDArray[Any]
 Area: TypeAlias = tuple[slice, slice]
 
+_WARP = 32
+
 
 def dot(first: Planes, second: Planes) -> Planes:
     """At each pixel, a vector or a matrix times a vector."""
-    product: Planes = np.einsum("...cyx,cyx->...yx", first, second)
+    product: Planes = first[..., 0, :, :] * second[0]
+    for channel in range(1, len(second)):
+        product += first[..., channel, :, :] * second[channel]
     return product
+
+
+def total(plane: Planes) -> Any:
+    """The sum of its pixels, added in the order of a block of GPU threads."""
+    padded = np.zeros(-(-plane.size // _WARP**2) * _WARP**2, plane.dtype)
+    padded[: plane.size] = plane.ravel()
+    return padded.reshape(-1, _WARP**2).sum(axis=0).reshape(_WARP, _WARP).sum(axis=0).cumsum()[-1]
 
 
 def outer(vector: Planes) -> Planes:

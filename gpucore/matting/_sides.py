@@ -33,7 +33,7 @@ class SideModel:
     @classmethod
     def fit(cls, samples: Planes, is_usable: Planes, band: Band) -> "SideModel":
         """`samples` is (C, h, w): a colour for each of the band's blocks."""
-        blocks = max(band.width // (band.step * _CELLS_PER_WIDTH), 1)
+        blocks = blocks_per_cell(band.width, band.step)
         purity = band.purity * is_usable
         gaussians = (_local_gaussian(samples, purity * side, blocks) for side in (~band.inside, band.inside))
         means, covariances = zip(*gaussians, strict=True)
@@ -52,6 +52,10 @@ class SideModel:
     def sides_of(self, cells: tuple[Planes, Planes]) -> Sides:
         """Those of the cells in these rows and columns, as one row of pixels."""
         return Sides(*(field[..., None, *cells] for field in self.sides))
+
+
+def blocks_per_cell(width: int, step: int) -> int:
+    return max(width // (step * _CELLS_PER_WIDTH), 1)
 
 
 def position_of(colors: Planes, sides: Sides) -> tuple[Planes, Planes]:

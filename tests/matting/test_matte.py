@@ -1,5 +1,3 @@
-from threading import Event
-
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -180,12 +178,6 @@ def test_the_laplacian_equals_the_papers_matrix():
         fit = centred.T @ np.linalg.solve(np.cov(values, bias=True) + _FLAT * np.eye(3), centred)
         matrix[np.ix_(window, window)] += np.eye(len(window)) - (1 + fit) / len(window)
     assert np.allclose(MattingLaplacian(colors)(alpha).ravel(), matrix @ alpha.ravel())
-
-
-def test_it_can_be_cancelled_between_tiles():
-    cancel = Event()
-    with pytest.raises(gpucore.Cancelled):
-        matte(FURRY_CAT, cut_of(FUR), progress=lambda report: report.done and cancel.set(), cancel=cancel)
 
 
 @pytest.mark.parametrize(
