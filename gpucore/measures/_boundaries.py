@@ -76,9 +76,9 @@ def score_boundaries(
         # The margin keeps a radius such as sqrt(13), whose square rounds down, from losing its own pixels.
         squared_reach = math.floor(min(tolerance, math.hypot(*shape)) ** 2 * (1 + 1e-12))
         if chosen.device is None:
-            from gpucore.measures import _cpu
+            from gpucore.measures._cpu.matching import count_pairs
 
-            matched = _cpu.count_pairs(left, right, squared_reach, monitor)
+            matched = count_pairs(left, right, squared_reach, monitor)
         else:
             matched = _cuda.count_pairs(left, right, squared_reach, chosen, monitor)
         counts = matched, int(left.sum()), int(right.sum())

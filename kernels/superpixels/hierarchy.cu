@@ -6,6 +6,8 @@
 #include "forest/grid_scan.cuh"
 #include "superpixels/borders.cuh"
 #include "superpixels/merge_cost.cuh"
+#include "superpixels/neighbour_lists.cuh"
+#include "superpixels/regions.cuh"
 
 constexpr int THREADS = 512;
 constexpr u32 NEVER = 0x7f800000u;  // the bits of an infinite cost
@@ -21,40 +23,11 @@ struct Image {
   __device__ i32 place(i32 pixel, int axis) const { return pixel / stride(axis) % shape[axis]; }
 };
 
-// Each pixel but one takes part in one merge of its own: the region that it stands for joins that of its
-// partner. A key is the merge's height above the pixel's number, so keys are distinct. A merge is strictly
-// higher than those that made its two regions, so the merges below any key leave connected regions.
-struct Tree {
-  i32* partners;
-  u64* keys;
-
-  __device__ void record(i32 pixel, i32 partner, u32 height) const {
-    partners[pixel] = partner;
-    keys[pixel] = u64(height) << 32 | pixel;
-  }
-  __device__ u32 height(i32 pixel) const { return keys[pixel] >> 32; }
-};
-
 // The host reads this as 32-bit words. It starts as zeros.
 struct Tally {
   i32 regions;
   u32 round, slots, is_eager, barrier;
   i32 borders[2], merges[2];  // of the latest even and odd rounds
-};
-
-// A region's sums. Those of its channels follow from FIRST_CHANNEL on.
-enum Sum { SIZE, PERIMETER, FIRST_CHANNEL };
-
-struct Regions {
-  u64* sums;
-  i32* pixels;  // the pixel that stands for it in the tree
-  i32* roots;   // the region that it joined, or itself
-  u32* heights;
-  u64* edges;
-  i32 count, channels;
-
-  __device__ int sum_count() const { return FIRST_CHANNEL + channels; }
-  __device__ u64* sums_of(i32 region) const { return sums + i64(region) * sum_count(); }
 };
 
 struct PixelView {
@@ -64,18 +37,6 @@ struct PixelView {
   __device__ PixelView(const Image& image, const MergeCost& cost, i32 pixel)
       : values(image.colour(pixel)), perimeter(cost.pixel_perimeter()) {}
   __device__ float mean(int channel) const { return values[channel]; }
-};
-
-struct RegionView {
-  const u64* sums;
-  float size, perimeter, share;
-
-  __device__ RegionView(const Regions& regions, i32 region)
-      : sums(regions.sums_of(region)),
-        size(i64(sums[SIZE])),
-        perimeter(i64(sums[PERIMETER])),
-        share(1.0f / size) {}
-  __device__ float mean(int channel) const { return float(i64(sums[FIRST_CHANNEL + channel])) * share; }
 };
 
 // Of two that chose each other, the lower stays. Following choices from anywhere ends at such a one.
@@ -147,9 +108,22 @@ extern "C" __global__ void measure_cells(Image image, MergeCost cost, Tree tree,
       if (border.first == border.second)
         perimeter -= 2 * border.length;
       else
-        table.add(border);
+        table.add(border, regions.count);
     }
     atomicAdd(sums + PERIMETER, perimeter);
+  }
+}
+
+// A grid-stride loop over the slots in use. Left alone, blocks drift so far apart in a large table that they
+// no longer share what is in the cache, so they wait for each other every few strides.
+template <class Visit>
+__device__ inline void for_each_border(const BorderTable& table, u32* barrier, Visit visit) {
+  constexpr int STRIDES_PER_WAIT = 4;
+  int strides = 0;
+  for (i64 first = 0; first < table.slots; first += thread_count()) {
+    const i64 slot = first + thread_index();
+    if (slot < table.slots && table.holds(slot)) visit(u32(slot));
+    if (++strides % STRIDES_PER_WAIT == 0) grid_barrier(barrier);
   }
 }
 
@@ -160,13 +134,12 @@ __device__ inline void add_to_tally(i32* total, i32 amount) {
 
 // Leaves each region its cheapest edge. Returns how many borders this thread saw.
 __device__ inline i32 find_cheapest_edges(const BorderTable& table, const MergeCost& cost,
-                                          const Regions& regions) {
+                                          const Regions& regions, u32* barrier) {
   const auto lower = [&](i32 region, u64 edge) {
     if (edge < regions.edges[region]) atomicMin(regions.edges + region, edge);
   };
   i32 borders = 0;
-  FOR_EACH_INDEX(slot, table.slots) {
-    if (!table.holds(slot)) continue;
+  for_each_border(table, barrier, [&](u32 slot) {
     const Border border = table.at(slot);
     const RegionView first(regions, border.first), second(regions, border.second);
     const u32 bits = cost.bits(first, second, regions.channels, border.length);
@@ -174,7 +147,7 @@ __device__ inline i32 find_cheapest_edges(const BorderTable& table, const MergeC
     lower(border.first, edge);
     lower(border.second, edge);
     ++borders;
-  }
+  });
   return borders;
 }
 
@@ -210,22 +183,21 @@ __device__ inline void contract_sums(const Regions& regions, const Tree& tree) {
 
 // Moves the borders to the merged regions. One that now lies inside a region comes off its perimeter.
 __device__ inline void contract_borders(const BorderTable& from, const BorderTable& to,
-                                        const Regions& regions) {
-  FOR_EACH_INDEX(slot, from.slots) {
-    if (!from.holds(slot)) continue;
+                                        const Regions& regions, u32* barrier) {
+  for_each_border(from, barrier, [&](u32 slot) {
     const Border border = from.at(slot);
     from.clear(slot);
     const i32 first = regions.roots[border.first], second = regions.roots[border.second];
     if (first == second)
       atomicAdd(regions.sums_of(first) + PERIMETER, u64(-2 * i64(border.length)));
     else
-      to.add({first, second, border.length});
-  }
+      to.add({first, second, border.length}, regions.count);
+  });
 }
 
 // Runs rounds until one region is left, or about `visits` slots have been visited. A round that merges less
 // than one region in `stall` makes the next one eager, which at least halves them.
-extern "C" __global__ void __launch_bounds__(THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
     merge_regions(MergeCost cost, Tree tree, Regions regions, BorderTable table, BorderTable spare, i32 stall,
                   i64 visits, Tally* tally) {
   const u32 capacity = table.slots;
@@ -236,7 +208,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   for (; left > 1 && visits > 0; ++round) {
     const int parity = round % 2;
     visits -= i64(table.slots) + regions.count;
-    add_to_tally(tally->borders + parity, find_cheapest_edges(table, cost, regions));
+    add_to_tally(tally->borders + parity, find_cheapest_edges(table, cost, regions, &tally->barrier));
     grid_barrier(&tally->barrier);
     if (thread_index() == 0) tally->borders[!parity] = tally->merges[!parity] = 0;
     add_to_tally(tally->merges + parity, merge_along_edges(regions, tree, is_eager));
@@ -246,7 +218,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     left -= merges;
     spare.slots = min(capacity, 2u * tally->borders[parity]);
     contract_sums(regions, tree);
-    contract_borders(table, spare, regions);
+    contract_borders(table, spare, regions, &tally->barrier);
     grid_barrier(&tally->barrier);
     const BorderTable emptied = table;
     table = spare;

@@ -49,11 +49,18 @@ def test_a_poor_first_sample_is_mended_in_further_rounds(backend, monkeypatch):
 
 
 @pytest.mark.parametrize("shape", [(90, 120), (1, 3000), (14, 20, 24)])
-@pytest.mark.parametrize("tolerance", [1, 2.5, 9])
+@pytest.mark.parametrize("tolerance", [1, 2.5, 9, 30])
 def test_the_cpus_trees_find_as_many_pairs_when_they_are_many_levels_deep(shape, tolerance):
     first, second = speckles(shape)
     scores = score_boundaries(first, second, tolerance, outlines=True, backend="cpu")
     assert scores.matched == matched_by_scipy(first, second, tolerance)
+
+
+@pytest.mark.parametrize(("tolerance", "matched"), [(5000, 0), (math.hypot(5000, 1), 1)])
+def test_distances_whose_squares_float32_would_round_are_exact(tolerance, matched):
+    first, second = np.zeros((2, 2, 5001), bool)
+    first[0, 0], second[1, 5000] = True, True
+    assert score_boundaries(first, second, tolerance, outlines=True, backend="cpu").matched == matched
 
 
 def test_a_pair_that_only_a_path_through_every_other_pair_can_make_is_found():

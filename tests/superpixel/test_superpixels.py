@@ -71,6 +71,28 @@ def test_eager_rounds_and_short_launches_agree_on_both_backends(device_backend, 
     assert np.array_equal(labels, superpixels(PHOTO, 25, spacing=(3, 1), backend="cpu"))
 
 
+@pytest.mark.parametrize("name", IMAGES)
+@pytest.mark.parametrize(("least_listed", "stall"), [(1, 32), (1, 5), (40, 32)])
+def test_rounds_on_neighbour_lists_give_the_cpus_tree(device_backend, monkeypatch, name, least_listed, stall):
+    monkeypatch.setattr(_cuda, "_LEAST_LISTED_REGIONS", least_listed)
+    monkeypatch.setattr(_cuda, "STALL", stall)
+    monkeypatch.setattr(_cpu, "STALL", stall)
+    device, cpu = (SuperpixelHierarchy(IMAGES[name], backend=backend) for backend in ("cuda", "cpu"))
+    assert np.array_equal(device.costs, cpu.costs)
+    count = len(cpu.costs) // 20 + 1
+    assert np.array_equal(device.cut(count), cpu.cut(count))
+
+
+def test_a_cell_with_very_many_neighbours_is_left_to_the_table(device_backend, monkeypatch):
+    monkeypatch.setattr(_cuda, "_LEAST_LISTED_REGIONS", 1)
+    monkeypatch.delattr(_cuda._NeighbourLists, "merge_pairs")
+    ramp = np.cumsum(np.arange(150.0))  # Each pixel is most like the one before, so they form one cell.
+    pairs = 2 + np.arange(150) // 2 % 2
+    image = np.stack([pairs, ramp / ramp[-1], pairs])
+    device, cpu = (SuperpixelHierarchy(image, backend=backend) for backend in ("cuda", "cpu"))
+    assert np.array_equal(device.costs, cpu.costs)
+
+
 @pytest.mark.parametrize("shape", [(1000, 1200, 3), (60, 70, 80)])
 def test_racing_threads_agree_with_the_cpu(gpu, shape):
     image = ndimage.uniform_filter(noise(*shape), 5)

@@ -1,0 +1,1 @@
+"""Matches boundary pixels on the CPU."""
