@@ -25,6 +25,8 @@ _LEAST_PEAK = 0.6  # a map that stays below it may be an image with its backgrou
 _LABEL_ERROR = 0.2  # how far scaling into an integer type and back may move a label
 _SUM_ERROR = 0.1  # between a softmax's totals, from rounding and resampling
 _FEW_VALUES = 16
+_LEAST_BAND = 10  # places where a trimap's white meets grey, for each where it meets black
+_THIN_GREY = 3  # pixels
 _SAMPLED_PIXELS = 2**17  # in lines along each axis
 
 
@@ -106,7 +108,7 @@ def guess_kind(values: Array, xp: Any = np) -> PriorKind | None:
         return "probabilities" if _fit_a_scale(values, least, most) else None
     if most <= 1:
         return "mask"
-    if most > _SCALES[-1] or (values.dtype.kind == "u" and values.itemsize >= 4):
+    if most < _FEW_VALUES or most > _SCALES[-1] or (values.dtype.kind == "u" and values.itemsize >= 4):
         return "labels"
     if ((values == 0) | (values == values.max())).all():
         is_white = most >= 100 and (most <= 255 or int(most + 1).bit_count() == 1)
@@ -147,8 +149,11 @@ def _kind_of_levels(values: Array, least: int, most: int, xp: Any) -> PriorKind 
     reaches_white = 100 <= most <= 255 or most >= 2**15
     is_blended = _are_blended(low, high, least)
     if len(levels) <= _FEW_VALUES:
-        has_band = is_border.sum() > ((low == least) & (high == most)).sum()
-        is_trimap = has_band and levels.tolist() in ([0, 127, 255], [0, 128, 255])
+        # A band parts white from black all round. One that leaves gaps must be too thin for a class.
+        has_band = _LEAST_BAND * ((low == least) & (high == most)).sum() < is_border.sum()
+        is_trimap = levels.tolist() in ([0, 127, 255], [0, 128, 255]) and (
+            has_band or _is_thin_grey(low, high, levels[1])
+        )
         return "probabilities" if reaches_white and (is_blended or is_trimap) else "labels"
     if is_blended:
         return "labels" if most > 255 and _are_numbered(plane, most) else "probabilities"
@@ -160,6 +165,12 @@ def _kind_of_levels(values: Array, least: int, most: int, xp: Any) -> PriorKind 
     if reaches_white and ((is_slope and most == 255) or not _are_numbered(plane, most)):
         return "probabilities"
     return None if is_slope and (reaches_white or not _are_numbered(plane, most)) else "labels"
+
+
+def _is_thin_grey(low: NDArray[Any], high: NDArray[Any], grey: int) -> bool:
+    """Whether it lies along the white, a few pixels wide, as where an annotator was unsure of the edge."""
+    inside, by_white = ((low == grey) & (high == grey)).sum(), ((low == grey) & (high != grey)).sum()
+    return bool(inside < 2 * _THIN_GREY * by_white)
 
 
 def _fullest_slice(values: Array, is_marked: Array) -> Array:

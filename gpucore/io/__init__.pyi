@@ -1,4 +1,5 @@
 from ._atomic import atomic_write as atomic_write
+from ._atomic import replace_file as replace_file
 from ._message import Message as Message
 from ._open import EncodingError as EncodingError
 from .annotations import Outline as Outline
@@ -16,6 +17,7 @@ from .annotations import read_yolo as read_yolo
 from .annotations import write_coco as write_coco
 from .annotations import write_labelme as write_labelme
 from .annotations import write_yolo as write_yolo
+from .annotations._prompts import class_name as class_name
 from .annotations.formats._boxes import read_boxes as read_boxes
 from .graphs import GraphFile as GraphFile
 from .graphs import TwoSides as TwoSides
@@ -31,6 +33,10 @@ from .images._image import Image as Image
 from .images._image import Segment as Segment
 from .images._lazy import LazyPixels as LazyPixels
 from .images._on_disk import stays_on_disk as stays_on_disk
+from .images._patients import Patient as Patient
+from .images._patients import original_path as original_path
+from .images._patients import patient_of as patient_of
+from .images._patients import without_patient as without_patient
 from .images._read_image import read_image as read_image
 from .images._registry import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .images._registry import image_suffix as image_suffix
@@ -45,10 +51,10 @@ from .masks._label_store import open_labels as open_labels
 from .masks._labels import read_labels as read_labels
 from .masks._labels import read_segments as read_segments
 from .masks._labels import write_labels as write_labels
+from .masks._marks import AmbiguousPriorError as AmbiguousPriorError
 from .masks._masks import read_mask as read_mask
 from .masks._masks import read_strokes as read_strokes
 from .masks._priors import PRIOR_KINDS as PRIOR_KINDS
-from .masks._priors import AmbiguousPriorError as AmbiguousPriorError
 from .masks._priors import PriorKind as PriorKind
 from .masks._priors import read_prior as read_prior
 from .masks._surfaces import write_surfaces as write_surfaces

@@ -5,9 +5,13 @@ import errno
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
+
+_IN_USE = (5, 32)  # Windows' errors for a target, and for a source, that is open
+_PATIENCE_SECONDS, _RETRY_SECONDS = 2.0, 0.02
 
 
 @contextlib.contextmanager
@@ -34,6 +38,26 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         raise
 
 
+def replace_file(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> None:
+    """Rename a file or folder, as `os.replace` does.
+
+    Windows refuses while either is open, even to be read. Virus scanners and other readers soon let go, so
+    it is tried for two seconds.
+    """
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            Path(source).replace(target)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _IN_USE or Path(target).is_dir():
+                raise
+            if time.monotonic() > deadline:
+                cause = "It is open in another program, or you may not change it"
+                raise PermissionError(errno.EACCES, cause, os.fspath(target)) from error
+            time.sleep(_RETRY_SECONDS)
+
+
 @contextlib.contextmanager
 def _replacing(target: Path) -> Iterator[IO[bytes]]:
     if target.exists() and not os.access(target, os.W_OK):
@@ -48,7 +72,7 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
         # Opened anew, because the block may have closed it, as a text wrapper does.
         with temporary.open("ab") as written:
             os.fsync(written.fileno())
-        temporary.replace(target)
+        replace_file(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -5,8 +5,8 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import IO, TypeAlias
@@ -46,8 +46,11 @@ def open_input(path: FilePath) -> Iterator[IO[bytes]]:
         yield file if file.seekable() else io.BytesIO(file.read())
 
 
-def read_chunks(path: FilePath) -> Iterator[bytes]:
-    """The file's content, unpacked if it is gzipped."""
+def read_chunks(path: FilePath) -> Generator[bytes, None, None]:
+    """The file's content, unpacked if it is gzipped.
+
+    Close it if reading may fail: the error would keep the file open, and Windows could then not replace it.
+    """
     with open_input(path) as file:
         is_packed, stored_bytes = file.read(2) == GZIP_SIGNATURE, file.seek(0, io.SEEK_END)
         file.seek(0)
@@ -90,7 +93,8 @@ def decode(chunks: Iterable[bytes], path: FilePath, encoding: str | None = None)
 def read_text(path: FilePath, encoding: str | None = None) -> str:
     """A whole text file, which may be gzipped, as `decode` gives it."""
     check_text_size(str(path), Path(path).stat().st_size if Path(path).is_file() else 0)
-    return "".join(decode(read_chunks(path), path, encoding))
+    with closing(read_chunks(path)) as chunks:
+        return "".join(decode(chunks, path, encoding))
 
 
 def _find_encoding(name: str) -> webencodings.Encoding:

@@ -8,10 +8,11 @@ import pickle
 import stat
 import threading
 
+import psutil
 import pytest
 
-from gpucore import InputError
-from gpucore.io import EncodingError, Message, atomic_write
+from gpucore import InputError, read_image
+from gpucore.io import EncodingError, Message, atomic_write, read_graph
 from gpucore.io._open import decode, read_text
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions, links and pipes")
@@ -39,6 +40,35 @@ def test_nothing_appears_until_the_end_and_folders_are_made(tmp_path):
         text.write("é")
         assert not path.exists()
     assert path.read_bytes() == b"\xc3\xa9"
+
+
+def test_a_file_that_is_being_read_for_a_moment_is_replaced(tmp_path):
+    write(tmp_path / "a", b"old")
+    with (tmp_path / "a").open("rb") as reader:
+        threading.Timer(0.2, reader.close).start()
+        write(tmp_path / "a", b"new")
+    assert (tmp_path / "a").read_bytes() == b"new"
+
+
+@pytest.mark.skipif(os.name != "nt", reason="other systems replace a file that is open")
+def test_a_file_that_another_program_keeps_open_is_named_and_left(tmp_path):
+    write(tmp_path / "a", b"old")
+    with (tmp_path / "a").open("rb"), pytest.raises(OSError, match="open in another program") as raised:
+        write(tmp_path / "a", b"new")
+    assert raised.value.filename == str(tmp_path / "a")
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("a", b"old")]
+
+
+@pytest.mark.parametrize("read", [read_text, read_graph, read_image])
+def test_an_error_does_not_keep_its_file_open(tmp_path, read):
+    (tmp_path / "a.csv").write_bytes(b"caf\xe9,bar\n")
+    with pytest.raises(InputError) as raised:
+        read(tmp_path / "a.csv")
+    assert "a.csv" in str(raised.value)
+    if os.name == "nt":
+        (tmp_path / "a.csv").unlink()  # It is refused while the file is open.
+    else:
+        assert str(tmp_path / "a.csv") not in [file.path for file in psutil.Process().open_files()]
 
 
 @posix_only

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, partial
@@ -110,7 +111,7 @@ def _split_off_strokes(images: list[Path]) -> tuple[list[Path], dict[tuple[Path,
 def _bare(image: Path) -> Path:
     """Without its suffix, which may be double, as in head.nii.gz. A DICOM name such as 1.2.840 has none."""
     suffix = image_suffix(image) or ("" if image.suffix[1:].isdecimal() else image.suffix)
-    return image.parent / image.name[: -len(suffix) or None]
+    return image.parent / unicodedata.normalize("NFC", image.name[: -len(suffix) or None])
 
 
 def _mirrors(folder: Path) -> list[Path]:
@@ -125,9 +126,11 @@ def _mirrors(folder: Path) -> list[Path]:
 
 
 def _box_files(folder: Path) -> dict[str, Path]:
-    """By name, with the suffix in lower case."""
+    """By name, with its accents composed and its suffix in lower case."""
     paths = sorted(folder.iterdir()) if os.access(folder, os.R_OK) and folder.is_dir() else []
-    return {path.stem + path.suffix.lower(): path for path in paths if path.suffix.lower() in _BOX_FORMATS}
+    return {
+        _bare(path).name + path.suffix.lower(): path for path in paths if path.suffix.lower() in _BOX_FORMATS
+    }
 
 
 def _read_boxes(

@@ -9,7 +9,7 @@ from typing import Any
 
 from gpucore.io._message import Message
 from gpucore.io._open import read_text
-from gpucore.io.annotations._prompts import Point, Prompt, PromptedImage
+from gpucore.io.annotations._prompts import Point, Prompt, PromptedImage, class_name
 from gpucore.runtime import InputError
 
 _FARTHEST = 2**40  # past any image, and still exact as a float
@@ -118,7 +118,8 @@ def as_list(value: object) -> list[Any]:
 def distinct_names(names: dict[int, str]) -> dict[int, str]:
     """Prompts know their class by name, so a name that is empty or comes again gets its number."""
     numbers: dict[str, int] = {}
-    for number, name in sorted(names.items()):
+    for number, spelled in sorted(names.items()):
+        name = class_name(spelled)
         numbers[f"{name} ({number})" if name in numbers else name or str(number)] = number
     return {number: name for name, number in numbers.items()}
 

@@ -4,10 +4,13 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
+
+from gpucore.io.images._patients import original_path
 
 _NAMES_TRIED = 50
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio puts this before an uploaded file's name
@@ -22,6 +25,17 @@ def is_there(path: Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110
 
 
+def first_file(folders: Iterable[Path], names: Sequence[str]) -> Path | None:
+    """In the first folder that has any of the lower-case `names`, the first of them, in any case."""
+    for folder in folders:
+        with suppress(OSError):
+            found = sorted((name for name in os.listdir(folder) if name.lower() in names), reverse=True)  # noqa: PTH208
+            found.sort(key=lambda name: names.index(name.lower()))
+            if file := next(filter(is_file, map(folder.joinpath, found)), None):
+                return file
+    return None
+
+
 def locate(folder: Path, name: str) -> Path:
     """The file that `name` means. A backslash separates folders, unless a file really has it in its name."""
     if "\\" in name and not is_there(folder / name):
@@ -29,7 +43,7 @@ def locate(folder: Path, name: str) -> Path:
     if not name.isascii():  # macOS stores an accent apart from its letter, and other systems do not.
         spellings = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
         name = next((spelling for spelling in spellings if is_there(folder / spelling)), name)
-    return Path(os.path.normpath(folder / name))
+    return original_path(os.path.normpath(folder / name))
 
 
 def locate_images(source: Path, names: Collection[str], folder: Path | None) -> tuple[Path, dict[str, Path]]:

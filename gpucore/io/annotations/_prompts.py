@@ -1,6 +1,7 @@
 """What a list or an annotation file says about its images, whatever its format."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,15 @@ Point = tuple[float, float]
 
 DEFAULT_LABEL = "object"
 _CORNER_MARGIN = 1.5  # pixels: an object may touch the side of its rotated box
+
+
+def class_name(name: str) -> str:
+    """In one spelling. macOS stores an accent apart from its letter, and that must not make a second class.
+
+    >>> class_name("cafe\\u0301") == "caf\\u00e9"
+    True
+    """
+    return unicodedata.normalize("NFC", name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +60,9 @@ class Prompt:
     outline: Outline | None = field(default=None, repr=False)
     record: Any = field(default=None, repr=False, compare=False)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "label", class_name(self.label))
+
     def pixel_box(self, width: int, height: int) -> tuple[int, int, int, int] | None:
         """The box in an image of this size, rounded outwards.
 
@@ -75,6 +88,7 @@ class PromptedImage:
         problem: Why it cannot be segmented. Where `prompts` is None, which files were passed over.
         notes: One for each annotation that was left out.
         crowds: COCO's crowds and regions to ignore, as read, but with the class's name as `category_id`.
+        coco_fields: The further fields of its entry in a COCO file, such as its `license`.
     """
 
     path: Path
@@ -84,6 +98,7 @@ class PromptedImage:
     problem: str | None = None
     notes: tuple[str, ...] = ()
     crowds: tuple[dict[str, Any], ...] = field(default=(), repr=False, compare=False)
+    coco_fields: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -94,12 +109,14 @@ class PromptList:
         folder: The folder that the images' names start from.
         classes: Each class's number and name: as the data set has them, or from 1 in alphabetical order.
         files: The annotation files that were read.
+        coco_keys: All of a COCO file but its images and annotations, as `write_coco` takes its `other_keys`.
     """
 
     images: tuple[PromptedImage, ...]
     folder: Path
     classes: Mapping[int, str]
     files: tuple[Path, ...]
+    coco_keys: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
 
 
 def numbered_classes(images: Iterable[PromptedImage], known: Mapping[int, str]) -> dict[int, str]:

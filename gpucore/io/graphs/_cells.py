@@ -70,6 +70,9 @@ class Cells:
             are_equal = [self.is_among(column, text) for column, text in enumerate(texts)]
             self.table = self.table.filter(~np.all(are_equal, axis=0))
 
+    def distinct(self, column: int) -> set[str]:
+        return set(self.table[column].unique().to_pylist())
+
     def is_empty(self, column: int) -> bool:
         return not _are_filled(self.table[column]).any()
 
@@ -101,6 +104,8 @@ class Cells:
     def names(self, ends: tuple[int, int]) -> tuple[NDArray[np.object_], NDArray[np.int32]]:
         """The distinct names as they first appear, and the (2, edges) indices of the ends among them."""
         chunks = pa.chunked_array([chunk for end in ends for chunk in self.table[end].chunks])
+        if not pc.all(pc.string_is_ascii(chunks)).as_py():  # An accent may be stored apart from its letter.
+            chunks = pc.utf8_normalize(chunks, "NFC")
         encoded = chunks.dictionary_encode().chunks
         names, indices = encoded[-1].dictionary, np.concatenate([chunk.indices for chunk in encoded])
         indices = indices.reshape(2, -1)

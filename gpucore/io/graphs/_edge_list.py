@@ -19,6 +19,7 @@ from gpucore.io.tables._header import TOP_LINES, find_header, find_separator, nu
 from gpucore.io.tables._spreadsheet import Row, looks_numeric
 from gpucore.runtime import InputError
 
+_FEW_VERTICES = 10  # Among so few, an unsorted list may well begin with 0,1 by chance.
 _KONECT_KIND = re.compile(r"%\s*(bip|sym|asym)\b")
 _KONECT_SIZES = re.compile(r"%\s*(\d+\s+\d+(\s+\d+)?)")
 _SNAP_SIZES = re.compile(r"#\s*Nodes:\s*\d+\s+Edges:\s*(\d{1,30})\b", re.IGNORECASE)
@@ -62,11 +63,14 @@ def read_edge_list(lines: Lines, options: Options) -> GraphFile:
     raw_blocks = ((line, plain(text)) for line, text in lines.blocks())
     blocks = without_comments(raw_blocks, "#%", r"+(?!\S)" if has_names else "")
     cells = read_cells(lines, blocks, width, separator, options.decimal)
-    if top.has_header_row:
-        cells.drop_rows_equal_to(header.cells)  # Lists that were joined repeat their header.
+    # Lists that were joined repeat their header. Under pandas' 0,1 a row 0,1 is an edge.
+    if top.has_header_row and not all(map(looks_numeric, header.cells)):
+        cells.drop_rows_equal_to(header.cells)
     if not cells:
         raise InputError(f"{lines.name} has a header, but no edges.")
     if not preamble.konect_kind:  # KONECT fixes what its columns hold.
+        if has_names and (chosen := _choose_among_names(cells, top, ends)) != ends:
+            ends, has_names = chosen, options.names or _has_name(rows[0], chosen)
         if isinstance(options.weights, bool) and options.header is not False:
             check_for_matrix(lines, header, rows, ends)
         # Ids such as the postcode 02134 are names, since as numbers they would lose their zeros.
@@ -76,6 +80,8 @@ def read_edge_list(lines: Lines, options: Options) -> GraphFile:
     graph = _number_vertices(cells, ends, preamble, has_names)
     if weight is not None:
         graph = replace(graph, weights=cells.weights(weight, options.capacities))
+    if options.header is None:
+        _check_numbered_columns(graph, cells, top)
     if has_names:
         _mention_odd_names(cells, graph, rows, ends)
         _check_last_comment(lines, graph, preamble, top)
@@ -128,14 +134,6 @@ def _read_top(lines: Lines, sample: list[str], preamble: _Preamble, options: Opt
     first = rows[0]
     if len(first.cells) < 2:
         raise lines.error(first.line, f"an edge needs two vertices, and {first.cells[0][:40]!r} is one.")
-    if separator == "," and options.header is None and numbers_the_columns(first.cells):
-        if _stands_apart(first, rows[1:]):
-            doubt = f"{_quoted(first)} could be an edge, or the numbers that pandas gives to columns."
-            raise lines.error(
-                first.line, Message(doubt, "Say whether it names the columns ({}).", header=...)
-            )
-        advice = "If it numbers the columns, as pandas does, say so ({})."
-        lines.note(first.line, Message(f"{_quoted(first)} is read as an edge.", advice, header=True))
     # SNAP names the columns in its last comment.
     comment = [cell.strip() for cell in preamble.last_comment[1].lstrip('"#% ').split(separator)]
     headings = comment if len(comment) == len(first.cells) and are_known(comment) else []
@@ -152,12 +150,54 @@ def _has_unheaded_row_names(rows: list[Row], last_line: str) -> bool:
     return is_one_short and is_header and re.match(r'"\d+"', last_line) is not None
 
 
-def _stands_apart(first: Row, others: list[Row]) -> bool:
-    """Whether 0,1 is unlike a first edge: it is repeated, or the other ids or weights are of another kind."""
-    ids = [int(cell) for row in others for cell in row.cells[:2] if cell.isdecimal() and len(cell) < 20]
-    is_repeated = any(row.cells[:2] == first.cells[:2] for row in others)
+def _check_numbered_columns(graph: GraphFile, cells: Cells, top: _Top) -> None:
+    """A first row 0,1 is what pandas puts over unnamed columns, and also how many a graph begins.
+
+    It counts as an edge only where the rest of the list bears that out.
+    """
+    if top.has_header_row or top.separator not in (",", ";") or not numbers_the_columns(top.rows[0].cells):
+        return
+    first, *others = top.rows
     has_fractions = len(others) > 1 and all("." in row.cell(2) for row in others)
-    return is_repeated or has_fractions or min(ids, default=0) > 2
+    if others and (has_fractions or not _begins_with_first_edge(graph)):
+        doubt = f"{_quoted(first)} could be an edge, or the numbers that pandas gives to columns."
+        raise cells.lines.error(
+            first.line, Message(doubt, "Say whether it names the columns ({}).", header=...)
+        )
+    advice = "If it numbers the columns, as pandas does, say so ({})."
+    cells.lines.note(first.line, Message(f"{_quoted(first)} is read as an edge.", advice, header=True))
+
+
+def _begins_with_first_edge(graph: GraphFile) -> bool:
+    """Whether the others need the edge 0,1: they lack it, count from 0, and have an order that it begins."""
+    if graph.ids.dtype == object:
+        return False
+    ends = graph.ids[np.stack([graph.tails, graph.heads], axis=1)]
+    if (ends[1:] == (0, 1)).all(axis=1).any():
+        return False
+    is_path = (ends == np.arange(len(ends))[:, None] + (0, 1)).all()
+    is_sorted = any((np.diff(key) >= 0).all() for key in (*ends.T, ends.min(axis=1), ends.max(axis=1)))
+    are_numbered_in_turn = np.diff(np.maximum.accumulate(ends.ravel())).max() <= 1
+    is_in_order = is_sorted or are_numbered_in_turn or ends.max() < _FEW_VERTICES
+    return bool(is_path or (is_in_order and (ends[1:] == 0).any()))
+
+
+def _choose_among_names(cells: Cells, top: _Top, ends: tuple[int, int]) -> tuple[int, int]:
+    """Of three columns of names, the middle one may be a kind of edge, as in "aspirin inhibits COX1"."""
+    if ends != (0, 1) or len(cells.columns()) < 3 or are_known(top.header.cells) or cells.is_numeric(1):
+        return ends
+    first, middle, last = map(cells.distinct, range(3))
+    if cells.is_numeric(2):  # Those are weights, unless the vertices are numbers too.
+        is_kind = cells.is_numeric(0) and len(middle) == 1 < len(cells)
+        return (0, 2) if is_kind and first & last else ends
+    if first & middle or cells.is_empty(2):
+        return ends
+    if first & last:
+        return 0, 2
+    if len(middle) < len(last):
+        problem = "the edges could lead to the second column or, if that is their kind, to the third."
+        raise cells.lines.error(top.rows[0].line, f"{problem} Head the ends' columns source and target.")
+    return ends
 
 
 def _plain_weights(text: str) -> str:

@@ -1,5 +1,6 @@
 """What a caller says about a graph file, what the file holds, and the forms in which the solvers take it."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ from gpucore.graphs import Graph
 from gpucore.io.tables._spreadsheet import DecimalMark
 from gpucore.runtime import InputError
 
-GraphFormat = Literal["DIMACS", "edge list", "KONECT", "Matrix Market", "ECL"]
+GraphFormat = Literal["DIMACS", "edge list", "KONECT", "Matrix Market", "ECL", "SIF"]
 
 _TABLE_SLOTS_AN_ID = 4  # Up to here, a table from 0 to the highest id is the fastest way to close gaps.
 
@@ -110,7 +111,7 @@ class GraphFile:
 
     def vertex(self, file_id: int | str) -> int:
         """The vertex that the file calls `file_id`."""
-        wanted: int | str = str(file_id).strip()
+        wanted: int | str = unicodedata.normalize("NFC", str(file_id).strip())
         if self.ids.dtype != object and str(wanted).removeprefix("-").isdecimal():
             wanted = int(wanted)
         found = np.flatnonzero(self.ids == wanted)

@@ -92,6 +92,9 @@ def check_for_matrix(lines: Lines, header: Row, rows: list[Row], ends: tuple[int
         )
     attributes = _CAPACITY_WORDS | _WEIGHT_WORDS | _NOT_WEIGHT_WORDS | {"index", "edge"}
     unexplained = [heading for heading in header.filled() if attributes.isdisjoint(heading_words(heading))]
+    if len(unexplained) > 2 and _is_headed_matrix(header.cells, rows):
+        advice = "If each row is an edge, head its ends source and target."
+        raise lines.error(header.line, f"this looks like a matrix. {_LIST_PAIRS} {advice}")
     first = rows[0].filled()
     is_square = len(first) == len(rows) == 3 and all(map(looks_numeric, first))
     if len(unexplained) > 2 or (not header.cells and (len(first) > 3 or is_square)):
@@ -112,6 +115,16 @@ def _has_labelled_sides(top: list[str], rows: list[Row]) -> bool:
     return (are_numbered and not is_data_frame) or not any(map(looks_numeric, labels))
 
 
+def _is_headed_matrix(headings: list[str], rows: list[Row]) -> bool:
+    """A square of numbers under its vertices' names, or names down the side over numbers alone."""
+    has_labels = not any(looks_numeric(row.cells[0]) for row in rows)
+    if not all(looks_numeric(cell) for row in rows for cell in row.cells[has_labels:] if cell):
+        return False
+    if has_labels:  # In a list, a name would come again with another partner.
+        return len({row.cells[0] for row in rows}) == len(rows)
+    return len(headings) == len(rows) and _is_bare_matrix(rows)
+
+
 def _is_bare_matrix(rows: list[Row]) -> bool:
     """More numbers a row than an edge with a weight and a time has, or a square that few lists would make."""
     has_labels = not any(looks_numeric(row.cells[0]) for row in rows)
@@ -121,7 +134,8 @@ def _is_bare_matrix(rows: list[Row]) -> bool:
     width = len(values[0])
     if width == len(rows) == 3 and not has_labels:
         return all(row.cell(index) in ("0", "0.0") for index, row in enumerate(rows))
-    return width > 4 or width == len(rows) > 2
+    is_named_once = has_labels and len({row.cells[0] for row in rows}) == len(rows) > 1
+    return width > 4 - 2 * is_named_once or width == len(rows) > 2
 
 
 def _describes_the_edge(heading: str) -> bool:

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -19,6 +20,7 @@ from gpucore.io._open import (
 from gpucore.io.graphs._egr import read_egr
 from gpucore.io.graphs._graph_file import GraphFile, Options
 from gpucore.io.graphs._lines import Lines
+from gpucore.io.graphs._sif import is_sif, read_sif
 from gpucore.io.tables._spreadsheet import DecimalMark
 from gpucore.runtime import InputError, Monitor, ProgressCallback
 
@@ -38,7 +40,7 @@ def read_graph(
     progress: ProgressCallback | None = None,
     cancel: Event | None = None,
 ) -> GraphFile:
-    """Read DIMACS (.max, .gr, .col), SNAP, CSV, KONECT, Matrix Market or ECL (.egr), gzipped or not.
+    """Read DIMACS (.max, .gr, .col), SNAP, CSV, KONECT, Matrix Market, SIF or ECL (.egr), gzipped or not.
 
     The content decides the format, except for .egr, which only its name gives away. A line that cannot be
     read is an `InputError` that gives its number. Most files need none of the settings.
@@ -73,13 +75,13 @@ def read_graph(
         raise InputError(f"decimal is {decimal!r}; it must be '.' or ','.")
     options = Options(weights, capacities, header, names, decimal)
     suffix = content_suffix(path)
-    chunks = _reported(read_chunks(path), Monitor(progress, cancel))
-    if suffix == ".egr":
-        graph = read_egr(b"".join(chunks), str(path), options)
-    else:
-        graph = _read_text(
-            Lines(decode(chunks, path, encoding), str(path), _most_bytes(path)), suffix, options
-        )
+    with closing(read_chunks(path)) as content:
+        chunks = _reported(content, Monitor(progress, cancel))
+        if suffix == ".egr":
+            graph = read_egr(b"".join(chunks), str(path), options)
+        else:
+            lines = Lines(decode(chunks, path, encoding), str(path), _most_bytes(path))
+            graph = _read_text(lines, suffix, options)
     if not isinstance(weights, bool) and graph.format not in ("edge list", "KONECT"):
         raise InputError(f"{path} is a {graph.format} file, so there is no choice of a column for weights.")
     for note in graph.notes:
@@ -106,6 +108,8 @@ def _read_text(lines: Lines, suffix: str, options: Options) -> GraphFile:
         graph = read_matrix_market(lines, options)
     elif suffix in (".max", ".col") or is_dimacs(start):
         graph = read_dimacs(lines, options)
+    elif suffix == ".sif" or (options.header is None and is_sif(start)):
+        graph = read_sif(lines)
     else:
         graph = read_edge_list(lines, options)
     return replace(graph, notes=tuple(lines.notes))

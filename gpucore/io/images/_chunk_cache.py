@@ -26,7 +26,7 @@ class ChunkCache:
 
     def __init__(self, source: Any, count: int) -> None:
         self.shape, self.dtype, self.chunks = source.shape, source.dtype, source.chunks
-        self._source, self._count, self._lock = source, count, threading.Lock()
+        self.source, self._count, self._lock = source, count, threading.Lock()
         self._kept = OrderedDict[tuple[int, ...], NDArray[Any]]()
 
     def __getitem__(self, area: tuple[slice, ...]) -> NDArray[Any]:
@@ -47,7 +47,7 @@ class ChunkCache:
             if len(self._kept) == self._count:
                 self._kept.popitem(last=False)
             area = (slice(at * side, (at + 1) * side) for at, side in zip(index, self.chunks, strict=True))
-            self._kept[index] = np.asarray(self._source[tuple(area)])
+            self._kept[index] = np.asarray(self.source[tuple(area)])
         self._kept.move_to_end(index)
         return self._kept[index]
 

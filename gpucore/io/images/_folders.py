@@ -114,6 +114,15 @@ def format_of_folder(folder: Path) -> Format:
     return SLICES if next(dicom_files(folder, deep=True), None) is None else DICOM
 
 
+def first_dicom_file(image: Path) -> Path | None:
+    """None if the image is of another format."""
+    if _has_other_suffix(image.name):
+        return None
+    if image.is_dir():
+        return None if _format_by_marker(image) else next(dicom_files(image, deep=True), None)
+    return image if image_format(image) == DICOM.name else None
+
+
 def dicom_files(folder: Path, *, deep: bool = False, _depth: int = 0) -> Iterator[Path]:
     """Told by their content, since most have no suffix. `deep` takes in the subfolders."""
     for entry in _entries(folder):

@@ -46,13 +46,15 @@ def overlay(image: Image | ArrayLike, labels: ArrayLike, colors: ArrayLike | Non
     """
     image, numbers = _paired(image, labels)
     picture = _as_rgb8(image)
-    inside = numbers != 0
     palette = _TINTS if colors is None else to_host(colors)
     if palette.shape[1:] != (3,) or len(palette) == 0:
         raise InputError(f"colors has the shape {palette.shape}. Give a row of R, G and B for each object.")
-    tints = palette[(numbers[inside].astype(np.int64) - 1) % len(palette)]
-    opacity = np.where(_outlines(numbers)[inside], np.float32(1), np.float32(_TINT_OPACITY))[:, None]
-    picture[inside] = np.rint(picture[inside] * (1 - opacity) + tints * opacity)
+    inside = np.flatnonzero(numbers != 0)
+    tints = (numbers.take(inside).astype(np.int64) - 1) % len(palette)
+    opacity = np.where(_outlines(numbers).take(inside), np.float32(1), np.float32(_TINT_OPACITY))
+    # A channel at a time, since NumPy is three times as slow along an axis of three.
+    for channel, shades in zip(picture.reshape(-1, 3).T, palette.T, strict=True):
+        channel[inside] = np.rint(channel[inside] * (1 - opacity) + shades.take(tints) * opacity)
     profile = image.icc_profile if image.colors.shape[-1] == 3 else None
     axes = image.axes.removesuffix("C") + "C"
     image = replace(image, channel_names=None, cut_channels=None)
@@ -83,7 +85,7 @@ def _as_rgb8(image: Image) -> NDArray[np.uint8]:
         is_photo = image.colors.shape[-1] == 3  # Stretching its channels apart would change its hues.
         parts = [colors] if is_photo else np.split(colors, colors.shape[-1], axis=-1)
         colors = np.concatenate([_stretch(part) for part in parts], axis=-1)
-    picture: NDArray[Any] = colors[..., [index % colors.shape[-1] for index in range(3)]]
+    picture: NDArray[Any] = np.stack([colors[..., index % colors.shape[-1]] for index in range(3)], -1)
     if image.has_alpha:
         alpha = np.nan_to_num(image.pixels[..., -1:] / np.float32(full_scale(image.pixels.dtype))).clip(0, 1)
         picture = np.rint(picture * alpha + 255 * (1 - alpha))

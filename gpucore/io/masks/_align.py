@@ -15,6 +15,7 @@ from gpucore.io.images._axes import transposed
 from gpucore.io.images._decoding import Decoded, Request
 from gpucore.io.images._image import Image, size_text, stored_order
 from gpucore.io.images._read_image import decode
+from gpucore.io.images._registry import image_suffix
 from gpucore.io.images._series import AmbiguousSeriesError
 from gpucore.io.masks._place import can_be_placed, placed, voxel_map
 from gpucore.runtime import InputError
@@ -22,6 +23,7 @@ from gpucore.runtime import InputError
 Like: TypeAlias = Image | tuple[int, ...] | None
 
 _MOST_MISPLACEMENT = 0.51  # in voxels of the coarser grid, since resamplers align either corners or centres
+_SAME_PROPORTIONS = 0.2  # as a logarithm: a network rounds its sides to suit its strides
 _SOFTMAX_ERROR = 0.02  # allows for half precision
 
 _warn = logging.getLogger("gpucore").warning
@@ -145,12 +147,29 @@ def _ordered_like(layer: Image, image: Image, path: FilePath, is_column_major: b
     """
     own, order = image.axes[: len(image.shape)], stored_order(image)
     if image.nifti_header is not None:
-        if layer.shape == image.shape[::-1] and (is_column_major or layer.shape != image.shape):
-            order = own[::-1]
-        elif layer.shape != image.shape or layer.shape == layer.shape[::-1]:
-            _warn(f"{path} does not name its axes. Taking them for {own}, the reverse of nibabel's order.")
+        order = own[::-1] if _is_in_nibabel_order(layer, image, path, is_column_major) else order
     pixels = np.ascontiguousarray(transposed(layer.pixels, order, own))
     return replace(layer, pixels=pixels, axes=own, stored_axes=order)
+
+
+def _is_in_nibabel_order(layer: Image, image: Image, path: FilePath, is_column_major: bool) -> bool:
+    """By its proportions, since a prior may have any size. Where those fit both orders, by its file."""
+    as_is, turned = (
+        np.ptp(np.log(np.divide(layer.shape, shape))) for shape in (image.shape, image.shape[::-1])
+    )
+    if not np.isclose(as_is, turned, 0, _SAME_PROPORTIONS):
+        return bool(turned < as_is)
+    if layer.shape in (image.shape, image.shape[::-1]) and image.shape != image.shape[::-1]:
+        return layer.shape != image.shape
+    if is_column_major or image_suffix(path) != ".npy":
+        return is_column_major
+    if layer.pixels.dtype not in (bool, np.uint32):  # the types in which `write_labels` saves an array
+        raise InputError(
+            f"{path} does not name its axes, which could be nibabel's X, Y, Z or the Z, Y, X of other "
+            "libraries. Save it as NIfTI with the image's affine, or as a TIFF stack of slices."
+        )
+    _warn(f"{path} does not name its axes. Taking them for ZYX, as Kerf saves them, and not as nibabel does.")
+    return False
 
 
 def oriented_like(layer: Image, image: Image, path: FilePath) -> Image:
@@ -162,7 +181,7 @@ def oriented_like(layer: Image, image: Image, path: FilePath) -> Image:
     turned = _reoriented(layer, image)
     if covers_the_same(turned, image):
         return turned
-    if layer.shape == image.shape:
+    if layer.shape == image.shape and not can_be_placed(layer, image):
         _warn(f"{path} has another affine than its image. Laying it over the image voxel for voxel.")
     return layer
 

@@ -1,5 +1,7 @@
 """Labels in OME-Zarr that are written a region at a time, for images that do not fit in memory."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +10,18 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gpucore.io._open import FilePath
+from gpucore.io.images._chunk_cache import ChunkCache
 from gpucore.io.images._decoding import Request
 from gpucore.io.images._image import Image
+from gpucore.io.images._lazy import LazyPixels
 from gpucore.io.images._read_image import decode
 from gpucore.io.images._registry import writers
 from gpucore.io.masks._align import check_same_size
+
+_BLOCK_SIDE = {2: 4096, 3: 256}  # by the number of axes, of what is copied at once
+_HIGHEST: dict[
+    tuple[Path, int, int], int
+] = {}  # in each chunk that has been read, by its file, time and size
 
 
 def is_zarr_output(path: FilePath) -> bool:
@@ -61,13 +70,20 @@ class LabelStore:
         self._output, self._arrays = output, list[Any]()
         output.check_replaceable(self.path)
 
-    def create(self) -> None:
-        """Start with zeros, in place of any labels that Kerf wrote there before."""
+    @property
+    def is_finished(self) -> bool:
+        return not self._output.own_attributes(self.path).get("unfinished")
+
+    def create(self, start: Image | None = None) -> None:
+        """Begin with zeros or with a copy of the labels `start`, in place of any that Kerf wrote there."""
         own = {"kind": "labels", "unfinished": True}
         with self._output.replacing(self.path) as folder:
-            self._output.create_pyramid(
+            self._arrays = self._output.create_pyramid(
                 folder, self._like, self._axes, self.shape, self.dtype, self._factors, self._described, own
             )
+            for area in self._areas_in_use(start.pixels) if start else ():
+                if start and (labels := start.pixels[area]).any():
+                    self[area] = labels
         self.reopen()
 
     def reopen(self) -> bool:
@@ -80,6 +96,25 @@ class LabelStore:
 
     def finish(self) -> None:
         self._output.set_own_attributes(self.path, {"kind": "labels"})
+
+    def highest(self) -> int:
+        """The highest label. A process reads each chunk for this only once, until it changes."""
+        found = 0
+        for path, area in self._output.stored_chunks(self._arrays[0]):
+            state = path.stat()
+            if (key := (path.absolute(), state.st_mtime_ns, state.st_size)) not in _HIGHEST:
+                _HIGHEST[key] = int(self[area].max(initial=0))
+            found = max(found, _HIGHEST[key])
+        return found
+
+    def _areas_in_use(self, pixels: Any) -> Iterator[tuple[slice, ...]]:
+        source: Any = pixels.source if isinstance(pixels, LazyPixels) else None
+        source = source.source if isinstance(source, ChunkCache) else source
+        if hasattr(source, "shards") and not source.fill_value:  # Zarr, where what has no file is background
+            areas = (area for _, area in self._output.stored_chunks(source))
+            return (tuple(area[axis] for axis in pixels.order) for area in areas)
+        side = _BLOCK_SIDE[len(self.shape)]
+        return itertools.product(*([np.s_[at : at + side] for at in range(0, n, side)] for n in self.shape))
 
     def __getitem__(self, area: tuple[slice, ...]) -> NDArray[Any]:
         return np.asarray(self._arrays[0][area])

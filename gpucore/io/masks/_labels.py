@@ -37,13 +37,22 @@ _LABEL_SUFFIXES = (
 
 
 def read_labels(
-    path: FilePath, like: Like = None, *, axes: str | None = None, series: str | int | None = None
+    path: FilePath,
+    like: Like = None,
+    *,
+    axes: str | None = None,
+    series: str | int | None = None,
+    background_value: int | None = None,
 ) -> Image:
     """Read a label image or a stack of them. Its `pixels` hold each object's number as the file has it.
 
     It finds the background as `read_mask` does, and that is 0. A palette image gives its indices, and a
     colour image R + 256 G + 65536 B, as in COCO's panoptic files. A mask with soft edges is object 1. `like`
     is as in `read_mask`, and `axes` and `series` as in `read_image`. `write_labels` has an example.
+
+    A file that leaves its background open is an `AmbiguousPriorError`. `background_value` settles that: 1 for
+    labels that count from 1, 255 for black on white, or 0 for the values as they are. It does not apply to a
+    file whose background is plainly 0.
     """
     decoded = decode_layer(path, like, axes, None if series is None else str(series))
     image = decoded.image
@@ -53,7 +62,8 @@ def read_labels(
         problem = f"{path} has {count} channels, and a label image has one. Save just that."
         raise InputError(Message(problem, "If they are slices, say so ({}).", axes="ZYX"))
     check_same_size(path, image.shape, like)
-    marks = find_marks(decoded, path)
+    marks = find_marks(decoded, path, "answer", told=background_value)
+    marks.check_band(path)
     labels = marks.values
     if marks.known_kind == "probabilities" or (_may_be_soft(labels) and marks.kind == "probabilities"):
         labels = marks.painted()
@@ -155,12 +165,10 @@ def _as_labels(array: NDArray[Any], path: FilePath) -> NDArray[Any]:
 
 
 def _may_be_soft(shades: NDArray[Any]) -> bool:
-    """A mask with soft edges is mostly black and white. A wide band of one grey is a class."""
+    """A mask with soft edges is mostly black and white."""
     if shades.dtype.kind == "f" or not (127 < (most := int(shades.max())) <= 255 or most >= 2**15):
         return False
-    between = shades[(shades > most // 8) & (shades < most - most // 8)]
-    is_band = (between == between[:1]).all() and 4 * between.size > np.count_nonzero(shades == most)
-    return 2 * between.size < shades.size and not is_band
+    return 2 * int(np.count_nonzero((shades > most // 8) & (shades < most - most // 8))) < shades.size
 
 
 def _narrowed(numbers: NDArray[Any]) -> NDArray[Any]:

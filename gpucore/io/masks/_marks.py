@@ -1,17 +1,19 @@
 """Finds what a file marks, in the same way whether it is used as strokes, as a prior or as a truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
+from gpucore.io._message import Message
 from gpucore.io._open import FilePath
 from gpucore.io.images._decoding import Decoded
 from gpucore.io.images._image import Image, full_scale
-from gpucore.io.masks._paper import is_on_white, looks_like_photo, paper_color
+from gpucore.io.masks._paper import Role, is_on_white, likely_backgrounds, looks_like_photo, paper_color
 from gpucore.prior_kinds import LEAST_PAINT, PriorKind, are_blended, cleaned, guess_kind
 from gpucore.runtime import InputError
 
@@ -20,6 +22,18 @@ _COLOR_RIPPLE = 4  # how far lossy compression moves the channels of a grey apar
 _MOST_PICKED_COLORS = 255  # more than this are not picked by hand, but are numbers
 _VOID_INDEX = 255  # Pascal VOC draws a border in it round each object
 _WHITE = 0xFFFFFF
+_THIN_BAND = 0.25  # of the white pixels: grey of less is a doubtful edge, and no class
+
+
+class AmbiguousPriorError(InputError):
+    """A prior, strokes or labels can be read in several ways.
+
+    `choices` are values for the keyword that the message names, and `path` is the file.
+    """
+
+    def __init__(self, message: str, choices: tuple[str | int, ...] = (), path: FilePath = "") -> None:
+        super().__init__(message)
+        self.choices, self.path = choices, Path(path)
 
 
 @dataclass(frozen=True)
@@ -37,17 +51,27 @@ class Marks:
 
     @cached_property
     def kind(self) -> PriorKind | None:
-        kind = self.known_kind or guess_kind(self.values)
-        return None if kind == "probabilities" and self.may_be_nested_classes else kind
+        """None too if a trimap has more grey than white, as a cell round its nucleus has."""
+        return None if self.band > 1 else self.known_kind or self._guess
 
     @cached_property
-    def may_be_nested_classes(self) -> bool:
-        """Whether it has a trimap's values, with more grey than white, as a cell round its nucleus has."""
-        if self.known_kind or self.values.max() != 255:
-            return False
+    def band(self) -> float:
+        """Of a trimap, its grey pixels for each white one. Of anything else, 0."""
+        if self.known_kind or self._guess != "probabilities" or self.values.max() != 255:
+            return 0
         black, white, *greys = (np.count_nonzero(self.values == level) for level in (0, 255, 127, 128))
-        is_trimap = bool(max(greys) > white and black + white + max(greys) == self.values.size)
-        return is_trimap and guess_kind(self.values) == "probabilities"
+        return max(greys) / white if black + white + max(greys) == self.values.size else 0
+
+    @cached_property
+    def _guess(self) -> PriorKind | None:
+        return guess_kind(self.values)
+
+    def check_band(self, path: FilePath, widest: float = _THIN_BAND) -> None:
+        """Refuses a trimap whose `band` is wider, since the grey could be a class."""
+        if self.band > widest:
+            fact = f"{path} has a wide grey band round white, and could be a trimap or two classes."
+            advice = "Save a mask in black and white or, for classes, say that 0 is the background ({})."
+            raise AmbiguousPriorError(Message(fact, advice, background_value=0), (0,), path)
 
     def painted(self) -> NDArray[np.bool_]:
         least = self.least_paint * float(self.values.max()) if self.kind == "probabilities" else 0
@@ -64,19 +88,20 @@ class Marks:
 
 
 def find_marks(
-    decoded: Decoded, path: FilePath, kind: PriorKind | None = None, *, background: bool = False
+    decoded: Decoded, path: FilePath, role: Role, kind: PriorKind | None = None, told: int | None = None
 ) -> Marks:
-    """`kind` is the caller's word, which a grey file obeys. `background` is as in `read_mask`."""
+    """`kind` is the caller's word, which a grey file obeys. `told` is the caller's `background_value`."""
     if decoded.palette is not None:
-        return _from_palette(decoded, decoded.palette, path, kind, background)
+        return _from_palette(decoded, decoded.palette, path, role, kind, told)
     image = decoded.image
     if image.has_alpha and 2 * float((alpha := image.pixels[..., -1]).min()) <= alpha.max():
         return _from_layer(image, may_be_labels=decoded.kind is None and not decoded.lossy)
     if decoded.kind == "labels in RGB" and image.colors.shape[-1] == 3:
         return Marks(_packed(image.colors), "labels")
     if (levels := _grey_levels(image.colors, decoded.lossy)) is None:
-        return _from_colors(image.colors, path, decoded.lossy)
-    if kind is not None:
+        marks = _from_colors(image.colors, path, decoded.lossy)
+        return _with_background(marks, path, told) if marks.are_colors else marks
+    if kind is not None and not (told and kind in ("mask", "labels")):
         return Marks(levels, "probabilities" if decoded.lossy else kind)
     levels = cleaned(levels, path)
     if (
@@ -87,20 +112,57 @@ def find_marks(
         return Marks(levels, "labels")
     is_scan = image.nifti_header is not None or image.affine is not None
     is_picture = levels.ndim == 2 and not decoded.is_bare and not is_scan
-    if is_picture and decoded.kind is None and is_on_white(levels, background):
+    if is_picture and decoded.kind is None and _is_on_white(levels, path, role, told):
         inverse = ~levels if levels.dtype == bool else levels.max() - levels
         keeps_numbers = not decoded.lossy and guess_kind(inverse) == "labels"
         levels = _swapped(levels, levels.max()) if keeps_numbers else inverse
-    return Marks(levels, "probabilities" if decoded.lossy else None)
+    marks = Marks(levels, "probabilities" if decoded.lossy else kind)
+    if told is not None and marks.band > _THIN_BAND:
+        return Marks(levels, "labels")
+    # A .npy file states labels by its type.
+    is_stated = decoded.kind or (levels.dtype.str[1:] in ("u4", "u8") and str(path).lower().endswith(".npy"))
+    return marks if is_stated else _with_background(marks, path, told)
+
+
+def _is_on_white(levels: NDArray[Any], path: FilePath, role: Role, told: int | None) -> bool:
+    if (answer := is_on_white(levels, role, told)) is None:
+        white = 255 if levels.dtype == bool else int(levels.max())
+        fact = f"{path} is mostly white. It could be dark marks on white, or a white mask of something large."
+        raise _background_error(path, fact, f"{white} or 0", (white, 0))
+    return answer
+
+
+def _with_background(marks: Marks, path: FilePath, told: int | None) -> Marks:
+    """Labels with no 0 may have another value for the background."""
+    values = marks.values
+    if values.dtype == bool or values.min() <= 0 or marks.kind not in ("labels", "mask"):
+        return marks
+    choices = likely_backgrounds(values) if told is None else [told]
+    if len(choices) > 1:
+        fact = f"{path} has no 0, and {choices[0]} lies along most of its border."
+        if marks.are_colors:
+            fact = f"{path} has no black, and the colour {choices[0]} lies along most of its border."
+        raise _background_error(path, fact, "or 0 if none is", tuple(choices))
+    return replace(marks, values=values * (values != choices[0])) if choices[0] else marks
+
+
+def _background_error(path: FilePath, fact: str, hint: str, choices: tuple[int, ...]) -> AmbiguousPriorError:
+    advice = f"Say which value is the background, {hint} ({{}})."
+    return AmbiguousPriorError(Message(fact, advice, background_value=...), choices, path)
 
 
 def _from_palette(
-    decoded: Decoded, palette: NDArray[Any], path: FilePath, kind: PriorKind | None, background: bool
+    decoded: Decoded,
+    palette: NDArray[Any],
+    path: FilePath,
+    role: Role,
+    kind: PriorKind | None,
+    told: int | None,
 ) -> Marks:
     """Annotation tools keep index 0 for nothing. Editors and optimisers order a palette as they like."""
     indices = decoded.image.pixels
     if (palette[::-1, :3] == np.arange(256)[:, None]).all():  # ImageJ shows masks through this inverted ramp.
-        return find_marks(Decoded(decoded.image, kind="mask"), path, kind)
+        return find_marks(Decoded(decoded.image, kind="mask"), path, role, kind)
     is_used = np.array(PIL.Image.fromarray(indices.reshape(-1, indices.shape[-1])).histogram()) > 0
     used = palette[is_used]
     could_be_paper = (palette[:, :3] == 0).all(axis=1) | (palette[:, :3] == 255).all(axis=1)
@@ -111,14 +173,15 @@ def _from_palette(
     zero_is_paper = could_be_paper[0] or not (could_be_paper & is_used).any()
     is_picture = not zero_is_paper or are_blended(indices)
     if is_picture or (used[:, :3] == used[:, :1]).all():  # Greys may be shades, or drawn on white.
-        shown = find_marks(Decoded(decoded.in_color(), kind=decoded.kind), path, kind, background=background)
+        shown = find_marks(Decoded(decoded.in_color(), kind=decoded.kind), path, role, kind, told)
         is_numbered = shown.kind in ("mask", "labels") and not shown.values[indices == 0].any()
         if is_picture or kind or decoded.kind or not is_numbered:
             return shown
     if is_used[1:].sum() == 1:
         return Marks(indices)
     has_void = is_used[1:100].any() and not is_used[_VOID_INDEX - 1]
-    return Marks(np.where(indices == _VOID_INDEX, 0, indices) if has_void else indices, "labels")
+    marks = Marks(np.where(indices == _VOID_INDEX, 0, indices) if has_void else indices, "labels")
+    return marks if decoded.kind or (kind and not told) else _with_background(marks, path, told)
 
 
 def _from_layer(image: Image, may_be_labels: bool) -> Marks:

@@ -21,15 +21,32 @@ def voxel_map(source: Image, target: Image) -> NDArray[np.float64]:
 
 
 def can_be_placed(layer: Image, image: Image) -> bool:
-    """Whether the layer has another size, and says where it lies.
+    """Whether the layer has another size or place, and says where it lies.
 
     A script that has no affine leaves the identity: nibabel's in RAS, and ITK's in LPS.
     """
-    if layer.shape == image.shape or not {layer.axes, image.axes.removesuffix("C")} <= {"ZYX", "YX"}:
+    if not {layer.axes, image.axes.removesuffix("C")} <= {"ZYX", "YX"}:
         return False
+    if layer.shape == image.shape:
+        return _is_displaced(layer, image)
     if layer.affine is None or image.affine is None:
         return _is_translated(layer, image)
     return not any(np.array_equal(layer.affine, identity) for identity in (np.eye(4), LPS))
+
+
+def _is_displaced(layer: Image, image: Image) -> bool:
+    """Whether a volume of the image's size lies beside it in space, as that of a second scan does.
+
+    An affine with no origin, or one that puts the layer's middle outside the image, is a careless script's.
+    """
+    if not (
+        image.is_stack and all(one.affine is not None and one.affine[:3, 3].any() for one in (layer, image))
+    ):
+        return False
+    matrix, sizes = voxel_map(layer, image), np.array(image.shape[::-1])
+    middle = (matrix @ (*sizes / 2, 1))[:3]
+    drift = abs(matrix - np.eye(4)) @ (*sizes, 1)
+    return bool(drift.max() > 0.5 and ((middle > 0) & (middle < sizes)).all())
 
 
 def _is_translated(layer: Image, image: Image) -> bool:

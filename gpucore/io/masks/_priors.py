@@ -19,8 +19,8 @@ from gpucore.io.masks._align import (
     shape_of,
     softmax_axis,
 )
-from gpucore.io.masks._marks import Marks, find_marks
-from gpucore.io.masks._paper import SURROUNDS, border_of
+from gpucore.io.masks._marks import AmbiguousPriorError, Marks, find_marks
+from gpucore.io.masks._paper import border_of
 from gpucore.io.masks._place import can_be_placed, resampled
 from gpucore.prior_kinds import (
     PRIOR_KINDS,
@@ -33,17 +33,10 @@ from gpucore.prior_kinds import (
 )
 from gpucore.runtime import InputError
 
-__all__ = ["PRIOR_KINDS", "AmbiguousPriorError", "PriorKind", "read_prior"]
+__all__ = ["PRIOR_KINDS", "PriorKind", "read_prior"]
 
 _MOST_BORDER = 0.5  # One of many classes that holds more of the border may be the background.
-
-
-class AmbiguousPriorError(InputError):
-    """A prior can be read in several ways. `choices` are values for the keyword that the message names."""
-
-    def __init__(self, message: str, choices: tuple[str | int, ...] = ()) -> None:
-        super().__init__(message)
-        self.choices = choices
+_BACKGROUND_NAMES = ("background", "bg")
 
 
 def read_prior(
@@ -52,15 +45,19 @@ def read_prior(
     *,
     prior_kind: PriorKind | None = None,
     prior_class: int | None = None,
+    background_value: int | None = None,
     keep_scores: bool = False,
 ) -> NDArray[Any]:
     """Read a file for `segment(prior=...)`, at its own resolution. `like` is the image that it is about.
 
     The result's type is its kind: Booleans for a mask, uint32 for labels, and float32 from 0 to 1 for
     probabilities, logits or an alpha channel. `prior_kind` says what the file holds. `prior_class` picks the
-    object among a network's classes, from 0, or among labels. A file that needs either and has no plain
-    reading is an `AmbiguousPriorError`. A softmax of several objects' classes gives the likeliest class or,
-    with `keep_scores`, all its probabilities, with the classes first.
+    object among a network's classes, from 0, or among labels. A softmax of two classes needs it, unless the
+    file calls one "background". `background_value` is as in `read_labels`, and of a softmax it is the class
+    that is no object. A file that needs any of these and has no plain reading is an `AmbiguousPriorError`.
+
+    A softmax of several objects' classes gives the likeliest class or, with `keep_scores`, all its
+    probabilities, with the classes first. The background changes places with class 0.
 
     >>> import gpucore, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -71,14 +68,23 @@ def read_prior(
     decoded = decode_layer(path, like, place=False)
     layer = decoded.image
     if (scores := _class_scores(layer, like, prior_class)) is not None:
-        prior = _from_classes(scores, path, prior_kind, prior_class)
-        if keep_scores and prior.dtype.kind == "u" and prior_kind != "labels":
+        background = _background_class(layer, len(scores), background_value, path)
+        if background and prior_class is None:
+            order = np.arange(len(scores))
+            order[[0, background]] = background, 0
+            scores = scores[order]
+        prior = _from_classes(
+            scores, path, prior_kind, prior_class, starts_with_background=background is not None
+        )
+        if keep_scores and len(scores) > 2 and prior_class is None and prior_kind != "labels":
             scores = as_softmax(scores, path, kind="logits" if prior_kind == "logits" else None)
             # Never 0, since a class may well lie outside the image.
             objects = np.stack([_placed(one.clip(min=1e-6), layer, like, path) for one in scores[1:]])
             return np.concatenate([(1 - objects.sum(axis=0, keepdims=True)).clip(min=0), objects])
     else:
-        prior = _typed(find_marks(decoded, path, prior_kind), path, prior_kind)
+        if prior_class is not None and background_value is None and layer.pixels.min() > 0:
+            background_value = 0  # Whichever label is the background, it is not the one asked for.
+        prior = _typed(find_marks(decoded, path, "answer", prior_kind, background_value), path, prior_kind)
         if prior_class is not None:
             prior = _one_class(prior, path, prior_class)
     return _placed(prior, layer, like, path)
@@ -114,7 +120,7 @@ def _is_translated_part(layer: Image, image: Image) -> bool:
 def _typed(marks: Marks, path: FilePath, kind: PriorKind | None) -> NDArray[Any]:
     if kind is None and marks.kind == "probabilities" and (doubt := unclear_scale(marks.values, path)):
         advice = "If it is the first, say so ({})."
-        raise AmbiguousPriorError(Message(doubt, advice, prior_kind="probabilities"), PRIOR_KINDS)
+        raise AmbiguousPriorError(Message(doubt, advice, prior_kind="probabilities"), PRIOR_KINDS, path)
     kind = kind or marks.kind
     if kind is None:
         raise _kind_error(marks.values, path)
@@ -128,7 +134,7 @@ def _typed(marks: Marks, path: FilePath, kind: PriorKind | None) -> NDArray[Any]
 
 def _kind_error(values: NDArray[Any], path: FilePath) -> AmbiguousPriorError:
     doubt = Message(unclear_kind(values, path), "Say which ({}).", prior_kind=...)
-    return AmbiguousPriorError(doubt, PRIOR_KINDS)
+    return AmbiguousPriorError(doubt, PRIOR_KINDS, path)
 
 
 def _class_scores(layer: Image, like: Like, wanted: int | None) -> NDArray[Any] | None:
@@ -149,10 +155,24 @@ def _class_scores(layer: Image, like: Like, wanted: int | None) -> NDArray[Any] 
     return scores if could_be_classes or (wanted is not None and like is not None) else None
 
 
+def _background_class(layer: Image, count: int, told: int | None, path: FilePath) -> int | None:
+    if told is not None and not 0 <= told < count:
+        raise InputError(f"{path} has no class {told}: its classes run from 0 to {count - 1}.")
+    names = layer.channel_names or ()
+    return next((at for at, name in enumerate(names) if name.lower() in _BACKGROUND_NAMES), told)
+
+
 def _from_classes(
-    scores: NDArray[Any], path: FilePath, kind: PriorKind | None, wanted: int | None
+    scores: NDArray[Any],
+    path: FilePath,
+    kind: PriorKind | None,
+    wanted: int | None,
+    starts_with_background: bool,
 ) -> NDArray[Any]:
-    """The first class is the background, if the border of the picture bears that out."""
+    """Of many classes the first is the background, if the border of the picture bears that out.
+
+    Of two, either may be the object: a close-up surrounds its holes just as a background does its objects.
+    """
     count = len(scores)
     if kind == "logits":
         from scipy.special import softmax
@@ -163,13 +183,21 @@ def _from_classes(
     if wanted is None and (softmax_axis(scores) == 0 or kind == "labels"):
         likeliest = scores.argmax(axis=0)
         shares = np.bincount(border_of(likeliest).ravel(), minlength=count) / border_of(likeliest).size
-        if kind == "labels" or (count > 2 and shares[1:].max() < _MOST_BORDER):
+        if kind == "labels" or (count > 2 and (starts_with_background or shares[1:].max() < _MOST_BORDER)):
             return _typed(Marks(likeliest, "labels"), path, None)
-        wanted = 1 if shares[0] >= SURROUNDS else None
+        if count > 2:
+            fact = (
+                f"{path} has scores for {count} classes, and class {shares.argmax()} has most of the border."
+            )
+            advice = "Say which is the one object, or which is the background ({})."
+            doubt = Message(fact, advice, prior_class=..., background_value=...)
+            raise AmbiguousPriorError(doubt, tuple(range(count)), path)
+    if wanted is None and count == 2 and starts_with_background:
+        wanted = 1
     if wanted is None or not 0 <= wanted < count:
         fact = f"{path} has scores for {count} classes, from 0 to {count - 1}."
         doubt = Message(fact, "Say which is the object ({}).", prior_class=...)
-        raise AmbiguousPriorError(doubt, tuple(range(count)))
+        raise AmbiguousPriorError(doubt, tuple(range(count)), path)
     return _typed(Marks(scores[wanted], "probabilities"), path, kind)
 
 

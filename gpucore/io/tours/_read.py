@@ -23,11 +23,12 @@ def read_cities(
     decimal: DecimalMark | None = None,
     include_zero: bool = False,
     encoding: str | None = None,
+    background_value: int | None = None,
 ) -> Cities:
     r"""Read a TSPLIB file, a CSV table of distances or of points, or the objects of a label image.
 
     `decimal` is a table's decimal mark, for the few whose numbers do not show it. With `include_zero`,
-    label 0 is an object too, as in superpixels. `axes` is a label image's, as in `read_image`.
+    label 0 is an object too, as in superpixels. `axes` and `background_value` are as in `read_labels`.
     `encoding` is a text's, if it is not UTF-8. docs/search.md lists the layouts.
 
     >>> import pathlib, tempfile
@@ -38,7 +39,7 @@ def read_cities(
     (['A1', 'B2'], [[0.0, 2.5], [2.5, 0.0]])
     """
     if image_suffix(path):
-        image = read_labels(path, axes=axes)
+        image = read_labels(path, axes=axes, background_value=0 if include_zero else background_value)
         if "T" in image.axes:
             raise InputError(f"{path} is a time series. Save the one frame whose objects are to be visited.")
         cities = Cities.of_objects(image.pixels, spacing=image.grid_spacing, include_zero=include_zero)

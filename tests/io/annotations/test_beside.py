@@ -133,3 +133,9 @@ def test_an_outline_with_holes_and_pieces_is_no_tangle(tmp_path):
         write_yolo(tmp_path / "a.txt", labels, [0])
         rows, columns = labels.nonzero()
         assert boxes(found(tmp_path, {})) == [(columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)]
+
+
+def test_an_image_and_its_boxes_may_store_an_accent_differently(tmp_path):
+    (tmp_path / "cafe\u0301.txt").write_text("0 0.5 0.5 0.5 1")
+    [image] = find_prompts([tmp_path / "caf\u00e9.jpg"], tmp_path).images
+    assert image.prompts[0].pixel_box(40, 30) == (10, 0, 30, 30)

@@ -141,8 +141,8 @@ def test_the_column_numbers_of_pandas_are_mentioned_and_can_be_settled(read, tex
     ("text", "columns"),
     [
         ("4 1 3\n2 0 5\n3 2 2\n", "1 and 2"),
-        ("Ann,4,1,3\nBob,2,0,5\n", "1 and 2"),
-        ("Worker,J1,J2\nAnn,4,1\nBob,2,0\n", "'Worker' and 'J1'"),
+        ("Ann,4,1,3\nAnn,2,0,5\n", "1 and 2"),
+        ("Worker,J1,J2\nAnn,4,1\nAnn,2,0\n", "'Worker' and 'J1'"),
         ("J1,J2,J3\n4,1,3\n2,0,5\n", "'J1' and 'J2'"),
         (",0,1,2\n0,4,1,3\n1,2,0,5\n2,3,2,2\n", "'0' and '1'"),
     ],

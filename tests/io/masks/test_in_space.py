@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import nibabel
 import numpy as np
 import pytest
 
@@ -119,3 +120,31 @@ def test_each_object_has_a_surface_and_a_picture_has_none(tmp_path):
     )
     with pytest.raises(InputError, match="surfaces need a volume"):
         write_surfaces(tmp_path / "a.stl", LABELS[3])
+
+
+@pytest.mark.parametrize("read", [read_prior, read_mask, lambda *both: read_labels(*both).pixels])
+def test_a_mask_of_the_image_s_size_that_lies_beside_it_is_placed_by_its_affine(tmp_path, read):
+    affine, mask = (
+        nibabel.affines.from_matvec(np.diag([2, 1, 3]), (40, -7, 9)),
+        np.zeros((12, 10, 8), np.uint8),
+    )
+    mask[3:6, 2:5, 2:4] = 1
+    nibabel.save(nibabel.Nifti1Image(mask, affine), tmp_path / "scan.nii")
+    affine[0, 3] += 4
+    nibabel.save(nibabel.Nifti1Image(mask, affine), tmp_path / "mask.nii")
+    found = read(tmp_path / "mask.nii", read_image(tmp_path / "scan.nii"))
+    np.testing.assert_array_equal(found, np.roll(mask, 2, axis=0).T)
+
+
+def test_a_bare_array_for_a_nifti_volume_is_ordered_by_its_proportions_or_refused(tmp_path):
+    def prior_for(shape, values):
+        nibabel.save(nibabel.Nifti1Image(np.zeros(shape, np.uint8), np.eye(4)), tmp_path / "scan.nii")
+        np.save(tmp_path / "a.npy", values)
+        return read_prior(tmp_path / "a.npy", read_image(tmp_path / "scan.nii"))
+
+    coarse = np.random.default_rng(0).random((16, 12, 6), np.float32)
+    np.testing.assert_array_equal(prior_for((32, 24, 12), coarse), coarse.T)
+    np.testing.assert_array_equal(prior_for((12, 24, 32), coarse), coarse)
+    with pytest.raises(InputError, match="does not name its axes"):
+        prior_for((6, 12, 6), coarse[:6])
+    np.testing.assert_array_equal(prior_for((6, 12, 6), np.asfortranarray(coarse[:6])), coarse[:6].T)

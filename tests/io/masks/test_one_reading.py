@@ -54,6 +54,8 @@ OWN = {
     "a lone 100": DISC * 100,
     "a lone 255 round a hole": ~DISC * 255,
     "128 round 255": np.array([0, 128, 255])[DISC * 1 + (RADIUS < 30)],
+    "on 1": 1 + DISC,
+    "on 2": 2 - DISC,
     "100 layers": Y // 2 + 1,
     "a ramp to 255": (Y + X) * 255 // 358,
     "grey when packed": DISC * 0x020202,
@@ -109,7 +111,75 @@ def test_soft_black_strokes_on_white_are_marked(tmp_path, name):
     ids=["a margin", "ground", "a close-up", "cells", "everything"],
 )
 def test_a_mask_of_something_large_is_not_inverted(tmp_path, mask):
-    assert_marks(saved(tmp_path / "a.png", np.uint8(255 * mask)), mask)
+    path = saved(tmp_path / "a.png", np.uint8(255 * mask))
+    found = (
+        read_prior(path),
+        read_labels(path).pixels,
+        read_mask(path),
+        read_strokes(path, background_value=0),
+    )
+    np.testing.assert_array_equal(np.greater(found, 0), [mask] * 4)
+
+
+@pytest.mark.parametrize(
+    "strokes",
+    [LINE | ((Y > 194) & (X > 20)), (abs(X - Y / 2) < 4) | (abs(X - 80) < 6) | (abs(Y - 100) < 7) | (Y < 3)],
+    ids=["along an edge", "across"],
+)
+def test_black_strokes_that_run_along_the_border_are_never_taken_for_their_paper(tmp_path, strokes):
+    path = saved(tmp_path / "a.png", np.uint8(255 * ~(strokes | (abs(Y - 90) < 3) & (abs(X - 80) < 50))))
+    marked = np.asarray(PIL.Image.open(path)) == 0
+    np.testing.assert_array_equal([read_strokes(path), read_mask(path)], [marked] * 2)
+    for read in (read_prior, lambda path, **told: read_labels(path, **told).pixels):
+        with pytest.raises(AmbiguousPriorError, match="background_value="):
+            read(path)
+        np.testing.assert_array_equal(read(path, background_value=255) > 0, marked)
+        np.testing.assert_array_equal(read(path, background_value=0) > 0, ~marked)
+
+
+@pytest.mark.parametrize("strokes", [Y > 190, (Y > 190) & (X > 20) & (X < 140), RADIUS >= 120])
+def test_black_that_keeps_to_the_border_could_be_strokes_or_what_a_mask_leaves(tmp_path, strokes):
+    path = saved(tmp_path / "a.png", np.uint8(255 * ~strokes))
+    with pytest.raises(AmbiguousPriorError, match="dark marks on white, or a white mask") as caught:
+        read_strokes(path)
+    assert caught.value.choices == (255, 0)
+    np.testing.assert_array_equal(read_strokes(path, background_value=255), strokes)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.npy", "palette.png"])
+@pytest.mark.parametrize("objects", [2 * DISC, 2 * DISC + 3 * SQUARE], ids=["one", "two"])
+def test_labels_that_count_from_one_have_that_for_their_background(tmp_path, name, objects):
+    palette = [(0, 0, 0), PURPLE, TEAL, YELLOW] if name == "palette.png" else None
+    path = saved(tmp_path / name, np.uint8(objects.clip(min=1)), palette)
+    np.testing.assert_array_equal(readings(path), [objects] * 3)
+    np.testing.assert_array_equal(read_labels(path, background_value=0).pixels, objects.clip(min=1))
+
+
+@pytest.mark.parametrize(
+    ("labels", "background"),
+    [(2 - DISC, 2), (np.array([2, 3, 1])[1 * DISC + (RADIUS < 30)], 2), (1 + (DISC | (Y > 170)), 1)],
+    ids=["the object first", "Oxford's pets", "objects on the border"],
+)
+def test_labels_with_no_zero_and_no_plain_background_are_asked_about(tmp_path, labels, background):
+    path = saved(tmp_path / "a.png", np.uint8(labels))
+    for read in (read_strokes, read_prior, read_labels):
+        with pytest.raises(AmbiguousPriorError, match="background_value=") as caught:
+            read(path)
+        assert (caught.value.choices[0], caught.value.choices[-1]) == (background, 0)
+    expected = labels * (labels != background)
+    np.testing.assert_array_equal(read_labels(path, background_value=background).pixels, expected)
+    np.testing.assert_array_equal(read_prior(path, background_value=background), expected)
+    np.testing.assert_array_equal(read_prior(path, prior_class=1), labels == 1)
+
+
+@pytest.mark.parametrize("labels", [1 + Y // 40 * 4 + X // 40, 1 + Y // 67], ids=["tiles", "layers"])
+def test_a_division_into_regions_has_no_background(tmp_path, labels):
+    np.testing.assert_array_equal(read_labels(saved(tmp_path / "a.png", np.uint8(labels))).pixels, labels)
+
+
+def test_a_told_background_leaves_a_file_alone_whose_own_is_plain(tmp_path):
+    path = saved(tmp_path / "a.png", np.uint8(DISC + 2 * SQUARE))
+    np.testing.assert_array_equal(read_labels(path, background_value=1).pixels, DISC + 2 * SQUARE)
 
 
 def test_a_background_file_may_be_black_strokes_or_a_white_outside(tmp_path):
@@ -232,6 +302,30 @@ def test_a_softmax_whose_first_class_is_not_the_background_needs_its_class(tmp_p
             read_prior(path, like, prior_class=3)
 
 
+@pytest.mark.parametrize("axis", [0, -1])
+def test_of_two_classes_either_may_be_the_object_whichever_surrounds_the_other(tmp_path, axis):
+    path = saved(tmp_path / "a.npy", np.stack([1 - SOFT, SOFT], axis))
+    with pytest.raises(AmbiguousPriorError, match="prior_class="):
+        read_prior(path, DISC.shape)
+    found = [read_prior(path, DISC.shape, prior_class=number) for number in (0, 1)]
+    found += [read_prior(path, DISC.shape, background_value=number) for number in (1, 0)]
+    np.testing.assert_allclose(found, [1 - SOFT, SOFT] * 2, atol=1e-6)
+
+
+def test_a_softmax_may_name_its_background(tmp_path):
+    metadata = {"axes": "CYX", "Channel": {"Name": ["cell", "Background"]}}
+    tifffile.imwrite(tmp_path / "a.ome.tif", np.float32([SOFT, 1 - SOFT]), metadata=metadata)
+    np.testing.assert_allclose(read_prior(tmp_path / "a.ome.tif", DISC.shape), SOFT, atol=1e-6)
+
+
+def test_a_told_background_class_changes_places_with_the_first(tmp_path):
+    scores = np.float32([DISC, SQUARE, ~(DISC | SQUARE)]) * 0.7 + 0.1
+    path = saved(tmp_path / "a.npy", scores)
+    np.testing.assert_array_equal(read_prior(path, DISC.shape, background_value=2), 2 * DISC + SQUARE)
+    kept = read_prior(path, DISC.shape, background_value=2, keep_scores=True)
+    np.testing.assert_allclose(kept, scores[::-1], atol=1e-6)
+
+
 def test_a_class_is_picked_from_logits_channels_and_labels(tmp_path):
     logits = saved(tmp_path / "a.npy", np.stack([(40 - RADIUS) / 8, (RADIUS - 40) / 8]))
     with pytest.raises(AmbiguousPriorError, match="prior_kind="):
@@ -257,11 +351,26 @@ def test_grey_round_a_small_white_core_is_not_taken_for_a_trimap(tmp_path):
     path = saved(tmp_path / "a.png", classes)
     with pytest.raises(AmbiguousPriorError, match="prior_kind="):
         read_prior(path)
-    with pytest.raises(InputError, match="a trimap or two classes"):
-        read_strokes(path)
-    np.testing.assert_array_equal(
-        [read_prior(path, prior_kind="labels"), read_labels(path).pixels], [classes] * 2
-    )
+    for read in (read_strokes, read_labels):
+        with pytest.raises(InputError, match=r"a trimap or two classes.*background_value=0"):
+            read(path)
+    told = read_strokes(path, background_value=0), read_labels(path, background_value=0).pixels
+    np.testing.assert_array_equal([read_prior(path, prior_kind="labels"), *told], [classes] * 3)
+
+
+def test_a_trimap_is_never_two_objects_as_a_truth_and_one_as_a_prior(tmp_path):
+    path = saved(tmp_path / "a.png", np.uint8([0, 128, 255])[1 * DISC + (RADIUS < 30)])
+    np.testing.assert_array_equal(read_strokes(path), RADIUS < 30)
+    with pytest.raises(AmbiguousPriorError, match="a trimap or two classes"):
+        read_labels(path)
+
+
+def test_grey_is_a_doubtful_edge_if_it_is_thin_and_a_class_if_it_lies_beside_the_white(tmp_path):
+    thin = np.where(DISC, 255, 128 * ((RADIUS < 42) & (Y < 70)))
+    strokes, prior, truth = readings(saved(tmp_path / "a.png", np.uint8(thin)))
+    np.testing.assert_array_equal([strokes, prior > 0.51, truth], [DISC] * 3)
+    beside = np.where(RADIUS < 30, 255, 128 * (DISC & (Y < 105)))
+    np.testing.assert_array_equal(readings(saved(tmp_path / "a.png", np.uint8(beside))), [beside] * 3)
 
 
 @pytest.mark.parametrize("ink", [0, 30])
@@ -273,3 +382,21 @@ def test_a_map_in_one_channel_of_a_colour_file_is_read_as_in_grey(tmp_path):
     red = np.uint8(np.rint(255 * SOFT))
     found = read_prior(saved(tmp_path / "a.png", np.dstack([red, 0 * red, 0 * red])))
     np.testing.assert_allclose(found, SOFT, atol=0.002)
+
+
+def test_black_on_an_even_mid_grey_is_marked(tmp_path):
+    assert_marks(saved(tmp_path / "a.png", np.uint8(128 * ~DISC)), DISC)
+
+
+def test_colours_with_no_plain_background_are_asked_about_in_every_role(tmp_path):
+    labels = np.where(Y > 170, 1, 2 * DISC)
+    path = saved(tmp_path / "a.png", np.uint8([(31, 119, 180), TEAL, YELLOW])[labels])
+    for read in (read_strokes, read_prior, read_labels):
+        with pytest.raises(AmbiguousPriorError, match="the colour 11826975"):
+            read(path)
+    np.testing.assert_array_equal(read_prior(path, background_value=11826975) > 0, labels > 0)
+
+
+def test_strokes_that_count_from_zero_on_minus_one_do_not_lose_their_first_object(tmp_path):
+    with pytest.raises(InputError, match="background of 0"):
+        read_strokes(saved(tmp_path / "a.npy", DISC + 2 * SQUARE - 1))

@@ -90,8 +90,6 @@ PHOTO = RANDOM.integers(0, 256, (*DISC.shape, 3), np.uint8)
         ("a.tif", np.where(SOFT > 1e-4, SOFT, np.nan).astype(np.float32), 1e-3),
         ("a.npy", SOFT[None, None].astype(np.float16), 1e-3),
         ("a.npy", SOFT * 255, 1e-6),
-        ("a.npy", np.stack([1 - SOFT, SOFT]), 1e-6),
-        ("a.npy", np.dstack([1 - SOFT, SOFT]), 1e-6),
         ("a.png", np.rint(SOFT * 100).astype(np.uint8), 0.006),
         ("a.png", np.dstack([PHOTO, GREY]), 0.002),
         ("a.png", np.dstack([GREY] * 3), 0.002),

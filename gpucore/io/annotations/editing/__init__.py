@@ -1,6 +1,7 @@
 """Annotation files that are changed in place: what is not replaced stays as it was. For `kerf.document`."""
 
 from gpucore.io.annotations._foreign import is_foreign
+from gpucore.io.annotations._paths import first_file
 from gpucore.io.annotations.editing._annotation import (
     Annotation,
     Frame,
@@ -10,6 +11,7 @@ from gpucore.io.annotations.editing._annotation import (
     box_line,
     stamp_of,
 )
+from gpucore.io.annotations.editing._class_map import ClassedObjects, ClassMap, class_style
 from gpucore.io.annotations.editing._coco import CocoFile, could_be_coco
 from gpucore.io.annotations.editing._label_image import LabelImage, LabelStyle
 from gpucore.io.annotations.editing._labelme import LabelMeFile
@@ -18,6 +20,8 @@ from gpucore.io.annotations.editing._yolo import YoloClasses, YoloFile, yolo_lin
 
 __all__ = [
     "Annotation",
+    "ClassMap",
+    "ClassedObjects",
     "CocoFile",
     "Frame",
     "ImageAnnotations",
@@ -30,7 +34,9 @@ __all__ = [
     "YoloClasses",
     "YoloFile",
     "box_line",
+    "class_style",
     "could_be_coco",
+    "first_file",
     "is_foreign",
     "stamp_of",
     "yolo_lines",

@@ -136,7 +136,6 @@ class ImageAnnotations(ABC):
     Attributes:
         is_raster: Whether a pixel can have one object only, so that covering an object changes it.
         stamp: The file's, from before it was read.
-        remarks: What `contents` had no way to write.
     """
 
     is_raster = False
@@ -144,7 +143,6 @@ class ImageAnnotations(ABC):
     def __init__(self, path: Path, frame: Frame) -> None:
         self.path, self.frame, self.stamp = path, frame, stamp_of(path)
         self.annotations: list[Annotation] = []
-        self.remarks: list[str] = []
 
     @abstractmethod
     def revised(

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.io._open import read_text
-from gpucore.io.annotations._prompts import DEFAULT_LABEL
+from gpucore.io.annotations._prompts import DEFAULT_LABEL, class_name
 from gpucore.io.annotations.editing._annotation import (
     Annotation,
     Frame,
@@ -20,10 +20,20 @@ from gpucore.io.annotations.editing._annotation import (
     Shape,
     in_encoding,
 )
-from gpucore.io.annotations.editing._stored_labels import is_colored, repainted
+from gpucore.io.annotations.editing._label_map import LabelMap
+from gpucore.io.annotations.editing._stored_labels import (
+    colors_as_png,
+    is_colored,
+    is_rgb,
+    read_colors,
+    repainted,
+)
 from gpucore.io.annotations.formats._yolo import read_class_names
+from gpucore.io.images._image import Image
+from gpucore.io.masks._align import check_same_size
 from gpucore.io.masks._extents import object_extents
 from gpucore.io.masks._labels import read_labels, write_labels
+from gpucore.io.masks._marks import AmbiguousPriorError
 from gpucore.pixels import Region
 from gpucore.runtime import InputError
 
@@ -39,7 +49,9 @@ class LabelStyle:
 
     Attributes:
         classes: If each value is a class, their names. Those that are asked for and missing are added.
-        class_file: Lists them.
+        class_file, label_map: Either may list them.
+        are_colors: Whether the files are RGB, with a colour for each value.
+        background_value: As in `read_labels`.
         mask_value: Theirs, if they are masks with all objects as one.
         is_lone_object_white: Whether they are so as long as they have one object.
     """
@@ -49,28 +61,54 @@ class LabelStyle:
     mask_value: int | None = None
     is_lone_object_white: bool = False
     encoding: str | None = None
+    label_map: LabelMap | None = None
+    are_colors: bool = False
+    background_value: int | None = None
     _added: list[str] = field(default_factory=list)
 
     @classmethod
-    def listed_in(cls, file: Path, encoding: str | None) -> "LabelStyle":
+    def listed_in(cls, file: Path, encoding: str | None, background_value: int | None) -> "LabelStyle":
         """The first name is of the value 1, unless it is a name for the background."""
         names = [name for name in read_class_names(file, encoding=encoding).values() if name != "__ignore__"]
-        has_background = bool(names) and names[0].strip("_").lower() in _BACKGROUND_NAMES
-        return cls(dict(enumerate(names[has_background:], 1)), file, encoding=encoding)
+        if not (names and names[0].strip("_").lower() in _BACKGROUND_NAMES):
+            return cls(
+                dict(enumerate(names, 1)), file, encoding=encoding, background_value=background_value and 0
+            )
+        classes = dict(enumerate(names[1:], (background_value or 0) + 1))
+        return cls(classes, file, encoding=encoding, background_value=background_value)
+
+    @classmethod
+    def mapped(cls, label_map: LabelMap) -> "LabelStyle":
+        background = label_map.background
+        return cls(
+            label_map.classes,
+            label_map=label_map,
+            are_colors=label_map.are_colored,
+            background_value=background,
+        )
 
     def value_of(self, name: str) -> int:
         assert self.classes is not None
-        name = " ".join(name.split())
+        name = class_name(" ".join(name.split()))
         if name not in self.classes.values():
             if name.isascii() and name.isdigit() and int(name):
                 return int(name)
-            if self.class_file is None:
-                raise InputError(f"No classes.txt says which value {name} has. Call the class by its number.")
-            self.classes[len(self.classes) + 1] = name
-            self._added.append(name)
+            if self.label_map:
+                self.label_map.add(name)
+                self.classes = self.label_map.classes
+            elif self.class_file:
+                self.classes[max(self.classes, default=self.background_value or 0) + 1] = name
+                self._added.append(name)
+            else:
+                raise InputError(
+                    f"No classes.txt or labelmap.txt says which value {name} has. Add one, or call the class "
+                    "by its number."
+                )
         return next(value for value, listed in self.classes.items() if listed == name)
 
     def contents(self) -> dict[Path, bytes]:
+        if self.label_map:
+            return self.label_map.contents()
         listed = read_class_names(self.class_file, encoding=self.encoding).values() if self.class_file else ()
         missing = [name for name in self._added if name not in listed]
         if not (self.class_file and missing):
@@ -91,8 +129,11 @@ class LabelImage(ImageAnnotations):
         self._style, self._names = style, dict(names or {})
         self.labels: NDArray[Any] = np.zeros(frame.shape, np.uint8)
         self._colors: dict[int, str] = {}
-        if path.exists():
-            image = read_labels(path, frame.image())
+        if style.are_colors and is_rgb(path):
+            self.labels = read_colors(path, style.background_value or 0)
+            check_same_size(path, self.labels.shape, frame.shape)
+        elif path.exists():
+            image = self._read(path)
             self.labels = image.pixels
             self._names = {value: one.name for value, one in image.segments.items()} | self._names
             self._colors = {value: one.color for value, one in image.segments.items() if one.color}
@@ -103,13 +144,13 @@ class LabelImage(ImageAnnotations):
             extents = {self._lone: extents[_WHITE]}
         # A file with several values is no mask, whatever the others are.
         self._is_mask, self._void = style.mask_value is not None and len(extents) < 2, None
-        is_last = max(extents, default=0) == _WHITE and _WHITE - 1 not in extents
+        is_last = not style.are_colors and max(extents, default=0) == _WHITE and _WHITE - 1 not in extents
         if is_last and not self._is_mask and {*extents} not in _EVEN_GREYS:
             self._void = (
                 _WHITE if len(extents) > 1 or style.classes is not None or self._is_indexed() else None
             )
         self._mask_value = max(extents, default=style.mask_value or _WHITE)
-        self._taken = {*extents}
+        self._taken = {*extents, style.background_value}
         for value, slices in extents.items():
             area = Region.spanning((one.start, one.stop) for one in slices)
             self.annotations.append(self._annotation(value, Shape(area, self.labels[slices] == value)))
@@ -123,7 +164,7 @@ class LabelImage(ImageAnnotations):
         elif self._is_mask:
             record = self._mask_value
         elif record is None:
-            step = _COLOR_STEP if is_colored(self.path) else 1
+            step = _COLOR_STEP if self._style.are_colors or is_colored(self.path) else 1
             values = (value * step % 2**24 for value in count(number))
             record = next(value for value in values if value not in self._taken)
             self._taken.add(record)
@@ -143,12 +184,14 @@ class LabelImage(ImageAnnotations):
 
     def encoded(self, labels: NDArray[Any]) -> bytes:
         """With the file's own colours and type, if it has room for the labels."""
+        if self._style.are_colors:
+            return colors_as_png(labels, self._style.background_value or 0)
         with tempfile.TemporaryDirectory() as folder:
             draft = Path(folder, self.path.name)
             is_white = self._style.is_lone_object_white and bool(np.isin(labels, (0, self._lone)).all())
             if not is_white and (content := repainted(self.path, self.labels, labels)):
                 draft.write_bytes(content)
-                read = read_labels(draft, self.frame.image()).pixels
+                read = self._read(draft).pixels
                 # A palette's void reads as 0 beside objects, and as itself when it is alone.
                 if ((read == labels) | (np.isin(read, (0, _WHITE)) & np.isin(labels, (0, _WHITE)))).all():
                     return content
@@ -168,12 +211,18 @@ class LabelImage(ImageAnnotations):
             )
             return draft.read_bytes()
 
+    def _read(self, path: Path) -> Image:
+        try:
+            return read_labels(path, self.frame.image(), background_value=self._style.background_value)
+        except AmbiguousPriorError:  # Every value then shows as an object, and is saved as it was.
+            return read_labels(path, self.frame.image(), background_value=0)
+
     def _is_indexed(self) -> bool:
-        from PIL import Image
+        import PIL.Image
 
         if self.path.suffix.lower() != ".png":
             return False
-        with Image.open(self.path) as picture:
+        with PIL.Image.open(self.path) as picture:
             return picture.mode == "P"
 
     def _annotation(self, value: int, shape: Shape) -> Annotation:

@@ -40,6 +40,34 @@ def is_colored(path: Path) -> bool:
     return stored is not None and stored[0].ndim == 3 and _has_colors(stored[0])
 
 
+def is_rgb(path: Path) -> bool:
+    from PIL import Image
+
+    with suppress(OSError), Image.open(path) as picture:
+        return picture.mode in ("RGB", "RGBA")
+    return False
+
+
+def read_colors(path: Path, background: int) -> NDArray[np.uint32]:
+    """R + 256 G + 65536 B, even where it is grey or has no black. The `background` changes places with 0."""
+    from PIL import Image
+
+    with Image.open(path) as picture:
+        return _exchanged(np.asarray(picture.convert("RGBX")).view("<u4")[..., 0] & 0xFFFFFF, background)
+
+
+def colors_as_png(labels: NDArray[Any], background: int) -> bytes:
+    from PIL import Image
+
+    digits = _exchanged(labels, background).astype("<u4")[..., None].view(np.uint8)[..., :3]
+    Image.fromarray(digits).save(buffer := io.BytesIO(), "PNG")
+    return buffer.getvalue()
+
+
+def _exchanged(values: NDArray[Any], background: int) -> NDArray[Any]:
+    return np.where(values == background, 0, np.where(values == 0, np.uint32(background), values))
+
+
 def _stored(path: Path) -> tuple[NDArray[Any], _Encode] | None:
     with suppress(OSError, ValueError):
         if path.suffix.lower() == ".npy":

@@ -33,7 +33,7 @@ class VocFile(ImageAnnotations):
         self._encoding = encoding
         self._has_polygons = self._root.find("object/polygon") is not None
         objects = [self._read(item, number) for number, item in enumerate(self._root.findall("object"), 1)]
-        self._masks = VocMasks(masks, frame, objects) if masks else None
+        self._masks = VocMasks(masks, frame, objects, encoding) if masks else None
         self.is_raster, self._objects = masks is not None, objects
         self.annotations = [*objects, *(self._masks.unclaimed if self._masks else ())]
 
@@ -76,7 +76,6 @@ class VocFile(ImageAnnotations):
             kept = ((place, revision.replaced.get(place, one)) for place, one in enumerate(self._objects))
             added = ((None, one) for one in revision.added)
             files |= self._masks.contents([*((place, one) for place, one in kept if one), *added])
-            self.remarks = self._masks.remarks
         return files
 
     def _read(self, item: Element, number: int) -> Annotation:

@@ -15,7 +15,7 @@ import numpy as np
 from gpucore.io._open import read_chunks, read_text
 from gpucore.io.annotations._outlines import Patch, Polygon, polygons
 from gpucore.io.annotations._parsing import distinct_names
-from gpucore.io.annotations._prompts import Prompt
+from gpucore.io.annotations._prompts import Prompt, class_name
 from gpucore.io.annotations.editing._annotation import (
     Annotation,
     Frame,
@@ -72,7 +72,7 @@ class YoloClasses:
         return self._number(name)
 
     def _number(self, name: str) -> int:
-        name = " ".join(name.split()) or "object"
+        name = class_name(" ".join(name.split())) or "object"
         if name not in self.names.values():
             if name.isascii() and name.isdigit() and len(self.names) <= int(name) < len(self.names) + 1000:
                 self.names |= {number: str(number) for number in range(len(self.names), int(name))}

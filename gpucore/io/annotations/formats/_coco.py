@@ -35,6 +35,7 @@ from gpucore.io.annotations._prompts import (
     Prompt,
     PromptedImage,
     PromptList,
+    class_name,
     numbered_classes,
     objects_to_write,
 )
@@ -43,6 +44,8 @@ from gpucore.io.annotations._simplify import traced
 from gpucore.runtime import InputError
 
 Record: TypeAlias = Mapping[str, Any]
+
+_REWRITTEN = ("id", "file_name", "width", "height", "source_path", "source_sha256")  # of an image's entry
 
 
 def read_coco(path: Path, content: Any, folder: Path | None) -> PromptList:
@@ -73,10 +76,14 @@ def read_coco(path: Path, content: Any, folder: Path | None) -> PromptList:
                 prompt = coco_prompt(origin, annotation, classes)
                 found.prompts.append(prompt if has_outlines else replace(prompt, outline=None))
         image = found.image(paths[names[key]], entry.get("width"), entry.get("height"))
-        return replace(image, id=key if isinstance(key, int) else None, crowds=tuple(crowds))
+        further = {name: value for name, value in entry.items() if name not in _REWRITTEN} or None
+        return replace(
+            image, id=key if isinstance(key, int) else None, crowds=tuple(crowds), coco_fields=further
+        )
 
     images = tuple(prompted(key, entry) for key, entry in entries.items())
-    return PromptList(images, folder, numbered_classes(images, classes), (path,))
+    others = {key: value for key, value in content.items() if key not in ("images", "annotations")}
+    return PromptList(images, folder, numbered_classes(images, classes), (path,), others)
 
 
 def read_categories(path: Path, encoding: str | None) -> dict[int, str]:
@@ -243,8 +250,8 @@ def write_coco(
 
     `add_to` is an earlier COCO file, which may be `path` itself or be missing. All of it is kept, but for
     images whose file name is in `images` or in `drop`. A file name or class name that it has keeps its id,
-    and a new one whose id is taken gets the next free one. Without `add_to`, `other_keys` are further keys of
-    the file, such as its `info`, or `categories` with more than a name.
+    and a new one whose id is taken gets the next free one. `other_keys` are further keys of the file, such as
+    its `info`, or `categories` with more than a name. They fill in only what `add_to` lacks.
 
     >>> import tempfile
     >>> image = {"id": 5, "file_name": "cat.jpg", "width": 3, "height": 1}
@@ -256,7 +263,7 @@ def write_coco(
     rest: dict[str, Any] = {"info": {}, "licenses": [], "categories": [], **(other_keys or {})}
     is_new = add_to is None or not Path(add_to).exists()
     if add_to is not None and not is_new:
-        images, rest = _added_to(Path(add_to), list(images), classes, drop)
+        images, rest = _added_to(Path(add_to), list(images), classes, drop, rest)
     entries, taken = [], set()
     # Free ids are known only after the last object, so the objects wait in a file.
     with tempfile.TemporaryFile() as waiting, atomic_write(path) as file:
@@ -285,6 +292,7 @@ def _added_to(
     images: list[tuple[Record, Iterable[Record]]],
     classes: Mapping[int, str],
     drop: Collection[str],
+    other_keys: Record,
 ) -> tuple[list[tuple[Record, Iterable[Record]]], dict[str, Any]]:
     """The images of the file and `images`, and the file's other keys."""
     rest = read_json(path)
@@ -294,12 +302,16 @@ def _added_to(
         objects: dict[Any, Any] = defaultdict(list)
         for annotation in as_list(rest.pop("annotations", [])):
             objects[coco_id(annotation["image_id"])].append(annotation)
+    classes = {number: class_name(name) for number, name in classes.items()}
     class_ids = _stable_ids(old_classes, classes.items())
+    described = {class_name(str(one.get("name"))): one for one in other_keys["categories"] or ()}
     added = sorted((class_ids[name], name) for name in {*classes.values()} - {*old_classes.values()})
     rest["categories"] = [
-        *(rest.get("categories") or []),
-        *({"id": id_, "name": name} for id_, name in added),
+        *(described.get(old_classes[int(one["id"])], {}) | one for one in rest.get("categories") or ()),
+        *(described.get(name, {}) | {"id": id_, "name": name} for id_, name in added),
     ]
+    licenses = _merged_licenses(rest, other_keys)
+    rest |= {key: value for key, value in other_keys.items() if value and not rest.get(key)}
 
     entries = {coco_id(entry["id"]): entry for entry in old_entries if entry["file_name"] not in drop}
     image_ids = _stable_ids(old_names, [(entry["id"], entry["file_name"]) for entry, _ in images])
@@ -308,12 +320,35 @@ def _added_to(
     for entry, new in images:
         key = image_ids[entry["file_name"]]
         entries[key] = {**entries.get(key, {}), **entry, "id": key}
+        if isinstance(entry.get("license"), int):
+            entries[key]["license"] = licenses.get(entry["license"], entry["license"])
         objects[key] = [{**one, "category_id": class_ids[classes[one["category_id"]]]} for one in new]
         for one in objects[key]:
             one.pop("image_id", None)
             if coco_id(one.get("id")) in taken:
                 del one["id"]
     return [(entry, objects[key]) for key, entry in entries.items()], rest
+
+
+def _merged_licenses(content: dict[str, Any], other_keys: Record) -> dict[int, int]:
+    """Adds the other file's licences to `content`, and returns the id that each now has."""
+
+    def listed(keys: Record) -> dict[int, Record]:
+        found = keys.get("licenses")
+        entries = found if isinstance(found, list) else []
+        return {one["id"]: one for one in entries if isinstance(one, dict) and isinstance(one.get("id"), int)}
+
+    def terms(entries: dict[int, Record]) -> dict[int, str]:
+        return {key: json.dumps({**one, "id": 0}, sort_keys=True) for key, one in entries.items()}
+
+    old, new = listed(content), listed(other_keys)
+    ids = _stable_ids(terms(old), terms(new).items())
+    numbers = {key: ids[text] for key, text in terms(new).items()}
+    if added := {
+        numbers[key]: {**one, "id": numbers[key]} for key, one in new.items() if numbers[key] not in old
+    }:
+        content["licenses"] = [*old.values(), *added.values()]
+    return numbers
 
 
 def _stable_ids(old: Mapping[Any, str], new: Iterable[tuple[int, str]]) -> dict[str, Any]:

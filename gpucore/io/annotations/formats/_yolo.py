@@ -16,8 +16,8 @@ from gpucore.io._open import FilePath, read_text
 from gpucore.io.annotations import _outlines
 from gpucore.io.annotations._drawn import Outline, by_centres
 from gpucore.io.annotations._parsing import Collector, as_list, box_prompt, expecting
-from gpucore.io.annotations._paths import is_file
-from gpucore.io.annotations._prompts import Prompt, PromptedImage, objects_to_write
+from gpucore.io.annotations._paths import first_file
+from gpucore.io.annotations._prompts import Prompt, PromptedImage, class_name, objects_to_write
 from gpucore.io.annotations._simplify import traced
 from gpucore.io.annotations.formats._coco import read_categories
 from gpucore.io.annotations.formats._yolo_tasks import Line, is_parallelogram, may_be_poses, shapes_in
@@ -86,8 +86,7 @@ class YoloFolder:
         return may_be_poses(lines)
 
     def _nearest(self, names: tuple[str, ...]) -> Path | None:
-        folders = (self._folder, *self._folder.parents)[:_CLASS_FILE_LEVELS]
-        return next(filter(is_file, (folder / name for folder in folders for name in names)), None)
+        return first_file((self._folder, *self._folder.parents)[:_CLASS_FILE_LEVELS], names)
 
 
 def _lines(path: Path, text: str, found: Collector) -> list[Line]:
@@ -139,7 +138,7 @@ def read_class_names(path: FilePath, *, encoding: str | None = None) -> dict[int
         names = _described_classes(text, Path(path))
     else:
         names = dict(enumerate(filter(str.strip, text.split("\n"))))
-    return {number: " ".join(name.split()) for number, name in names.items()}
+    return {number: class_name(" ".join(name.split())) for number, name in names.items()}
 
 
 def _description(text: str) -> dict[str, Any]:

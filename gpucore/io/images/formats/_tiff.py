@@ -1,6 +1,8 @@
 """TIFF, with the axes and spacing of ImageJ and OME files."""
 
 import logging
+import math
+import operator
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import IO, Any
@@ -191,11 +193,19 @@ def _read_whole(series: Any) -> NDArray[Any]:
     tiff = series.parent
     promised = (tiff.imagej_metadata or {}).get("images", 0)
     pages = series if series.dataoffset is None else []  # Slices in one block are read in one piece.
-    is_absent = (page is None or max(page.databytecounts) > page.parent.filehandle.size for page in pages)
-    if promised * series.keyframe.size > series.size or any(is_absent):
+    if promised * series.keyframe.size > series.size or not all(map(_is_whole, pages)):
         raise InputError(_INCOMPLETE)
     pixels: NDArray[Any] = series.asarray()
     return pixels.reshape(series.shape)
+
+
+def _is_whole(page: Any) -> bool:
+    """A short strip fails to decode, but a short tile would be padded."""
+    if page is None:
+        return False
+    counts = page.databytecounts
+    ends = map(operator.add, page.dataoffsets, counts) if page.keyframe.is_tiled else counts
+    return bool(max(ends, default=math.inf) <= page.parent.filehandle.size)
 
 
 def _interpret(image: Image, page: Any, raw_values: bool) -> Decoded:
@@ -290,15 +300,16 @@ def _dialect(image: Image, samples: NDArray[Any], *, ome: bool, is_big: bool) ->
 
 
 def _imagej_settings(image: Image, axes: str) -> dict[str, Any]:
-    metadata: dict[str, Any] = {"axes": axes}
+    """The description is finished here, since only some versions of tifffile escape a unit as ImageJ does."""
+    description = tifffile.imagej_description(as_samples(image).shape, axes=axes)
     if image.spacing is None:
-        return {"imagej": True, "metadata": metadata}
+        return {"description": description, "metadata": None}
     *depth, height, width = image.spacing
     unit = {"µm": "um", "in": "inch", None: "pixel"}.get(image.unit, image.unit)
-    metadata["unit"] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in str(unit))  # as ImageJ does
-    if depth:
-        metadata["spacing"] = float(depth[0])
-    return {"imagej": True, "metadata": metadata, "resolution": (1 / width, 1 / height)}
+    escaped = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in str(unit))
+    description += f"unit={escaped}\n" + "".join(f"spacing={float(step)}\n" for step in depth)
+    resolution = {"resolution": (1 / width, 1 / height), "resolutionunit": "none"}
+    return {"description": description, "metadata": None, **resolution}
 
 
 def _ome_settings(image: Image, axes: str) -> dict[str, Any]:

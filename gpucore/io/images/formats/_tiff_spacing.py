@@ -1,6 +1,7 @@
 """The physical size of a TIFF file's pixels, as OME, ImageJ and plain TIFF record it."""
 
 import math
+import re
 from typing import Any, TypeAlias
 from xml.etree import ElementTree
 
@@ -9,6 +10,7 @@ from tifffile import RESUNIT
 from gpucore.io.images.formats._units import METRES, standard_unit, tidy
 
 _Sizes: TypeAlias = list[tuple[float, str | None]]  # along X, Y and, if the file gives it, Z
+_UNIT_LINE = re.compile(r"^([yz]?unit) *= *(.*?)\s*?$", re.MULTILINE)
 _TIFFFILE_VERSION = "1.11a"  # of ImageJ, which tifffile claims to be
 
 
@@ -50,9 +52,11 @@ def _tag_sizes(tiff: Any, page: Any) -> _Sizes:
     if "spacing" in imagej or imagej.get("ImageJ", _TIFFFILE_VERSION) != _TIFFFILE_VERSION:
         sizes.append(abs(float(imagej.get("spacing", 1))))
     tagged = {RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm"}.get(page.resolutionunit)
-    unit = standard_unit(str(imagej.get("unit", ""))) or tagged
+    # From the text itself, since versions of tifffile undo its escapes in different ways.
+    stated = dict(_UNIT_LINE.findall(tiff.pages.first.imagej_description or ""))
+    unit = standard_unit(stated.get("unit", "")) or tagged
     if unit is None and len(set(sizes)) == 1:
         return []  # Dots per inch are a printing size, which says nothing of the scene.
     # ImageJ names a unit for Y or Z only where it differs from that of X.
-    units = [unit, *(standard_unit(str(imagej.get(key, ""))) or unit for key in ("yunit", "zunit"))]
+    units = [unit, *(standard_unit(stated.get(key, "")) or unit for key in ("yunit", "zunit"))]
     return list(zip(sizes, units, strict=False))

@@ -1,6 +1,7 @@
 """Makes the folder of an OME-Zarr image, with an empty array for each level of its pyramid."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import zarr
 
+from gpucore.io._atomic import replace_file
 from gpucore.io.images._image import Image
 from gpucore.io.images.formats import _ngff as ngff
 from gpucore.runtime import InputError
@@ -81,6 +83,23 @@ def reopen_pyramid(folder: Path, image: Image, described: Mapping[str, Any]) -> 
         return []
 
 
+def own_attributes(folder: Path) -> Any:
+    return zarr.open_group(folder, mode="r", use_consolidated=False).attrs.get("kerf", {})
+
+
+def stored_chunks(array: Any) -> Iterator[tuple[Path, tuple[slice, ...]]]:
+    """Each file of pixels, with the area that it holds. In labels, most chunks have none."""
+    folder, sides = Path(array.store.root, array.path), array.shards or array.chunks
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            index = re.split("[./]", path.relative_to(folder).as_posix().lstrip("c./"))
+            if len(index) == len(sides) and all(map(str.isdecimal, index)):
+                yield (
+                    path,
+                    tuple(slice(int(k) * n, (int(k) + 1) * n) for k, n in zip(index, sides, strict=True)),
+                )
+
+
 def set_own_attributes(folder: Path, own: Mapping[str, Any]) -> None:
     zarr.open_group(folder, mode="r+", use_consolidated=False).update_attributes({"kerf": own})
 
@@ -98,8 +117,8 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield new
         if target.exists():
-            target.rename(old)
-        new.rename(target)
+            replace_file(target, old)
+        replace_file(new, target)
     finally:
         for folder in (new, old if target.exists() else new):
             shutil.rmtree(folder, ignore_errors=True)

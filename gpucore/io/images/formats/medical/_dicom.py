@@ -26,6 +26,7 @@ from gpucore.io.images.formats.medical._dicom_headers import (
     frames_of,
     kind_of,
     patient_details,
+    patient_header,  # noqa: F401 (the registry asks this module for it)
     quietly,
     read_dataset,
 )

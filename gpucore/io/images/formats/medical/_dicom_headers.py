@@ -1,10 +1,9 @@
 """What a DICOM file's header says of each of its frames. Nothing about the patient is kept."""
 
 import functools
-import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -12,11 +11,18 @@ from typing import IO, Any
 import pydicom
 from pydicom import uid
 
+from gpucore.io.images._patients import Patient
 from gpucore.runtime import InputError
 
 _CACHED_FILES = 20_000  # A folder is looked through several times: to list it, to choose, and to read.
 _MOST_FRAMES = 100_000
-_SHORTEST_DETAIL = 3  # letters; initials would match any name
+_PATIENT_KEYS: list[Any] = [
+    "PatientName",
+    "PatientID",
+    "PatientBirthDate",
+    "AccessionNumber",
+    "StudyInstanceUID",
+]
 _ARCHIVE_DEPTH = 3  # Archives export patient/study/series/file.
 _OFTEN_BURNED_IN = ("US", "XC", "OT", "SC", "ES", "DOC")
 _TIME_KEYS = (
@@ -125,10 +131,15 @@ def patient_details(dataset: Any, path: Path) -> tuple[str, ...]:
     return tuple(place for place, is_there in found.items() if is_there)
 
 
+def patient_header(path: Path) -> Any:
+    """None if it is damaged, which reading the image reports."""
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        return pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=_PATIENT_KEYS)
+    return None
+
+
 def _names_patient(text: str, dataset: Any) -> bool:
-    details = re.split(r"[\s^=,]+", str(dataset.get("PatientName") or ""))
-    details += [str(dataset.get(key) or "") for key in ("PatientID", "PatientBirthDate", "AccessionNumber")]
-    return any(len(one) >= _SHORTEST_DETAIL and one.casefold() in text.casefold() for one in details)
+    return Patient.in_header(dataset).is_named_in(text)
 
 
 def _macros(groups: Any, index: int) -> list[Any]:
