@@ -64,9 +64,12 @@ from .segmentation._live import LabelPatch as LabelPatch
 from .segmentation._live import LiveSegmentation as LiveSegmentation
 from .segmentation._live import warm_up as warm_up
 from .segmentation._model import AppearanceModel as AppearanceModel
+from .segmentation._precompile import precompile as precompile
 from .segmentation._segment import Segmentation as Segmentation
 from .segmentation._segment import segment as segment
 from .segmentation._settings import SegmentSettings as SegmentSettings
+from .segmentation.learned._box_answers import BoxAnswers as BoxAnswers
+from .segmentation.learned._box_answers import ask_model as ask_model
 from .segmentation.learned._download import MODEL_NAMES as MODEL_NAMES
 from .segmentation.learned._encoding import ImageEncoding as ImageEncoding
 from .segmentation.learned._encoding import Preview as Preview

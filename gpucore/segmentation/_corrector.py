@@ -147,7 +147,9 @@ class Corrector:
 
     def _needs_refit(self, settings: SegmentSettings) -> bool:
         """A model that becomes ready leaves the objects that are there as they are."""
-        is_same = replace(settings, model=None) == replace(self._settings, model=None)
+        is_same = (
+            settings == self._settings or replace(settings, model=self._settings.model) == self._settings
+        )
         return not is_same or settings.method == "watershed"
 
     def _strokes(self) -> Runs:

@@ -1,6 +1,7 @@
 """The edits since the last commit, and the labels that follow from them."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from gpucore.segmentation.corrections._way import Way
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._object_energy import confining_box, unary_term
 from gpucore.segmentation.energy._unary import HARD
+from gpucore.segmentation.features._atlas import Atlas
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
 from gpucore.segmentation.features._planes import Labeling, Patch
 from gpucore.segmentation.prompts._numbers import BACKGROUND
@@ -73,12 +75,8 @@ class Edits:
         self.guard = Guard(kept, base.runs, strokes, self.fresh, self._frame)
 
         self._painted: dict[Way, Region] = {}  # bounds each correction's strokes
-        wishes = Runs.combine(_wish, strokes, base.runs)
         self._kept = [*kept.numbers]
-        if self._kept:
-            wishes = Runs.combine(self._unless_uncovered, wishes, self._history.strokes)
-        for wish in filter(self._is_correction, wishes.distinct):
-            self._note_wish(wish, wishes.bounds(wish, self._frame))
+        self._note_wishes(strokes, base.runs, self._history.strokes)
         self._corrections: dict[Way, Correction] = {}
         self._extents: dict[int, Region | None] = {}
         self.previewed: Region | None = self._frame  # Outside it, the segmenter's labels are those of `base`.
@@ -90,17 +88,10 @@ class Edits:
         for correction in self._corrections.values():
             correction.note_strokes(patch.region)
         if self._history.objects:
-            strokes = to_host(patch.values)
-            where = np.nonzero(strokes)
-            places = np.array(where) + np.array(patch.region[2::-1])[:, None]
-            flat = np.ravel_multi_index(places, self._frame.shape)
-            wishes = _wish(strokes[where], self._base.runs.at(flat))
-            if self._kept:
-                wishes = self._unless_uncovered(wishes, self._history.strokes.at(flat))
-            for wish in filter(self._is_correction, np.unique(wishes).tolist()):
-                own = places[:, wishes == wish]
-                ends = zip(own.min(1).tolist(), (own.max(1) + 1).tolist(), strict=True)
-                self._note_wish(wish, Region.spanning(ends))
+            place = patch.region, self._frame
+            strokes, labels = Runs.of(to_host(patch.values)), self._base.runs.around(*place)
+            if not self._is_followed(patch.region, strokes.distinct, labels):
+                self._note_wishes(strokes.placed(*place), labels, self._history.strokes.around(*place))
 
     def preview(self, settings: SegmentSettings, monitor: Monitor) -> Region | None:
         """Bring the segmenter's labels up to date, quickly. Returns where they may have changed."""
@@ -128,10 +119,14 @@ class Edits:
         segmenter.forget()
         segmenter.adopt(stored or {}, settings)
         segmenter.find_answers(self.fresh, settings, monitor)
-        for way in self._painted:
-            self._finish(way, settings, monitor)
-        self._apply_corrections()
-        labels = Runs.of(segmenter.labels, backend) if self._painted else self._base.runs
+        labels = self._base.runs
+        for way in sorted(
+            self._painted
+        ):  # Removals come first, so that an object may take what another loses.
+            changes = self._finish(way, settings, monitor)
+            labels = Runs.combine(partial(_relabelled, way.label), changes, labels)
+        segmenter.labels[...] = self._base.plane
+        CodedPlane(backend, segmenter.labels, self._base.runs).write(labels)
         if self.fresh:
             segmenter.cut(settings, monitor, self._held(settings))
             # What a move took from an older object and then gave up goes back to it.
@@ -167,6 +162,26 @@ class Edits:
             return self._history
         return self._history.reaching(self._strokes, labels, solved, origin, self._prompts.prior is not None)
 
+    def _is_followed(self, area: Region, strokes: set[int], labels: Runs) -> bool:
+        """Whether all the corrections that these strokes might make are under way, on grids that hold them.
+
+        That is so for most moves of the brush, and a correction finds the strokes on its grid by itself.
+        """
+        removed = labels.distinct if BACKGROUND in strokes else ()
+        for way in [Way(True, k) for k in strokes if k > 0] + [Way(False, k) for k in removed]:
+            if (correction := self._corrections.get(way)) is None or not correction.grid.window.holds(area):
+                return False
+            if self._grid_for(way, area.joined(self._painted[way])) != correction.grid:
+                return False
+        return True
+
+    def _note_wishes(self, strokes: Runs, labels: Runs, earlier: Runs) -> None:
+        wishes = Runs.combine(_wish, strokes, labels)
+        if self._kept:
+            wishes = Runs.combine(self._unless_uncovered, wishes, earlier)
+        for wish in filter(self._is_correction, sorted(wishes.distinct)):
+            self._note_wish(wish, wishes.bounds(wish, self._frame))
+
     def _unless_uncovered(self, wishes: Array, earlier: Array) -> Array:
         """An `earlier` background stroke on a kept object has uncovered it, and does not remove it."""
         return wishes * ~(np.isin(-wishes, self._kept) & (earlier == BACKGROUND))
@@ -195,29 +210,32 @@ class Edits:
             self._extents[number] = self._base.runs.bounds(number, self._frame)
         return self._extents[number]
 
+    def _grid_for(self, way: Way, painted: Region) -> CoarseGrid:
+        box = confining_box(self._scene, way.number, self._answers.get(way.number))
+        if box and way in self._corrections:  # The box alone has decided it.
+            return self._corrections[way].grid
+        return choose_grid(self._scene, box, self._extent(way.number), painted)
+
     def _correction(self, way: Way, settings: SegmentSettings, grid: CoarseGrid | None = None) -> Correction:
         scene, answer = self._scene, self._answers.get(way.number)
-        box = confining_box(scene, way.number, answer)
-        grid = grid or choose_grid(scene, box, self._extent(way.number), self._painted[way])
+        grid = grid or self._grid_for(way, self._painted[way])
         if way not in self._corrections or self._corrections[way].grid != grid:
-            self._corrections[way] = Correction(
-                scene, self._base.plane, way, grid, answer, settings, self.guard
-            )
+            self._corrections[way] = Correction(scene, self._base, way, grid, answer, settings, self.guard)
         return self._corrections[way]
 
-    def _finish(self, way: Way, settings: SegmentSettings, monitor: Monitor) -> None:
+    def _finish(self, way: Way, settings: SegmentSettings, monitor: Monitor) -> Runs:
         def has(columns: Array, rows: Array) -> Array:
             return self._base.runs.at(rows * self._frame.x1 + columns) == way.number
 
         painted = self._painted[way]
         bounds = painted.joined(self._extent(way.number))
         if answer := self._segmenter.sources.correction(way.number, way.adds, has, bounds, settings, monitor):
-            self._correction(way, settings, answer.grid).finish_by(answer.log_odds, painted, monitor)
-        else:
-            self._correction(way, settings).finish(painted, monitor)
+            correction = self._correction(way, settings, answer.grid)
+            return correction.finish_by(answer.log_odds, painted, self._strokes, monitor)
+        return self._correction(way, settings).finish(painted, self._strokes, monitor)
 
     def _apply_corrections(self) -> Region | None:
-        """Removals come first, so that an object may take what another loses. Returns what was reset."""
+        """In the order of a commit. Returns what was reset."""
         labels, before = self._segmenter.labels, self.previewed
         if before:
             self._image.planes.paste(Patch(self._base.plane, self._frame), labels, before)
@@ -250,8 +268,8 @@ class Edits:
                 term = unary_term(
                     self._scene, answer.moved(backend.array), answer.grid.window, settings.color_weight
                 )
-                unused = Patch(backend.xp.empty(bounds.shape, np.int32), bounds)
-                self._scene.terms.write_unary(labeling, number, term, bounds, unused)
+                unused = backend.xp.empty(bounds.shape, np.int32)
+                self._scene.terms.write_unary(labeling, Atlas.of_one(number, bounds), term, bounds, unused)
         kept = self._history.kept_from(self.fresh, self._strokes)
         if self.guard:
             kept = Runs.combine(np.maximum, kept, self.guard.closed())
@@ -266,6 +284,10 @@ def _rows(plane: Array, area: Region) -> Array:
     return plane.reshape(-1)[
         (area.z0 * rows + area.y0) * columns : ((area.z1 - 1) * rows + area.y1) * columns
     ]
+
+
+def _relabelled(label: int, changes: Array, labels: Array) -> Array:
+    return np.where(changes, label, labels)
 
 
 def _wish(strokes: Array, labels: Array) -> Array:

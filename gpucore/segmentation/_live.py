@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucore.pixels import ChannelAxis, Region, hull
+from gpucore.pixels import ChannelAxis, Region, bounds_of, hull
 from gpucore.prior_kinds import PriorKind
 from gpucore.runtime import (
     Array,
@@ -25,7 +25,7 @@ from gpucore.segmentation._model import AppearanceModel, check_model
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.corrections._guard import Guard, Kept
-from gpucore.segmentation.corrections._runs import ZEROS, Runs
+from gpucore.segmentation.corrections._runs import ZEROS, CodedPlane, Runs
 from gpucore.segmentation.features._image import FeatureImage
 from gpucore.segmentation.learned._encoding import ImageEncoding, checked_level
 from gpucore.segmentation.prompts._boxes import Box, Boxes, checked_boxes
@@ -49,7 +49,7 @@ class LiveSegmentation:
 
     Edits do not solve. While a stroke is drawn, call `update`, and when it ends, `commit`. A stroke then only
     adds pixels to its object or, if it is of the background, only removes them. `refit` solves again from all
-    the marks, as `segment` does unless that goes region by region. Results are NumPy arrays.
+    the marks, as `segment` does. Results are NumPy arrays.
     The image and the prompts are as for `segment`. Object numbers may have gaps.
 
     Examples
@@ -180,7 +180,7 @@ class LiveSegmentation:
         go on from `labels`. `kept` and `locked` are as for `keep`. Such objects need no prompt.
         """
         with self._backend.active():
-            strokes, labels = as_array(strokes, "strokes"), as_array(labels, "labels")
+            strokes, labels = to_host(as_array(strokes, "strokes")), to_host(as_array(labels, "labels"))
             if not strokes.shape == labels.shape == self._grid.shape:
                 raise InputError(f"strokes and labels must have the image's shape, {self._grid.shape}.")
             highest = int(labels.max()) if labels.dtype.kind in "biu" else -1
@@ -188,19 +188,24 @@ class LiveSegmentation:
                 raise InputError(f"labels must be whole numbers from 0 to {MOST_OBJECTS:,}.")
             regions = checked_boxes(self._grid, boxes)
             resampled = Prior.checked(self._image, prior, prior_kind)
-            marks = checked_strokes(self._grid, 0, 0, 0, strokes)
+            # Only the strokes' block and the labels' runs cross to the device, so that undo is quick.
+            frame = self._grid.frame
+            marked = bounds_of(strokes.astype(bool).reshape(frame.shape), frame) or frame.centre
+            marks = checked_strokes(self._grid, marked.x0, marked.y0, marked.z0, marked.of(strokes))
             held = Kept(*_checked_kept(kept, locked), model._drawn if model else ZEROS)
             if model:
                 check_model(model, self._image.features)  # Nothing changes until all is checked.
             self._settings, self._model = settings, model
             self._prompts.set_boxes(regions)
             self._prompts.set_prior(resampled)
+            self._prompts.strokes.fill(0)
             self._prompts.set_strokes(*marks)
             self._segmenter.sources.levels = dict(model.levels) if model else {}
-            self._shown = self._backend.array(labels.astype(np.int32, order="C").reshape(self._shown.shape))
+            self._shown.fill(0)
+            CodedPlane(self._backend, self._shown, ZEROS).write(runs := Runs.of(labels))
             self._highest_shown, self._guard, self._guarded = highest, None, None
             committed = model._committed if model else NOTHING
-            self._corrector.restore(committed, Runs.of(self._shown, self._backend), settings, held)
+            self._corrector.restore(committed, runs, settings, held)
             self._modelled = committed.history
 
     def update(self, *, cancel: Event | None = None) -> LabelPatch | None:
@@ -283,4 +288,5 @@ def warm_up(backend: BackendName = "auto") -> Literal["cuda", "cpu"]:
     live.set_strokes(70, 40, np.full((2, 2), 2, np.int32))
     live.update()
     live.commit()
+    live.refit()  # of two objects that overlap
     return live.backend

@@ -12,11 +12,11 @@ from gpucore.runtime import Array, BackendName, InputError, Monitor, ProgressCal
 from gpucore.segmentation._segmenter import Segmenter
 from gpucore.segmentation._settings import Method, SegmentSettings
 from gpucore.segmentation.features._image import FeatureImage
+from gpucore.segmentation.learned._box_answers import BoxAnswers, check_answers
 from gpucore.segmentation.prompts._boxes import Box, Boxes, checked_boxes
 from gpucore.segmentation.prompts._numbers import label_dtype
 from gpucore.segmentation.prompts._prior import Prior
 from gpucore.segmentation.prompts._strokes import strokes_from_masks
-from gpucore.segmentation.regions._sparse import cut_if_sparse
 
 _MOST_NAMED = 10  # objects in a warning
 
@@ -50,7 +50,7 @@ def segment(
     color_weight: float = 1.0,
     method: Method = "mincut",
     connectivity: int = 6,
-    model: str | None = None,
+    model: str | BoxAnswers | None = None,
     backend: BackendName = "auto",
     progress: ProgressCallback | None = None,
     cancel: Event | None = None,
@@ -96,7 +96,7 @@ def segment(
     model
         A pretrained SAM 2.1 that finds the objects in place of the colours: "sam2.1-tiny", "-small",
         "-base-plus" or "-large", which are downloaded once, or a hub id or a folder. It needs the extra
-        `model`. Objects that a prior gives do not use it.
+        `model`. Objects that a prior gives do not use it. It may also be what `ask_model` returned.
 
     Examples
     --------
@@ -112,14 +112,9 @@ def segment(
         color_weight=color_weight,
         method=method,
         connectivity=connectivity,
-        model=model,
+        model=None if isinstance(model, BoxAnswers) else model,
     )
     with use_backend(backend, image, foreground, background, prior) as chosen:
-        if foreground is None and background is None and prior is None:
-            monitor = Monitor(progress, cancel)
-            if sparse := cut_if_sparse(chosen, image, box, spacing, channel_axis, settings, monitor):
-                labels, missing = sparse
-                return Segmentation(chosen.deliver(labels), chosen.name, empty=_reported(missing))
         features = FeatureImage(chosen, image, spacing, channel_axis)
         segmenter = Segmenter(features, is_live=False)
         grid, prompts = features.grid, segmenter.prompts
@@ -127,6 +122,9 @@ def segment(
         prompts.set_prior(Prior.checked(features, prior, prior_kind))
         if foreground is not None or background is not None:
             prompts.set_strokes(*strokes_from_masks(chosen, grid, foreground, background))
+        if isinstance(model, BoxAnswers):
+            check_answers(model, grid, prompts.boxes, [foreground, background, prior])
+            segmenter.sources.given = model
         # An empty prior is a tool that found nothing, which is an answer.
         if not prompts.numbers and prior is None:
             raise InputError(

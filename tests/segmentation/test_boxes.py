@@ -70,6 +70,14 @@ def test_no_box_on_a_photo_is_empty():
         assert segment(photo, (*near, *near + size), backend="cpu").labels.any(), (near, size)
 
 
+def test_no_box_in_a_heap_of_overlapping_ones_is_empty():
+    rng, photo = np.random.default_rng(0), data.astronaut()
+    for _ in range(30):
+        middles, radii = rng.integers(80, 400, 2) + rng.integers(-4, 5, (5, 2)), rng.integers(5, 20, (5, 2))
+        boxes = np.hstack([middles - radii, middles + radii]).tolist()
+        assert segment(photo, boxes, backend="cpu").empty == (), boxes
+
+
 @pytest.mark.parametrize("order", [1, -1], ids=["large first", "small first"])
 def test_a_small_box_wins_its_place_in_an_object_of_the_same_colour(order):
     large, small = (10, 5, 70, 55), (32, 22, 48, 38)

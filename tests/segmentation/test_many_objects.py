@@ -12,8 +12,12 @@ from gpucore.pixels import Region
 from gpucore.runtime import Monitor, choose_backend, to_host
 from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
+from gpucore.segmentation.energy._unary import UnaryTerms
 from gpucore.segmentation.expansion import _expansion
+from gpucore.segmentation.expansion._cpu import CpuMoves
+from gpucore.segmentation.expansion._cuda import CudaMoves
 from gpucore.segmentation.expansion._move import ExpansionMove
+from gpucore.segmentation.features._atlas import Atlas
 from gpucore.segmentation.features._image import FeatureImage
 from gpucore.segmentation.features._planes import Labeling
 
@@ -87,18 +91,14 @@ def test_an_object_stays_in_its_box_even_where_another_box_is_open(backend, meth
     assert not (labels[:, 20:] == 1).any()
 
 
-def test_hundreds_of_cells_of_one_colour_each_cost_only_their_surroundings(monkeypatch):
+def test_hundreds_of_cells_of_one_colour_each_cost_only_their_surroundings(moved):
     y, x = np.indices((17 * 16, 18 * 16))
     distance = np.hypot(y % 16 - 8, x % 16 - 8)
     truth = (y // 16 * 18 + x // 16 + 1) * (distance < 6)
     image = 120 * (truth > 0) + np.random.default_rng(1).normal(50, 3, truth.shape)
-    windows, move = [], ExpansionMove.run
-    monkeypatch.setattr(
-        ExpansionMove, "run", lambda cut, *rest: windows.append(cut.window) or move(cut, *rest)
-    )
     labels = segment(image, None, truth * (distance < 2), (y % 16 == 0), backend="cpu").labels
     np.testing.assert_array_equal(labels, truth)
-    assert np.median([window.cells for window in windows]) < truth.size / 10
+    assert np.median([window.cells for _, window in moved]) < truth.size / 10
 
 
 def test_both_backends_agree_on_a_photo_however_few_networks_are_kept(device, monkeypatch):
@@ -121,7 +121,7 @@ def test_a_move_finds_the_least_energy_of_all_ways_to_redraw_its_object(backend,
     window = grid.frame._replace(x0=1, y0=int(len(shape) == 2))
     unary = rng.integers(-500, 500, (4, *grid.frame.shape)).astype(np.int32)
     unary[0] = 0
-    scene.terms.write_unary = lambda *arguments: arguments[-1].values.__setitem__(
+    scene.terms.write_unary = lambda *arguments: arguments[-1].__setitem__(
         ..., chosen.array(unary[1][window.slices])
     )
 
@@ -135,15 +135,16 @@ def test_a_move_finds_the_least_energy_of_all_ways_to_redraw_its_object(backend,
         return total
 
     planes = Labeling(*(chosen.xp.zeros(grid.frame.shape, dtype) for dtype in 3 * [np.int32]), grid.frame)
-    cut, operations = ExpansionMove(scene, planes, 1), _expansion.Expansion(scene, {}, None)._operations
+    cut, atlas = ExpansionMove(scene, planes), Atlas.of_one(1, window)
+    operations = CudaMoves(chosen.device, planes, None) if chosen.device else CpuMoves(planes, None)
     for _ in range(3):  # Each move starts from the flow of the last, which suited other labels.
         start = rng.choice([0, 2, 3], grid.frame.shape)
         start[window.slices] = rng.integers(0, 4, window.shape)
         planes.labels[...], planes.held[...] = chosen.array(start), chosen.array(np.choose(start, unary))
         cut.note_others()
-        cut.update_unary(None, window)
-        mask = cut.run(pairwise, partial(operations.terminals, planes, 1), Monitor())
-        operations.apply_cut(planes, 1, cut.unary, mask)
+        cut.update_unary(UnaryTerms(np.zeros(1), None), atlas)
+        mask = cut.run(pairwise, partial(operations.terminals, atlas), Monitor())
+        operations.apply_cut(atlas, cut.unary.values, mask)
         choices = np.array([*itertools.product((False, True), repeat=window.cells)]).reshape(
             -1, *window.shape
         )
@@ -171,12 +172,12 @@ def test_objects_can_be_added_and_deleted_without_a_refit(backend):
     np.testing.assert_array_equal(live.labels(), TRUTH * (TRUTH != 2))
 
 
-def test_a_stroke_moves_only_the_objects_that_it_touches(backend, monkeypatch):
-    live, moved, move = painted(backend), set(), ExpansionMove.run
-    monkeypatch.setattr(ExpansionMove, "run", lambda cut, *rest: moved.add(cut._number) or move(cut, *rest))
+def test_a_stroke_moves_only_the_objects_that_it_touches(backend, moved):
+    live = painted(backend)
+    moved.clear()
     live.set_strokes(8, 10, np.full((3, 3), 2))
     live.update()
-    assert moved == {1, 2}
+    assert {number for number, _ in moved} == {1, 2}
     assert (live.labels()[10:13, 8:11] == 2).all()
 
 

@@ -35,6 +35,23 @@ def test_a_part_gives_the_same_labels_in_memory(backend):
     np.testing.assert_array_equal(part, whole[:, 40:])
 
 
+def test_the_window_the_call_and_the_regions_agree_whatever_lies_far_from_the_boxes(backend):
+    image, _, boxes = blobs((32, 64, 64), pitch=32, radii=(4, 6))
+    boxes = [*boxes[:3], np.add(boxes[0], (7, 0, 0) * 2)]  # The last overlaps the first.
+    expected, _ = cut(image, boxes)
+    assert {*np.unique(expected)} >= {0, 1, 2, 3}
+    image[:, 40:, 40:] = np.random.default_rng(0).integers(0, 60_000, (32, 24, 24))
+    np.testing.assert_array_equal(gpucore.segment(image, boxes, backend=backend).labels, expected)
+    live = gpucore.LiveSegmentation(image, backend=backend)
+    for numbers in ((2,), (1, 4), (3,)):
+        for number in numbers:
+            live.set_box(boxes[number - 1], number)
+            live.update()
+        live.commit()
+    np.testing.assert_array_equal(live.labels(), expected)
+    assert live.refit() is None
+
+
 def test_boxes_clicks_and_a_prior_give_the_same_bytes_on_every_backend(backend):
     image, truth, boxes = blobs((48, 144), pitch=48)
     prompts = {7: boxes[0]}, {300: [(72, 24)]}, (truth == 3) * np.uint32(70_000)

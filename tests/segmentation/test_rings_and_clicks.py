@@ -49,6 +49,21 @@ def test_clear_colours_carry_a_long_object_past_the_rings_ball():
     assert iou(cut(image, *dab_and_ring(truth), spacing=(4, 1.4, 1.4)), truth) > 0.88
 
 
+def test_an_object_that_bends_out_of_the_ring_is_followed_to_its_end():
+    path = [(14 + 1.2 * k, 24, 16 + k**2 / 9) for k in range(14)]
+    truth = balls((44, 48, 56), [(14, 24, 16), *path], [8] + [3.5] * len(path)) > 0
+    image = 100 * truth + np.random.default_rng(0).normal(0, 8, truth.shape)
+    assert iou(cut(image, *dab_and_ring(truth), channel_axis=None), truth) > 0.95
+
+
+def test_a_ring_leaves_out_bone_that_its_slice_does_not_show():
+    image, truth = lesion((1.5, 1.5, 1.5), 30)
+    bone = np.zeros_like(truth)
+    bone[31:39, 12:26] = True
+    mask = cut(image + 90 * bone, *dab_and_ring(truth), spacing=(1.5, 1.5, 1.5))
+    assert iou(mask, truth) > 0.88
+
+
 def test_the_side_of_the_image_may_close_a_ring():
     image, truth = (one[:, :, :32] for one in lesion())
     dab, ring = dab_and_ring(truth)
@@ -138,6 +153,43 @@ def test_one_pixel_clicks_find_nuclei_and_leave_the_ground(look):
     scores = [iou(labels == k, truth == k) for k in range(1, 10)]
     assert min(scores) > 0.6
     assert np.mean(scores) > 0.85
+
+
+def among_bright_nuclei(level, radius):
+    """Six bright nuclei round a gap, and a blob of that level in it. Each has a click."""
+    angles = np.arange(6) * np.pi / 3
+    centres = np.rint([*zip(60 + 30 * np.sin(angles), 60 + 30 * np.cos(angles), strict=True), (60, 70)])
+    truth = balls((120, 120), centres, [13] * 6 + [radius])
+    levels = np.array([0, *[120] * 6, level])[truth]
+    image = (
+        60 + ndimage.gaussian_filter(1.0 * levels, 1.5) + np.random.default_rng(0).normal(0, 2, truth.shape)
+    )
+    clicks = np.zeros(truth.shape, np.uint32)
+    clicks[tuple(centres.astype(int).T)] = range(1, 8)
+    return image, truth == 7, clicks
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("level", [0, 5])
+def test_a_click_on_a_faint_speck_does_not_take_the_gap_between_bright_nuclei(sign, level):
+    image, speck, clicks = among_bright_nuclei(level, 3)
+    labels = gpucore.segment(sign * image, foreground=clicks, backend="cpu").labels
+    assert np.count_nonzero(labels == 7) < 3 * speck.sum()
+
+
+def test_a_plain_dark_blob_among_bright_ones_is_found():
+    image, blob, clicks = among_bright_nuclei(-50, 5)
+    assert iou(gpucore.segment(image, foreground=clicks, backend="cpu").labels == 7, blob) > 0.7
+
+
+def test_a_lone_click_takes_its_nucleus_and_not_the_faint_tissue_round_it():
+    rng = np.random.default_rng(0)
+    centres = [(200, 200), *(200 + 16 * (np.argwhere(np.ones((7, 7)))[::2] - 3))]
+    truth, tissue = balls((400, 400), centres, 5), balls((400, 400), [(200, 200)], 90)
+    levels = ndimage.gaussian_filter(30.0 * (truth > 0), 2) + ndimage.gaussian_filter(14.0 * tissue, 4)
+    image = rng.poisson(2 + levels).astype(np.uint8)
+    nucleus, click = (balls(truth.shape, [(200, 200)], radius) > 0 for radius in (5, 0.5))
+    assert iou(gpucore.segment(image, foreground=click, backend="cpu").labels > 0, nucleus) > 1 / 3
 
 
 @pytest.mark.parametrize("prompt", ["clicks", "boxes"])

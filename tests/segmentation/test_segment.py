@@ -220,13 +220,13 @@ def test_progress_is_reported_and_can_cancel(backend):
     cancel, reports = threading.Event(), []
 
     def stop_at_second_object(report):
-        reports.append((report.done, report.total))
+        reports.append((report.stage, report.done, report.total))
         if report.done == 1:
             cancel.set()
 
     with pytest.raises(gpucore.Cancelled):
         segment(noisy_disc(), [BOX] * 3, backend=backend, progress=stop_at_second_object, cancel=cancel)
-    assert reports == [(0, 3), (1, 3)]
+    assert reports == [("fitting", 0, 3), ("cutting", 0, 3), ("cutting", 1, 3)]
 
 
 @pytest.mark.parametrize(("dtype", "fill"), [("f4", -9999), ("i2", -32768), ("u2", 65535), ("f4", -3.4e38)])

@@ -17,7 +17,11 @@ IMAGE = 60 + 120 * (LEFT | RIGHT) + np.random.default_rng(0).normal(0, 3, LEFT.s
 BOTH = (4, 4, 116, 56)
 
 
-def blurred_disc(scene, number, settings, monitor):
+def blurred_discs(scene, numbers, settings, monitor):
+    return _sources.gathered(scene.image.backend, ((k, blurred_disc(scene, k)) for k in numbers))
+
+
+def blurred_disc(scene, number):
     """Object k's own disc, three pixels out of place, in cells of four pixels."""
     grid = CoarseGrid(scene.prompts.region_of_interest(number), (1, 4, 4))
     _, rows, columns = 4 * np.indices(grid.cells.shape) + 1.5
@@ -28,14 +32,14 @@ def blurred_disc(scene, number, settings, monitor):
 
 @pytest.fixture
 def third_source(monkeypatch):
-    monkeypatch.setattr(_sources, "choose_source", lambda scene, number: blurred_disc)
+    monkeypatch.setattr(_sources, "choose_source", lambda scene, number: blurred_discs)
 
 
 @pytest.fixture
 def third_source_for_object_2(monkeypatch):
     usual = _sources.choose_source
     monkeypatch.setattr(
-        _sources, "choose_source", lambda scene, k: blurred_disc if k == 2 else usual(scene, k)
+        _sources, "choose_source", lambda scene, k: blurred_discs if k == 2 else usual(scene, k)
     )
 
 

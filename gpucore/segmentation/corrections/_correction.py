@@ -12,16 +12,16 @@ from gpucore.segmentation._settings import SegmentSettings
 from gpucore.segmentation.corrections import _weights as weights
 from gpucore.segmentation.corrections._cut import OneWayCut
 from gpucore.segmentation.corrections._guard import Guard
+from gpucore.segmentation.corrections._runs import CodedPlane, Runs
 from gpucore.segmentation.corrections._way import SETTLED, Falloff, Reach, Way
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._object_energy import confining_box, unary_term
 from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
-from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS, UnaryTerm
+from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS, UnaryTerms
 from gpucore.segmentation.energy._weights import NOISE_LEVELS
-from gpucore.segmentation.features._coarse_grid import CoarseGrid
+from gpucore.segmentation.features._coarse_grid import CoarseGrid, CoarseGrids
 from gpucore.segmentation.features._coarse_image import STEP_UNITS, Geodesic, Mark, Selection, To
-from gpucore.segmentation.features._planes import Patch
 from gpucore.segmentation.grabcut._cuda import CudaCells
 
 _SPARE_SHARE = 0.2  # round a network that a stroke has outgrown, so that its next part still fits
@@ -46,7 +46,7 @@ class Correction:
     def __init__(
         self,
         scene: Scene,
-        committed: Array,
+        committed: CodedPlane,
         way: Way,
         grid: CoarseGrid,
         answer: CoarseAnswer | None,
@@ -61,14 +61,14 @@ class Correction:
         self.cut = OneWayCut(scene, committed, way, pairwise, guard)
         self._box = box if way.adds else None
         self._too_far = weights.TOO_FAR_IF_KEPT if guard.keeps(way.number) else weights.TOO_FAR
-        self._coarse = image.reduced(grid, self._box or grid.window)
+        self._coarse = image.reduced(CoarseGrids.of({way.number: grid}), [self._box])
         self.cut.operations.mark_settled(self._coarse)
         self._spatial_prior = image.backend.xp.zeros(grid.cells.shape, np.int16)
         self._reach = Reach(grid, image.backend.xp.zeros(grid.cells.shape, bool))
         self._term = self._unary(None)
         # While a stroke is drawn, large cells count for more, so that flow has only short paths to take.
         gain = min(grid.cell_sides(image.grid))
-        self._drawn_term = self._term._replace(units_per_nat=self._term.units_per_nat * gain)
+        self._drawn_term = self._term.scaled(gain)
         self._edited: Region | None = grid.window  # where strokes are still to be read
 
     def note_strokes(self, area: Region) -> None:
@@ -82,8 +82,8 @@ class Correction:
         self.cut.run(self._drawn_term, self._reach, area, monitor, _SPARE_SHARE)
         return True
 
-    def finish(self, painted: Region, monitor: Monitor) -> None:
-        """Fit the colours and cut in turn."""
+    def finish(self, painted: Region, strokes: Runs, monitor: Monitor) -> Runs:
+        """Fit the colours and cut in turn. Returns 1 where pixels change."""
         area = self._spread(painted, weights.WITH_COLORS)
         marks, (own, other) = to_host(self._coarse.marks), to_host(self._coarse.distances[: To.OTHER + 1])
         is_settled, is_painted = marks & SETTLED != 0, marks & Mark.OWN != 0
@@ -97,9 +97,11 @@ class Correction:
             moving = changes | is_painted
             mixtures = self._fit_mixtures(marks, is_settled | moving, is_far & ~moving)
             self.cut.run(self._unary(mixtures), self._reach, area, monitor)
-            changes = self._at_middles(self.cut.keep_joined()) & (excess < 0.5)
+            joined = self.cut.joined_changes(strokes)
+            changes = self._at_middles(joined) & (excess < 0.5)
+        return joined
 
-    def finish_by(self, log_odds: Array, painted: Region, monitor: Monitor) -> None:
+    def finish_by(self, log_odds: Array, painted: Region, strokes: Runs, monitor: Monitor) -> Runs:
         """Follow a source that has seen the stroke, within the piece of its change that the stroke is on."""
         from scipy import ndimage
 
@@ -112,7 +114,7 @@ class Correction:
         cells = bounds_of(reach, self.grid.cells)
         area = painted.joined(cells and self.grid.pixels_under(cells))
         self.cut.run(self._term, Reach(self.grid, self._scene.image.backend.array(reach)), area, monitor)
-        self.cut.keep_joined()
+        return self.cut.joined_changes(strokes)
 
     def _excess(self, is_settled: Array, is_painted: Array) -> Array:
         """From 0 to 1, for the cells that are further off than the stroke is from the present outline.
@@ -161,18 +163,20 @@ class Correction:
         else:
             cells = CudaCells(backend.device, self._coarse)
         background, own = (Selection(Mark.UNLIKELY), Selection(Mark.LIKELY))[:: self._way.sign]
-        return cells.fit_mixtures((background, own), (NOISE_LEVELS * self._scale.level) ** 2, True)
+        return cells.fit_mixtures(
+            (background, own), np.array([(NOISE_LEVELS * self._scale.level) ** 2]), True
+        )[0]
 
-    def _unary(self, mixtures: Array) -> UnaryTerm:
+    def _unary(self, mixtures: Array) -> UnaryTerms:
         answer = CoarseAnswer(self.grid, self._spatial_prior, mixtures, self._scale.contrast_gain)
         return unary_term(self._scene, answer, self._box or self.grid.window, self._color_weight)
 
-    def _at_middles(self, pixels: Patch) -> Array:
+    def _at_middles(self, pixels: Runs) -> Array:
         """Whether the middle pixel of each cell is set."""
-        found, is_inside = pixels.values, np.ones((1, 1, 1), bool)
-        axes = zip(self.grid.window.spans, self.grid.factors, pixels.region.spans, strict=True)
-        for axis, ((start, end), factor, (low, high)) in enumerate(axes):
-            middles = np.arange(start, end, factor) + factor // 2
-            found = found.take(middles - low, axis, mode="clip")
-            is_inside = is_inside & ((low <= middles) & (middles < high)).reshape(-1, *[1] * (2 - axis))
-        return is_inside & (found != 0)
+        frame, axes = (
+            self._scene.image.grid.frame,
+            zip(self.grid.window.spans, self.grid.factors, strict=True),
+        )
+        z, y, x = np.ix_(*(np.arange(*span, factor) + factor // 2 for span, factor in axes))
+        is_inside = (z < frame.z1) & (y < frame.y1) & (x < frame.x1)
+        return is_inside & (pixels.at((z * frame.y1 + y) * frame.x1 + x) != 0)

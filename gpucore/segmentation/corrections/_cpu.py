@@ -4,7 +4,7 @@ import numpy as np
 
 from gpucore.pixels import Region, bounds_of
 from gpucore.runtime import Array
-from gpucore.segmentation.corrections._way import CHANGED, PAINTED, SETTLED, Falloff, Reach, Way
+from gpucore.segmentation.corrections._way import SETTLED, Falloff, Reach, Way
 from gpucore.segmentation.energy._unary import HARD
 from gpucore.segmentation.features._coarse_image import WALL, CoarseImage, Mark, To
 from gpucore.segmentation.features._cpu import CpuCoarseImage, any_in_cells
@@ -24,7 +24,7 @@ class CpuOneWay:
             SETTLED
         )
         is_open = any_in_cells(self._may_change(coarse.grid.window), coarse.grid)
-        for axis, steps in enumerate(coarse.steps):
+        for axis, steps in enumerate(coarse.steps_along_axes(0)):
             steps[~(np.delete(is_open, 0, axis) & np.delete(is_open, -1, axis))] = WALL
 
     def mark_strokes(self, coarse: CoarseImage, cells: Region) -> None:
@@ -32,8 +32,8 @@ class CpuOneWay:
         area, marks = coarse.grid.pixels_under(cells), coarse.marks[cells.slices]
         strokes = self._labeling.strokes[area.slices] * self._may_change(area)
         marks &= ~np.uint8(Mark.OWN | Mark.OTHER)
-        marks[any_in_cells(strokes == self._painted, coarse.grid)] |= Mark.OWN
-        marks[any_in_cells((strokes != self._painted) & (strokes != 0), coarse.grid)] |= Mark.OTHER
+        marks[any_in_cells(strokes == self._way.stroke, coarse.grid)] |= Mark.OWN
+        marks[any_in_cells((strokes != self._way.stroke) & (strokes != 0), coarse.grid)] |= Mark.OTHER
 
     def write_prior(
         self, coarse: CoarseImage, falloff: Falloff, spatial_prior: Array, reach: Array
@@ -57,24 +57,15 @@ class CpuOneWay:
             axes = zip(inside.slices_in(reach.grid.window), reach.grid.factors, strict=True)
             cells = np.ix_(*(np.arange(span.start, span.stop) // factor for span, factor in axes))
             is_free[inside.slices_in(area)] = reach.cells[cells]
-        is_free |= self._labeling.strokes[area.slices] == self._painted
+        is_free |= self._labeling.strokes[area.slices] == self._way.stroke
         own, hard = area.slices_in(unary.region), np.int32(HARD)
         held = np.where(self._labeling.labels[area.slices] == self._way.number, hard, -hard)
         return np.where(is_free & self._may_change(area), unary.values[own], held) + bias[own]
 
-    def find_changes(self, mask: Patch, changes: Array) -> Region | None:
-        """Fill `changes` with 0, CHANGED or PAINTED, from the object's new mask. Returns their bounds."""
+    def apply_changes(self, mask: Patch, labels: Array) -> None:
+        """Where the object's new mask differs from its committed one."""
         changed = mask.values != (self._labeling.labels[mask.region.slices] == self._way.number)
-        changes[...] = changed * np.uint8(CHANGED)
-        changes[changed & (self._labeling.strokes[mask.region.slices] == self._painted)] = PAINTED
-        return bounds_of(changed, mask.region)
-
-    def apply_changes(self, changes: Patch, labels: Array) -> None:
-        labels[changes.region.slices][changes.values != 0] = self._way.number * self._way.adds
-
-    @property
-    def _painted(self) -> int:
-        return self._way.number if self._way.adds else -1
+        labels[mask.region.slices][changed] = self._way.label
 
     def _may_change(self, area: Region) -> Array:
         return (self._labeling.labels[area.slices] == self._way.number) != self._way.adds

@@ -39,10 +39,5 @@ class CudaOneWay:
         self._kernel("write_terminals").launch_over(area.cells, *given, (values, area))
         return values
 
-    def find_changes(self, mask: Patch, changes: Array) -> Region | None:
-        bounds = self._xp.zeros(BOUNDS_WORDS, np.int32)
-        self._kernel("find_changes").launch_over(changes.size, self._way, mask, changes, bounds)
-        return from_bounds(bounds.get().tolist())  # The host waits here.
-
-    def apply_changes(self, changes: Patch, labels: Array) -> None:
-        self._kernel("apply_changes").launch_over(changes.region.cells, self._way, changes, labels)
+    def apply_changes(self, mask: Patch, labels: Array) -> None:
+        self._kernel("apply_changes").launch_over(mask.region.cells, self._way, mask, labels)

@@ -104,10 +104,18 @@ class Guard:
     def over(self, labels: Runs) -> Runs:
         return Runs.combine(self._allowed, self._base, labels, self._strokes, self._drawn) if self else labels
 
-    def within(self, area: Region, labels: Array, strokes: Array = 0) -> Array:
-        """The same for a block on the host."""
+    def allowed_changes(self, changes: Runs, label: int, painted: int) -> Runs:
+        """Those of `changes` that may take that label. The ones under a stroke have the value `painted`."""
+
+        def rule(change: Array, old: Array, drawn: Array) -> Array:
+            return change * (self._allowed(old, np.int32(label), (change == painted) * label, drawn) == label)
+
+        return Runs.combine(rule, changes, self._base, self._drawn)
+
+    def within(self, area: Region, labels: Array) -> Array:
+        """As `over`, for a block on the host."""
         base, drawn = self._planes
-        return self._allowed(base[area.slices], labels, strokes, drawn[area.slices] if self._has_drawn else 0)
+        return self._allowed(base[area.slices], labels, 0, drawn[area.slices] if self._has_drawn else 0)
 
     def closed(self) -> Runs:
         """1 where no fresh object may go."""

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.pixels import Region
-from gpucore.runtime import Array, Backend, to_host
+from gpucore.runtime import Array, Backend, KernelSource, to_host
 
 UNCHANGED = -2  # in a plane of changes, where there is none. No stroke or label has this value.
+_KERNELS = KernelSource.at("segmentation/corrections/runs.cu")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,31 @@ class Runs:
     def at(self, pixels: Array) -> Array:
         return self.values[np.searchsorted(self.starts, pixels.astype(np.int32), "right") - 1]
 
+    def placed(self, block: Region, frame: Region) -> "Runs":
+        """From the runs of a block, those of a plane that is 0 outside it. Neighbours may be equal."""
+        depth, rows, columns = block.shape
+        firsts = np.arange(0, block.cells, columns, dtype=np.int32)
+        inner = np.concatenate([firsts, self.starts])
+        corners = (
+            np.arange(block.z0, block.z1)[:, None] * frame.y1 + np.arange(block.y0, block.y1)
+        ) * frame.x1
+        corners = corners.ravel() + block.x0
+        row, column = np.divmod(inner, columns)
+        starts = np.concatenate([[0], corners + columns, corners[row] + column])
+        values = np.concatenate([np.zeros(depth * rows + 1, np.int32), self.at(firsts), self.values])
+        order = np.argsort(starts, kind="stable")
+        order = order[np.diff(starts[order], append=frame.cells) > 0]  # Of equal starts, the last counts.
+        return Runs(starts[order].astype(np.int32), values[order])
+
+    def around(self, block: Region, frame: Region) -> "Runs":
+        """Fewer runs, which are right within the block."""
+        corners = (block.z0, block.y0, block.x0), (block.z1 - 1, block.y1 - 1, block.x1 - 1)
+        pixels = np.array([(z * frame.y1 + y) * frame.x1 + x for z, y, x in corners], np.int32)
+        first, end = self.starts.searchsorted(pixels, "right").tolist()
+        starts = self.starts[first - 1 : end].copy()
+        starts[0] = 0
+        return Runs(starts, self.values[first - 1 : end])
+
     def plane(self, frame: Region) -> Array:
         """On the host, in as few bits as it needs."""
         values = self.values.astype(np.min_scalar_type(-1 - int(abs(self.values).max())))
@@ -95,17 +121,18 @@ class CodedPlane:
         self._backend, self.plane, self.runs = backend, plane, runs
 
     def write(self, runs: Runs) -> None:
-        """Only the span that differs is sent."""
+        """Only the span that differs is written, and only its runs are sent."""
         if runs is self.runs or runs == self.runs:
             return
         differs, self.runs = Runs.combine(np.not_equal, runs, self.runs), _UNKNOWN
-        if len(runs.values) == 1:
-            self.plane.fill(int(runs.values[0]))
-        else:
-            found = np.flatnonzero(differs.values)
-            first, end = np.append(differs.starts, self.plane.size)[[found[0], found[-1] + 1]].tolist()
+        found = np.flatnonzero(differs.values)
+        first, end = np.append(differs.starts, self.plane.size)[[found[0], found[-1] + 1]].tolist()
+        if (device := self._backend.device) is None:
             lengths = np.diff(runs.starts.clip(first, end), append=end)
-            self.plane.reshape(-1)[first:end] = self._backend.array(np.repeat(runs.values, lengths))
+            self.plane.reshape(-1)[first:end] = np.repeat(runs.values, lengths)
+        else:
+            table = self._backend.array(np.concatenate([runs.starts, runs.values])), len(runs.starts)
+            device.kernel(_KERNELS, "write_runs").launch_over(end - first, *table, first, end, self.plane)
         self.runs = runs
 
     def copy(self, source: Array, runs: Runs) -> None:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from gpucore.runtime import Array
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
+from gpucore.segmentation.prompts._numbers import BACKGROUND
 
 # The bits of a cell's marks, besides Mark.OWN for the correction's strokes and Mark.OTHER for opposite ones.
 SETTLED = 16  # Its middle pixel is on the stroke's side already.
-CHANGED, PAINTED = 1, 2  # in a plane of changes: a pixel that the cut has changed, and one under the stroke
 
 
 class Way(NamedTuple):
@@ -15,6 +15,16 @@ class Way(NamedTuple):
 
     adds: bool
     number: int
+
+    @property
+    def label(self) -> int:
+        """What a changed pixel becomes."""
+        return self.number if self.adds else 0
+
+    @property
+    def stroke(self) -> int:
+        """The strokes that ask for it."""
+        return self.number if self.adds else BACKGROUND
 
     @property
     def sign(self) -> int:

@@ -11,6 +11,7 @@ from gpucore.segmentation.energy._weights import FLAT_BORDER, SURFACE_SHARE
 from gpucore.segmentation.features._image import UNCAPPED
 from gpucore.segmentation.features._pixel_grid import PixelGrid
 
+CONTRAST_SHIFT = 4  # low bits dropped from each contrast, so that their sum cannot wrap
 TEXTURE_RADIUS = 3  # in cells. On a coarse grid, beta also depends on the colour steps this near.
 _PLANE_NEIGHBOURS = 8
 _LATTICE_RADII = {2: 60, 3: 16}  # by axes: enough points to measure angles to a percent or two
@@ -23,7 +24,7 @@ class PairwiseTerm(NamedTuple):
     """
 
     directions: tuple[tuple[int, ...], ...]  # (x, y, z, half the capacity between equal pixels)
-    least_beta: float
+    least_betas: tuple[float, ...]  # one for all the objects of a move, or one for each
 
     @property
     def spans_slices(self) -> bool:
@@ -37,7 +38,7 @@ class PairwiseTerm(NamedTuple):
         half = smoothness * FLAT_BORDER * (SURFACE_SHARE if grid.is_volume else 1) * UNITS_PER_NAT / 2
         shares = _shares_of_border(steps, grid.spacing[-len(grid.shape) :])
         directions = ((*(*step[::-1], 0)[:3], round(half * shares[k // 2])) for k, step in enumerate(steps))
-        return cls(tuple(directions), 1 / most_contrast)
+        return cls(tuple(directions), (1 / most_contrast,))
 
 
 @lru_cache(maxsize=256)

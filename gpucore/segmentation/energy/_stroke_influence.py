@@ -3,47 +3,49 @@
 This is the only part of the energy that is computed again while a stroke is drawn.
 """
 
+from functools import cached_property
+
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from gpucore.pixels import Region
 from gpucore.runtime import Array
 from gpucore.segmentation.energy import _weights as weights
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.energy._unary import RANGE, ReadBounds
-from gpucore.segmentation.features._coarse_grid import CoarseGrid
+from gpucore.segmentation.features._coarse_grid import CoarseGrids
 from gpucore.segmentation.features._coarse_image import STEP_UNITS, Geodesic, Mark
-from gpucore.segmentation.features._image import FeatureScale
 
 
 class StrokeInfluence:
-    """For one object on one coarse grid. Mark the strokes, measure their distances, then `add_to`."""
+    """For a batch of objects. Mark the strokes, measure their distances, then `add_to`."""
 
-    def __init__(self, scene: Scene, number: int, grid: CoarseGrid, scale: FeatureScale) -> None:
-        self._scene, self._number, self.scale = scene, number, scale
-        self.coarse = scene.image.reduced(grid, scene.prompts.boxes.get(number, grid.window))
-        self.spatial_prior = scene.image.backend.xp.zeros(grid.cells.shape, np.int16)
+    def __init__(self, scene: Scene, grids: CoarseGrids) -> None:
+        self._scene, self.contrast_gains = scene, np.ones(len(grids), np.int64)
+        self.coarse = scene.image.reduced(grids, [*map(scene.prompts.boxes.get, grids.numbers.tolist())])
+        self.spatial_prior = scene.image.backend.xp.zeros(grids.shape, np.int16)
 
-    @property
-    def most_step(self) -> float:
-        """A cap on the mean colour step, for a faint object beside bright edges."""
-        return self.scale.most_step
+    @cached_property
+    def most_steps(self) -> NDArray[np.float64]:
+        """A cap on the mean colour step, for a faint object beside bright edges. Set the gains first."""
+        return self._scene.image.scale.for_gains(self.contrast_gains, lambda scale: scale.most_step)
 
-    def along_colors(self, seeds: int) -> Geodesic:
+    def along_colors(self, seeds: ArrayLike) -> Geodesic:
         """The distance in which every change of colour counts."""
-        return Geodesic(seeds, (round(weights.STEP_LENGTH * STEP_UNITS),) * 3)
+        return Geodesic(seeds, round(weights.STEP_LENGTH * STEP_UNITS))
 
-    def across_edges(self, seeds: int) -> Geodesic:
+    def across_edges(self, seeds: ArrayLike) -> Geodesic:
         """The distance in which edges count and noise does not."""
-        least = RANGE / (weights.FLAT_RANGE_SHARE * max(self.coarse.grid.cells.shape))
-        return Geodesic(seeds, (-round(weights.NOISE_STEP * STEP_UNITS),) * 3, least_step=round(least))
+        least = RANGE / (weights.FLAT_RANGE_SHARE * self.coarse.grids.sizes.max(axis=1))
+        return Geodesic(seeds, -round(weights.NOISE_STEP * STEP_UNITS), least_step=np.rint(least))
 
     def mark(self, area: Region) -> None:
         """Read the strokes in a region of pixels."""
-        self.coarse.mark_strokes(self._scene.prompts.strokes, self._number, self.coarse.grid.cells_over(area))
+        self.coarse.mark_strokes(self._scene.prompts.strokes, area)
 
     def measure(self, *more: Geodesic) -> None:
         """The distances `To.OWN` and `To.OTHER`. The same launch can fill the two planes after them."""
-        self.coarse.measure([*map(self.along_colors, (Mark.OWN, Mark.OTHER)), *more], self.most_step)
+        self.coarse.measure([*map(self.along_colors, (Mark.OWN, Mark.OTHER)), *more], self.most_steps)
 
     def add_to(self, log_odds: Array, fitted: Array = None) -> tuple[Array, ReadBounds]:
         """Make `spatial_prior` the sum of `log_odds` and the influence.

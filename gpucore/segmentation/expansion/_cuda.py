@@ -3,50 +3,56 @@
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpucore.pixels import Region
+from gpucore.pixels.regions import Regions
 from gpucore.runtime import Array, Device, KernelSource
-from gpucore.segmentation.energy._unary import UnaryTerm
-from gpucore.segmentation.features._cuda import BOUNDS_WORDS, from_bounds, grid_struct, keep_supported
+from gpucore.segmentation.energy._object_energy import ObjectEnergies
+from gpucore.segmentation.features._atlas import Atlas
+from gpucore.segmentation.features._cuda import (
+    BOUNDS_WORDS,
+    keep_supported,
+    launch_over_cells,
+    launch_over_pieces,
+    marks_alone,
+    read_bounds,
+)
 from gpucore.segmentation.features._planes import Labeling, Patch
 
 
 class CudaMoves:
-    def __init__(self, device: Device) -> None:
-        self._device, self._xp = device, device.xp
+    def __init__(self, device: Device, labeling: Labeling, prior: Array) -> None:
+        self._device, self._xp, self._labeling, self._prior = device, device.xp, device.pack(*labeling), prior
         self._move = partial(device.kernel, KernelSource.at("segmentation/expansion/move.cu"))
         self._islands = partial(device.kernel, KernelSource.at("segmentation/expansion/islands.cu"))
 
-    def terminals(self, labeling: Labeling, number: int, unary: Patch, bias: Array, area: Region) -> Array:
-        values = self._xp.empty(area.shape, np.int32)
-        self._move("write_terminals").launch_over(area.cells, labeling, number, unary, bias, (values, area))
+    def terminals(self, atlas: Atlas, unary: Patch, bias: Array, area: Region) -> Array:
+        values = (self._xp.empty if len(atlas.pieces) == 1 else self._xp.zeros)(area.shape, np.int32)
+        given = self._labeling, unary, bias, (values, area)
+        launch_over_pieces(self._device, self._move("write_terminals"), atlas, *given, most=area.cells)
         return values
 
-    def apply_cut(
-        self, labeling: Labeling, number: int, unary: Patch, mask: Array
-    ) -> tuple[Region | None, bool]:
-        change = self._xp.zeros(BOUNDS_WORDS + 1, np.int32)
-        self._move("apply_cut").launch_over(mask.size, labeling, number, unary, mask, change)
-        *bounds, took_from_others = change.get().tolist()  # The host waits here.
-        return from_bounds(bounds), bool(took_from_others)
+    def apply_cut(self, atlas: Atlas, unary: Array, mask: Array) -> tuple[Regions, NDArray[np.bool_]]:
+        words = self._xp.zeros((len(atlas.pieces), BOUNDS_WORDS + 1), np.int32)
+        given = self._labeling, (unary, atlas.region), mask, words
+        launch_over_pieces(self._device, self._move("apply_cut"), atlas, *given)
+        changes = read_bounds(words)
+        return changes[:, :BOUNDS_WORDS], changes[:, -1] != 0
 
-    def veto_islands(
-        self,
-        labeling: Labeling,
-        number: int,
-        term: UnaryTerm,
-        log_odds: Array,
-        prior: Array,
-        least_share: float,
-    ) -> Region | None:
-        count, spatial_prior = log_odds.size, term.spatial_prior
-        coarse = self._device.pack(grid_struct(term.grid), self._xp.empty(count, np.uint8), None)
-        mask, bounds = self._xp.empty(count, np.bool_), self._xp.zeros(BOUNDS_WORDS, np.int32)
-        self._islands("reduce_object").launch_over(
-            count, labeling, prior, number, coarse, spatial_prior, mask
+    def veto_islands(self, objects: ObjectEnergies, least_shares: NDArray[np.float32]) -> Regions:
+        device, grids, spatial_prior = self._device, objects.answers.grids, objects.spatial_prior
+        batch = marks_alone(device, grids, self._xp.empty(grids.total, np.uint8))
+        mask, bounds = (
+            self._xp.empty(grids.total, np.bool_),
+            self._xp.zeros((len(grids), BOUNDS_WORDS), np.int32),
         )
-        keep_supported(self._device, coarse, mask, least_share)
-        self._islands("veto_islands").launch_over(
-            count, coarse, mask, term.veto, spatial_prior, log_odds, bounds
-        )
-        return from_bounds(bounds.get().tolist())  # The host waits here.
+        given = batch, self._labeling, self._prior, spatial_prior, mask
+        launch_over_cells(device, self._islands("reduce_object"), grids, *given)
+        keep_supported(device, batch, mask, least_shares)
+        lowered = objects.veto, spatial_prior, objects.answers.log_odds
+        launch_over_cells(device, self._islands("veto_islands"), grids, batch, mask, *lowered, bounds)
+        return read_bounds(bounds)
+
+    def drop_specks(self, extents: Atlas) -> None:
+        launch_over_pieces(self._device, self._move("drop_specks"), extents, self._labeling, self._prior)

@@ -1,12 +1,16 @@
 """A checked image, as features on one backend."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gpucore import pixels
 from gpucore.runtime import Array, Backend
-from gpucore.segmentation.features._coarse_grid import CoarseGrid
+from gpucore.segmentation.features._coarse_grid import CoarseGrids
 from gpucore.segmentation.features._coarse_image import CoarseImage
 from gpucore.segmentation.features._cuda import CudaCoarseImage, CudaPlanes
 from gpucore.segmentation.features._pixel_grid import PixelGrid
@@ -41,6 +45,14 @@ class FeatureScale(NamedTuple):
         """Likewise, a cap on the mean colour step between cells."""
         return math.sqrt(self.most_contrast) / 2
 
+    def for_gains(
+        self, gains: NDArray[np.int64], measure: Callable[["FeatureScale"], float]
+    ) -> NDArray[np.float64]:
+        """`measure` of this scale with each of those contrast gains."""
+        listed = gains.tolist()
+        known = {gain: measure(FeatureScale(self.varying, self.slots, gain)) for gain in {*listed}}
+        return np.array([known[gain] for gain in listed])
+
 
 class FeatureImage:
     """`features` is (groups, depth, rows, columns, CHANNELS) uint16. A picture is a volume of one slice."""
@@ -55,13 +67,15 @@ class FeatureImage:
     ) -> None:
         values = pixels.channels_last(image, axis, spacing)
         self.backend, self.grid = backend, PixelGrid.checked(values.shape[:-1], spacing)
-        self.pixels, frame = values, self.grid.frame  # the caller's own array, which only a model reads
+        self.pixels, frame = values, self.grid.frame  # the caller's own array
         needed = values.nbytes + frame.cells * (pixels.feature_bytes(values) + _PLANE_BYTES)
         backend.require_memory(needed, f"An image of {self.grid.size_text} pixels")
-        self.features, varies = pixels.to_features(
-            backend, values.reshape(*frame.shape, -1), SHADING_SHARE, least_spans
-        )
-        self.scale = FeatureScale(max(int(varies.sum()), 1), len(self.features) * pixels.CHANNELS)
+        self.is_grey_volume, varies = values.shape[3:] == (1,), np.ones(1, bool)
+        if not self.is_grey_volume:
+            self.features, varies = pixels.to_features(
+                backend, values.reshape(*frame.shape, -1), SHADING_SHARE, least_spans
+            )
+        self.scale = FeatureScale(max(int(varies.sum()), 1), pixels.feature_bytes(values) // 2)
         self.is_deep = values.itemsize > 1  # Only more than 8 bits can hide contrast that is worth a gain.
         self._has_texture_slot = not varies[self.scale.slots - 1 :].any()
         if backend.device is None:
@@ -71,9 +85,22 @@ class FeatureImage:
         else:
             self.planes = CudaPlanes(backend.device, frame)
 
-    def reduced(self, grid: CoarseGrid, box: pixels.Region) -> CoarseImage:
-        """The image on a coarse grid, with the cells outside `box` marked."""
-        arguments = self.features, grid, grid.cells_within(box), self._has_texture_slot
+    @cached_property
+    def features(self) -> Array:
+        """A grey volume's are made when first needed, since its objects may need only their zones."""
+        return self.features_of(self.grid.frame)
+
+    def features_of(self, area: pixels.Region) -> Array:
+        """Those of a part of a grey volume, as if it were the whole."""
+        return pixels.to_features(self.backend, self.pixels[area.slices], SHADING_SHARE)[0]
+
+    def reduced(self, grids: CoarseGrids, boxes: Sequence[pixels.Region | None]) -> CoarseImage:
+        """The image on coarse grids, with the cells outside each one's box marked."""
+        insides = grids.cells.copy()
+        for row, box in enumerate(boxes):
+            if box:
+                insides[row] = grids[row].cells_within(box)
+        arguments = self.features, grids, insides, self._has_texture_slot
         if self.backend.device is None:
             from gpucore.segmentation.features._cpu import CpuCoarseImage
 

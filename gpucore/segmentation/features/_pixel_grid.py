@@ -4,7 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpucore.pixels import Region, checked_spacing
+import numpy as np
+from numpy.typing import NDArray
+
+from gpucore.pixels import Region, checked_spacing, regions
+from gpucore.pixels.regions import Regions
 
 
 @dataclass(frozen=True)
@@ -33,3 +37,12 @@ class PixelGrid:
     def around(self, region: Region, length: float) -> Region:
         """`region` with a margin of that length, within the image."""
         return region.grown(*(math.ceil(length / step) for step in self.spacing)).clipped(self.frame)
+
+    def mean_sides(self, table: Regions) -> NDArray[np.float64]:
+        # NumPy's own power differs between processors in the last bit.
+        volumes = regions.cells(table) * math.prod(self.spacing[-len(self.shape) :])
+        return np.array([math.pow(volume, 1 / len(self.shape)) for volume in volumes.tolist()])
+
+    def around_each(self, table: Regions, lengths: NDArray[np.float64]) -> Regions:
+        margins = np.ceil(lengths[:, None] / self.spacing[::-1]).astype(np.int64)
+        return regions.clipped(table + np.concatenate([-margins, margins], axis=1), self.frame)

@@ -5,7 +5,12 @@ from typing import NamedTuple
 from gpucore.pixels import Region
 from gpucore.runtime import Array
 
-FEW_NUMBERS = 1024  # Up to this, `find_bounds` keeps a row for every number; past it, for those in use.
+_FEW_NUMBERS, _CELLS_PER_NUMBER = 1024, 64
+
+
+def has_few_numbers(area: Region, highest: int) -> bool:
+    """Whether `find_bounds` can keep a row for every number, and need not list those in use."""
+    return highest <= max(_FEW_NUMBERS, area.cells // _CELLS_PER_NUMBER)
 
 
 class Patch(NamedTuple):

@@ -52,6 +52,20 @@ class RegionIndex(Mapping[int, Region]):
                     if u0 <= x1 and x0 <= u1 and v0 <= y1 and y0 <= v1 and w0 <= z1 and z0 <= w1:
                         yield number
 
+    def groups(self) -> Iterator[list[int]]:
+        """The connected components of overlapping regions."""
+        left = RegionIndex(self)
+        for first in sorted(self):
+            group = [first] * (first in left)
+            left.discard(first)
+            for number in group:  # It grows meanwhile.
+                region = self[number]
+                for other in [other for other in left.touching(region) if left[other].meets(region)]:
+                    left.discard(other)
+                    group.append(other)
+            if group:
+                yield sorted(group)
+
     def _filed_with(self, region: Region) -> set[int]:
         power = max(region.shape).bit_length()
         square = region.x0 >> power, region.y0 >> power, region.z0 >> power

@@ -4,37 +4,61 @@ They work on a fixed number of cells, so their cost and their weights do not dep
 """
 
 import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gpucore.pixels import Region
+from gpucore.pixels import Region, regions
+from gpucore.pixels.regions import Regions
 from gpucore.runtime import Array, to_host
-from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
+from gpucore.segmentation.energy._coarse_answer import CoarseAnswer, CoarseAnswers
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.energy._stroke_influence import StrokeInfluence
 from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS
 from gpucore.segmentation.energy._weights import NOISE_LEVELS
-from gpucore.segmentation.features._coarse_grid import CoarseGrid
+from gpucore.segmentation.features._coarse_grid import CoarseGrid, CoarseGrids
 from gpucore.segmentation.features._coarse_image import Mark, Selection
-from gpucore.segmentation.features._contrast_gain import choose_contrast_gain
+from gpucore.segmentation.features._contrast_gain import choose_contrast_gains
+from gpucore.segmentation.features._tables import batches, each
 from gpucore.segmentation.grabcut._cuda import CudaCells
 
 # More cells show thinner parts, but let the object leak through more gaps in its edge.
 _CELLS, _BOX_CELLS, _MANY_CELLS = 19_000, 10_000, 250_000
 _GAIN_MARGIN = 0.1  # of the grid's size: how far round its strokes an object's range of values is taken
 
+_Result = TypeVar("_Result")
+
+
+def choose_grids(
+    scene: Scene, numbers: Sequence[int], windows: Regions | None = None, is_fine: bool = False
+) -> CoarseGrids:
+    """By default, over the objects' regions of interest."""
+    grid, boxes = scene.image.grid, scene.prompts.boxes
+    counts = [
+        _MANY_CELLS if is_fine or grid.is_volume else _BOX_CELLS if k in boxes else _CELLS for k in numbers
+    ]
+    windows = scene.prompts.regions_of_interest(numbers) if windows is None else windows
+    return CoarseGrids.choose(grid, np.array(numbers), windows, counts)
+
+
+def grid_over(scene: Scene, number: int, window: Region) -> CoarseGrids:
+    """The batch of one object."""
+    return choose_grids(scene, [number], regions.table_of([window]))
+
+
+def in_batches(scene: Scene, grids: CoarseGrids, fit: Callable[[CoarseGrids], _Result]) -> Iterator[_Result]:
+    backend = scene.image.backend
+    return each(backend, lambda rows: fit(grids.only(rows)), [*batches(backend, grids.sizes)])
+
 
 class CoarseFit:
-    """One object's region of interest on a coarse grid, with its strokes marked."""
+    """A batch of objects on coarse grids, with their strokes marked."""
 
-    def __init__(
-        self, scene: Scene, number: int, is_fine: bool = False, window: Region | None = None
-    ) -> None:
-        image, prompts = scene.image, scene.prompts
-        self.scene, self.number, self.box = scene, number, prompts.boxes.get(number)
-        count = _MANY_CELLS if is_fine or image.grid.is_volume else _BOX_CELLS if self.box else _CELLS
-        self.grid = CoarseGrid.choose(image.grid, window or prompts.region_of_interest(number), count)
-        self.influence = StrokeInfluence(scene, number, self.grid, image.scale)
+    def __init__(self, scene: Scene, grids: CoarseGrids) -> None:
+        image, self.scene, self.grids = scene.image, scene, grids
+        self.influence = StrokeInfluence(scene, grids)
         self.coarse = self.influence.coarse
         if image.backend.device is None:
             from gpucore.segmentation.grabcut._cpu import CpuCells
@@ -42,10 +66,18 @@ class CoarseFit:
             self.cells: CpuCells | CudaCells = CpuCells(self.coarse)
         else:
             self.cells = CudaCells(image.backend.device, self.coarse)
-        if prompts.stroke_bounds:
-            self.influence.mark(self.grid.window)
+        if scene.prompts.stroke_bounds:
+            self.influence.mark(image.grid.frame)
         if image.is_deep:
-            self.influence.scale = image.scale._replace(contrast_gain=self._contrast_gain())
+            self.influence.contrast_gains = self._contrast_gains()
+        self._variance_floors = image.scale.for_gains(
+            self.influence.contrast_gains, lambda scale: (NOISE_LEVELS * scale.level) ** 2
+        )
+
+    @property
+    def grid(self) -> CoarseGrid:
+        """That of the only object."""
+        return self.grids[0]
 
     def set_likely(self, likely: Array, unlikely: Array) -> None:
         """From masks of cells on the host. Strokes overrule them."""
@@ -62,25 +94,40 @@ class CoarseFit:
         """
         backend = self.scene.image.backend
         self.influence.measure()
-        self.influence.add_to(backend.xp.zeros(self.grid.cells.shape, np.int16))
+        self.influence.add_to(backend.xp.zeros(self.grids.shape, np.int16))
         return backend.array((nats * LOG_ODDS_UNITS).astype(np.int16) - to_host(self.influence.spatial_prior))
 
     def fit_mixtures(self, background: Selection, own: Selection, to_pixels: bool = False) -> Array:
-        variance_floor = (NOISE_LEVELS * self.influence.scale.level) ** 2
-        return self.cells.fit_mixtures((background, own), variance_floor, to_pixels)
+        return self.cells.fit_mixtures((background, own), self._variance_floors, to_pixels)
 
-    def answer(self, log_odds: Array) -> CoarseAnswer:
-        """Its mixtures learn from single pixels, since pixels are what they will judge."""
+    def answers(self, log_odds: Array) -> CoarseAnswers:
+        """Their mixtures learn from single pixels, since pixels are what they will judge."""
         background = Selection(Mark.UNLIKELY | Mark.OTHER, banned=Mark.OWN)
         own = Selection(Mark.LIKELY | Mark.OWN, banned=Mark.OTHER)
-        mixtures = self.fit_mixtures(background, own, to_pixels=True)
-        return CoarseAnswer(self.grid, log_odds, mixtures, self.influence.scale.contrast_gain, self.influence)
+        mixtures, chosen = self.fit_mixtures(background, own, to_pixels=True), np.ones(len(self.grids), bool)
+        return CoarseAnswers(
+            self.grids, log_odds, mixtures, self.influence.contrast_gains, chosen, self.influence
+        )
 
-    def _contrast_gain(self) -> int:
-        prompts, cells, marks = self.scene.prompts, self.grid.cells, to_host(self.coarse.marks)
-        pixels = np.concatenate(to_host(self.coarse.middles), axis=-1)
-        if prompts.has_only_strokes(self.number):
-            margins = [math.ceil(_GAIN_MARGIN * max(cells.shape))] * 3
-            cells = self.grid.cells_over(prompts.stroke_bounds[self.number]).grown(*margins).clipped(cells)
-        own, others = (pixels[marks & mark != 0] for mark in (Mark.OWN, Mark.OTHER))
-        return choose_contrast_gain(pixels[cells.slices], own, others)
+    def answer(self, log_odds: Array) -> CoarseAnswer:
+        """That of the only object."""
+        return next(self.answers(log_odds).items())[1]
+
+    def _contrast_gains(self) -> NDArray[np.int64]:
+        prompts, areas = self.scene.prompts, self.grids.cells.copy()
+        for row, number in enumerate(self.grids.numbers.tolist() if prompts.stroke_bounds else ()):
+            if prompts.has_only_strokes(number):
+                grid = self.grids[row]
+                margins = [math.ceil(_GAIN_MARGIN * max(grid.cells.shape))] * 3
+                areas[row] = (
+                    grid.cells_over(prompts.stroke_bounds[number]).grown(*margins).clipped(grid.cells)
+                )
+        return choose_contrast_gains(self.coarse.measure_spread(areas, self.scene.image.pixels.shape[-1]))
+
+
+def with_colors_of(scene: Scene, number: int, answer: CoarseAnswer) -> CoarseAnswer:
+    """A zone's answer on the host, with the mixtures and the contrast gain that suit `scene`."""
+    fit, is_likely = CoarseFit(scene, CoarseGrids.of({number: answer.grid})), answer.log_odds > 0
+    fit.set_likely(is_likely, ~is_likely)
+    refitted = fit.answer(scene.image.backend.array(answer.log_odds))
+    return answer._replace(mixtures=to_host(refitted.mixtures), contrast_gain=refitted.contrast_gain)

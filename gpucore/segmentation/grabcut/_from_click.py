@@ -15,17 +15,18 @@ from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS
 from gpucore.segmentation.features._pixel_grid import PixelGrid
-from gpucore.segmentation.grabcut._coarse_fit import CoarseFit
-from gpucore.segmentation.grabcut._from_colors import from_colors
-from gpucore.segmentation.grabcut._star import Star, find_star
+from gpucore.segmentation.grabcut._coarse_fit import CoarseFit, grid_over
+from gpucore.segmentation.grabcut._from_colors import one_from_colors
+from gpucore.segmentation.grabcut._star import LEAST_CLARITY, Star, find_star
 from gpucore.segmentation.grabcut._weights import BLOB_SLOPE, IN_BLOB
 from gpucore.segmentation.prompts._numbers import BACKGROUND
 
 _MOST_RADIUS = {2: 200, 3: 60}  # by axes
 _MARGIN, _LEAST_MARGIN = 0.5, 3  # round the outline: a share of its radius, and a length
 _MOST_SIDES, _MOST_AREA = 0.075, 0.33  # of its region. A click that takes more has run into the ground.
-_LEAST_CLARITY, _PLAIN_CLARITY = 1.5, 2.5  # of a blob that replaces such a flood, and of one in a volume
+_PLAIN_CLARITY = 2.5  # of a blob that a lone click in a volume takes at once
 _LEAST_EXCESS = 5  # times the blob's size. A lesser flood may be a long object, of which the blob is a part.
+_TISSUE_EXCESS, _FAINT_OUTLINE = 30, 0.5  # Tissue is far larger, and has under this share of its contrast.
 
 
 def from_click(scene: Scene, number: int, settings: SegmentSettings, monitor: Monitor) -> CoarseAnswer:
@@ -34,24 +35,28 @@ def from_click(scene: Scene, number: int, settings: SegmentSettings, monitor: Mo
     if prompts.has_crowd_of_clicks:
         return _from_star(scene, number, _star_at(scene, number))
     if image.scale.varying > 1 or BACKGROUND in prompts.stroke_bounds:
-        return from_colors(scene, number, settings, monitor)
+        return one_from_colors(scene, number, settings, monitor)
     star = _star_at(scene, number) if image.grid.is_volume else None
     if star is None or star.clarity < _PLAIN_CLARITY:
-        answer = from_colors(scene, number, settings, monitor)
-        if not (flood := _flooded_size(scene, answer)):
-            return answer
+        answer = one_from_colors(scene, number, settings, monitor)
         star = star or _star_at(scene, number)
-        if star.clarity < _LEAST_CLARITY or flood < _LEAST_EXCESS * star.size:
+        if star.clarity < LEAST_CLARITY or not _has_flooded(scene, answer, star):
             return answer
     return _from_star(scene, number, star)
 
 
-def _flooded_size(scene: Scene, answer: CoarseAnswer) -> float:
-    """Its area or volume if it has run into the ground, and else 0."""
-    mask = to_host(answer.log_odds) > 0  # The host waits here.
+def _has_flooded(scene: Scene, answer: CoarseAnswer, blob: Star) -> bool:
+    """Whether it has run from the blob into the ground, or into the faint tissue that the blob lies in."""
+    mask, grid = to_host(answer.log_odds) > 0, scene.image.grid  # The host waits here.
+    excess = mask.mean() * grid.mean_side(answer.grid.window) ** len(grid.shape) / blob.size
     sides = np.concatenate([mask[:, [0, -1]].ravel(), mask[:, :, [0, -1]].ravel()])
-    has_flooded, grid = sides.mean() > _MOST_SIDES or mask.mean() > _MOST_AREA, scene.image.grid
-    return float(has_flooded * mask.mean() * grid.mean_side(answer.grid.window) ** len(grid.shape))
+    if sides.mean() > _MOST_SIDES or mask.mean() > _MOST_AREA:
+        return bool(excess >= _LEAST_EXCESS)
+    if excess < _TISSUE_EXCESS or not answer.influence:
+        return False
+    levels = np.concatenate(to_host(answer.influence.coarse.middles), axis=-1).sum(axis=-1, dtype=float)
+    steps = np.concatenate([np.diff(levels, axis=axis)[np.diff(mask, axis=axis)] for axis in range(3)])
+    return bool(np.mean(abs(steps)) < _FAINT_OUTLINE * blob.contrast)
 
 
 def _star_at(scene: Scene, number: int) -> Star:
@@ -65,7 +70,9 @@ def _star_at(scene: Scene, number: int) -> Star:
 
 def _from_star(scene: Scene, number: int, star: Star) -> CoarseAnswer:
     grid, axes = scene.image.grid, len(star.centre)
-    fit = CoarseFit(scene, number, window=_window(grid, star).joined(scene.prompts.stroke_bounds[number]))
+    fit = CoarseFit(
+        scene, grid_over(scene, number, _window(grid, star).joined(scene.prompts.stroke_bounds[number]))
+    )
     places = np.stack(np.broadcast_arrays(*fit.grid.middles(grid))[-axes:], axis=-1)
     depth = 1 - star.scaled_distance(places.reshape(-1, axes)).reshape(fit.grid.cells.shape)
     fit.set_likely(depth > 0, depth <= 0)

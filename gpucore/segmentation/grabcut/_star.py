@@ -13,6 +13,7 @@ import numpy as np
 from gpucore.runtime import Array, to_host
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.features._image import FeatureImage
+from gpucore.segmentation.features._pixel_grid import PixelGrid
 from gpucore.segmentation.prompts._numbers import BACKGROUND
 
 _RAYS = {2: 48, 3: 160}  # by axes
@@ -21,10 +22,12 @@ _SAMPLES_PER_PIXEL = 2
 _WIDTH, _LEAST_WIDTH = 0.2, 1.5  # of the spans that are compared across an edge: a share of its radius
 _BODY_SHARE = 0.7  # An edge counts for at most this share of the contrast of all that lies within it.
 _POWER = 0.35  # of an edge's contrast: a faint outline all the way round beats a bright piece of one
-_RISE = 0.6  # against an edge, of the strongest opposite one before it, where a neighbour began
+_RISE = 0.45  # against an edge, of the strongest opposite one before it, where a neighbour began
 _FEW_PIXELS = 3.0  # An edge at this radius counts half, since noise makes short outlines easily.
 _PAST_MIDWAY = 1.5  # times the way to the middle between two clicks: their objects may differ in size
 _STIFFNESS, _MOST_STEPS, _ROUNDS = 0.03, 4, 12  # between neighbouring rays, for each squared step in radius
+_CLEAR_SLOPE, _UNCLEAR_SLOPE = 5, 3  # the most steps in radius from ray to ray, in the final outline
+LEAST_CLARITY = 1.5  # An outline with less is open on some side.
 
 
 class Star(NamedTuple):
@@ -32,7 +35,8 @@ class Star(NamedTuple):
 
     centre: Array
     radii: Array  # along each ray
-    clarity: float  # the contrast that most of its outline has, over the variation within and around it
+    contrast: float  # that most of its outline has, in the features' units
+    clarity: float  # that, over the variation within and around it
 
     @property
     def outline(self) -> Array:
@@ -68,9 +72,9 @@ def find_star(scene: Scene, centre: Array, others: Array, least: float, most: fl
         np.arange(math.ceil((radii[-1] + widths[-1]) * _SAMPLES_PER_PIXEL) + 1) + 0.5
     ) / _SAMPLES_PER_PIXEL
     grid = scene.image.grid
-    places = (centre + directions[:, None] * along[:, None]) / grid.spacing[-len(centre) :]
-    pixels = np.ravel_multi_index(tuple(np.rint(places).astype(int).T), grid.shape, mode="clip").T
-    sums = np.pad(_profiles(scene.image, pixels, along).cumsum(axis=1), ((0, 0), (1, 0)))
+    pixels = _pixels_at(grid, centre + directions[:, None] * along[:, None])
+    profiles, at_others = _profiles(scene.image, pixels, along, _pixels_at(grid, others))
+    sums = np.pad(profiles.cumsum(axis=1), ((0, 0), (1, 0)))
 
     def mean(start: Array, stop: Array) -> Array:
         first, last = (np.rint(_SAMPLES_PER_PIXEL * end).astype(int) for end in (start.clip(0), stop))
@@ -85,18 +89,46 @@ def find_star(scene: Scene, centre: Array, others: Array, least: float, most: fl
             ends, np.where(strokes.reshape(pixels.shape) == BACKGROUND, along, math.inf).min(axis=1)
         )
     is_open = radii <= np.maximum(ends, least)[:, None]
-    found = []
+    ground = float(np.median(profiles))
+    found, usual = [], _polarity(at_others - ground)
     for sign in (1, -1):  # The object may be brighter than its ground, or darker.
         contrast = np.minimum(sign * edge, _BODY_SHARE * sign * body)
+        if sign == -usual:  # A gap between bright objects is darker than they are, but not than the ground.
+            contrast = np.minimum(contrast, _BODY_SHARE * sign * (outer + body - ground))
         rise = np.maximum.accumulate((-sign * edge).clip(min=0), axis=1)
         scores = np.sign(contrast) * abs(contrast) ** _POWER - _RISE * rise**_POWER
         value, chosen = _smoothest(scores * radii / (radii + _FEW_PIXELS), is_open, neighbours)
-        found.append((value, sign, chosen))
-    _, sign, chosen = max(found, key=lambda one: one[0])
-    at = np.arange(len(chosen)), chosen
-    contrast, spread = np.percentile(sign * body[at], 25), np.std(outer[at] + body[at])
-    around = np.column_stack([radii[chosen], radii[chosen][neighbours]])
-    return Star(centre, np.median(around, axis=1), float(contrast / max(spread, 1)))
+        at = np.arange(len(chosen)), chosen
+        step = float(np.percentile(sign * body[at], 25))
+        clarity = step / max(float(np.std(outer[at] + body[at])), 1)
+        if clarity >= LEAST_CLARITY or sign != -usual:
+            trimmed = _without_spikes(chosen, neighbours, clarity >= LEAST_CLARITY)
+            found.append((value, Star(centre, radii[trimmed], step, clarity)))
+    return max(found, key=lambda one: one[0])[1]
+
+
+def _polarity(above_ground: Array) -> int:
+    """1 if over three in four of the other objects are brighter than the ground, -1 if darker, and else 0."""
+    lead = np.sign(above_ground).sum()
+    return int(np.sign(lead)) if abs(lead) > len(above_ground) / 2 else 0
+
+
+def _without_spikes(chosen: Array, neighbours: Array, is_clear: bool) -> Array:
+    """Draws in the rays that ran through a gap in the outline. In a clear one, a dent draws in none."""
+    chosen = np.median(np.column_stack([chosen, chosen[neighbours]]), axis=1).astype(int)
+    bound = np.maximum(chosen, int(np.median(chosen))) if is_clear else chosen
+    for _ in range(_ROUNDS):
+        bound = np.minimum(
+            bound, bound[neighbours].min(axis=1) + (_CLEAR_SLOPE if is_clear else _UNCLEAR_SLOPE)
+        )
+    return np.minimum(chosen, bound)
+
+
+def _pixels_at(grid: PixelGrid, places: Array) -> Array:
+    """Their flat positions. The image is mirrored at its sides, which closes an object that they cut."""
+    sizes = np.array(grid.shape)
+    indices = np.rint(places / grid.spacing[-len(sizes) :]).astype(int) % (2 * sizes)
+    return np.ravel_multi_index(tuple(np.minimum(indices, 2 * sizes - 1 - indices).T), grid.shape).T
 
 
 @cache
@@ -114,16 +146,20 @@ def _rays(axes: int) -> tuple[Array, Array]:
     return directions, np.argsort(gaps, axis=1, kind="stable")[:, 1 : 3 if axes == 2 else 7]
 
 
-def _profiles(image: FeatureImage, pixels: Array, along: Array) -> Array:
-    """A value for each sample of each ray: the colour, in the direction that changes most with the radius."""
+def _profiles(image: FeatureImage, pixels: Array, along: Array, others: Array) -> tuple[Array, Array]:
+    """A value for each sample of each ray, and for each of the `others`.
+
+    It is the colour, in the direction that changes most with the radius.
+    """
     flat = image.features.reshape(len(image.features), image.grid.frame.cells, -1)
-    samples = to_host(flat.take(image.backend.array(pixels.ravel()), 1))  # The host waits here.
-    colors = np.concatenate(samples, axis=1).reshape(*pixels.shape, -1)
-    if image.scale.varying == 1:
-        return colors.sum(axis=2, dtype=float)
-    rings, weights = colors.mean(axis=0), 1 / (along + _FEW_PIXELS)
-    direction = np.linalg.eigh(np.cov(rings.T, aweights=weights))[1][:, -1]
-    return (colors * direction).sum(axis=2)
+    wanted = image.backend.array(np.append(pixels, others))
+    colors = np.concatenate(to_host(flat.take(wanted, 1)), axis=1)  # The host waits here.
+    direction = np.ones(1)
+    if image.scale.varying != 1:
+        rings = colors[: pixels.size].reshape(*pixels.shape, -1).mean(axis=0)
+        direction = np.linalg.eigh(np.cov(rings.T, aweights=1 / (along + _FEW_PIXELS)))[1][:, -1]
+    values = (colors * direction).sum(axis=1)
+    return values[: pixels.size].reshape(pixels.shape), values[pixels.size :]
 
 
 def _midway(directions: Array, offsets: Array) -> Array:

@@ -22,8 +22,7 @@ def as_colors(network: Network, pixels: Array) -> Tensor:
     if pixels.dtype != np.uint8:
         pixels = _as_float32(pixels)
     if device_index(pixels) is None or not network.is_on_gpu:
-        # A copy, since PyTorch takes neither read-only arrays nor negative strides.
-        values = torch.from_numpy(np.array(to_host(pixels), order="C")).to(network.device)
+        values = network.uploaded(to_host(pixels))
     else:
         values = torch.from_dlpack(pixels.copy())
     values, count = values.permute(2, 0, 1), pixels.shape[-1]

@@ -13,7 +13,7 @@ from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS
 from gpucore.segmentation.features._coarse_grid import CoarseGrid
 from gpucore.segmentation.learned._network import LOGITS_SIDE
-from gpucore.segmentation.learned._points import NO_POINTS, Points, StrokePoints, spread
+from gpucore.segmentation.learned._points import NO_POINTS, Marks, Points, StrokePoints, spread
 from gpucore.segmentation.learned._questions import query
 from gpucore.segmentation.learned._views import Views, bounds_in_picture, in_view, resampled
 
@@ -35,10 +35,13 @@ def ask_correction(
     marks, network = StrokePoints(scene).marks(number), views.network
     view = views.around(marks.box or bounds)
     is_own_met, is_other_met = (has(*points.T.astype(int)) for points in (marks.own, marks.others))
-    new = marks._replace(own=marks.own[~is_own_met] if adds else marks.others[is_other_met]).within(view).own
+    unmet = marks.own.compress(~is_own_met, 0) if adds else marks.others.compress(is_other_met, 0)
+    new = Marks(marks.box, unmet).within(view).own
     if not len(new):
         return None
-    old = marks._replace(own=marks.own[is_own_met], others=marks.others[~is_other_met]).within(view)
+    old = Marks(marks.box, marks.own.compress(is_own_met, 0), marks.others.compress(~is_other_met, 0)).within(
+        view
+    )
     gap = _LEAST_GAP * max(view.shape)
     own, others = (spread(points, _OLD_POINTS, gap) for points in (old.own, old.others))
     new = spread(new, _NEW_POINTS, gap)

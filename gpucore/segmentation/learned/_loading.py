@@ -1,7 +1,10 @@
 """Loads a model once for each device. Importing this does not import torch."""
 
+import gc
 import importlib.util
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event
 from typing import TYPE_CHECKING, Literal
@@ -80,7 +83,7 @@ def load_network(name: str, backend: Backend, monitor: Monitor) -> "Network":
         _check_packages(name)
         folder = model_folder(name, monitor)
         monitor.report(f"loading {name}", 0)
-        with _loading:
+        with _loading, _without_collecting():
             try:
                 from gpucore.segmentation.learned._network import Network, has_cuda
             except Exception as error:  # A broken PyTorch raises errors of many types.
@@ -92,6 +95,18 @@ def load_network(name: str, backend: Backend, monitor: Monitor) -> "Network":
                 usable = (name, key[1] if key[1] is not None and has_cuda() else None)
                 _loaded[key] = _loaded[usable] = _loaded.get(usable) or Network(folder, usable[1])
     return _loaded[key]
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Searching the new modules for garbage, again and again, would take a third of the time."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _check_packages(name: str) -> None:

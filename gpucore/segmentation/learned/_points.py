@@ -51,16 +51,16 @@ class StrokePoints:
 
     def marks(self, number: int) -> Marks:
         is_own = self._numbers == number
-        return Marks(self._boxes.get(number), self._points[is_own], self._points[~is_own])
+        return Marks(self._boxes.get(number), *(self._points.compress(side, 0) for side in (is_own, ~is_own)))
 
 
 def thinned(points: Points) -> Points:
     """One point for each cell of a lattice, which is made coarser until they are few."""
-    cell = 2.0
+    halvings = 1
     while len(points) > _MOST_SAMPLES:
-        cells = (points // cell).astype(np.int64)
-        points = points[np.unique(cells[:, 1] << 32 | cells[:, 0], return_index=True)[1]]
-        cell *= 2
+        columns, rows = (values.astype(np.int64) >> halvings for values in points.T)
+        points = points.take(np.unique(rows << 32 | columns, return_index=True)[1], 0)
+        halvings += 1
     return points
 
 
@@ -80,8 +80,8 @@ def spread(points: Points, count: int, least_gap: float) -> Points:
 
 
 def _inside(points: Points, area: Region) -> Points:
-    inside: Points = points[((points > area[:2]) & (points < area[3:5])).all(1)]
-    return inside
+    x, y = points.T
+    return points.compress((x > area.x0) & (x < area.x1) & (y > area.y0) & (y < area.y1), 0)
 
 
 def _middle(points: Points) -> int:

@@ -1,6 +1,7 @@
 """Asks the model about one view in several ways, and keeps the answer that fits the marks best."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -42,24 +43,26 @@ class Choice(NamedTuple):
         return (
             self.logits
             if view == self.view
-            else resampled(self.logits, self.view, view, steps, self.logits.shape)
+            else resampled(self.logits, self.view, view, steps, self.logits.shape[-2:])
         )
 
 
 def ask_boxes(views: Views, view: Region, boxes: Sequence[tuple[Region, Region | None]]) -> list[Choice]:
-    """Each box gets the mean of two answers. The second is in its zoomed view, or else sees the first."""
+    """Each box gets the mean of two answers. The second is in its zoomed view, or else sees the first.
+
+    Boxes that follow each other and have the same zoomed view are asked about together.
+    """
     logits, scores = _boxed(views, view, [query(view, box) for box, _ in boxes])
-    choices = {}
-    for closer in dict.fromkeys(zoomed or view for _, zoomed in boxes):
-        members = [k for k, (_, zoomed) in enumerate(boxes) if (zoomed or view) == closer]
-        firsts = {k: Choice(view, logits[k], scores[k]).seen_in(closer) for k in members}
-        queries = [
-            query(closer, boxes[k][0])._replace(mask=firsts[k] if closer == view else None) for k in members
-        ]
-        for k, second in zip(members, _boxed(views, closer, queries)[0], strict=True):
-            mean = Choice(closer, (firsts[k] + second) / 2, scores[k])
-            choices[k] = _without_surroundings(mean, boxes[k][0], views)
-    return [choices[k] for k in range(len(boxes))]
+    choices: list[Choice] = []
+    for closer, group in groupby(boxes, lambda pair: pair[1] or view):
+        queries = [query(closer, box) for box, _ in group]
+        members = slice(len(choices), len(choices) + len(queries))
+        firsts = Choice(view, logits[members], scores[members]).seen_in(closer)
+        if closer == view:
+            queries = [one._replace(mask=first) for one, first in zip(queries, firsts, strict=True)]
+        means = (firsts + _boxed(views, closer, queries)[0]) / 2
+        choices += [Choice(closer, *pair) for pair in zip(means, scores[members], strict=True)]
+    return [_without_surroundings(one, box, views) for one, (box, _) in zip(choices, boxes, strict=True)]
 
 
 def _boxed(views: Views, view: Region, queries: Sequence[Query]) -> tuple[Tensor, Tensor]:
@@ -82,7 +85,7 @@ def _without_surroundings(choice: Choice, box: Region, views: Views) -> Choice:
 
 def ask_click(views: Views, view: Region, marks: Marks, level: int | None) -> tuple[Choice, Tensor]:
     """The reading of one click at that level, or else the best one; and its level."""
-    answers = views.network.decode(views.embedding(view), [query(view, None, spread(marks.own, 1, 0))])
+    answers = views.answer(view, query(view, None, spread(marks.own, 1, 0)))
     logits, scores = (part[0, 1:] for part in answers)
     by_size = (logits > 0).sum((1, 2)).argsort(descending=True, stable=True)
     logits, scores = logits[by_size], scores[by_size]
@@ -110,7 +113,7 @@ def ask_again(views: Views, view: Region, marks: Marks, first: Choice) -> Choice
     others = _spread(marks.others[wrong], _REPAIRS, view)
     box = marks.box or marks.bounds.joined(first.bounds).clipped(view)
     asked = query(view, box, own, others)._replace(mask=mask)
-    logits, scores = views.network.decode(views.embedding(view), [asked])
+    logits, scores = views.answer(view, asked)
     return Choice(view, logits[0, 0], scores[0, 0])
 
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from gpucore.pixels import Region
 from gpucore.runtime import Array, to_host
 from gpucore.segmentation.features._pixel_grid import PixelGrid
-from gpucore.segmentation.learned._network import Embedding
+from gpucore.segmentation.learned._layers import Embedding
 from gpucore.segmentation.learned._video_network import VideoNetwork
 
 _KEPT_BYTES = 384 * 2**20  # of embeddings: 1 MB a slice for a small crop, and 16 MB for the largest

@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import Sam2VideoModel
 
-from gpucore.segmentation.learned._network import INPUT_SIDE, Embedding, Network, load_weights
+from gpucore.segmentation.learned._layers import Embedding
+from gpucore.segmentation.learned._network import INPUT_SIDE, Network, load_weights
 
 _TOKEN_SIDE = 16  # pixels of the input, to one place of the coarsest features
 _NO_POINT = (0.0, 0.0, -1)

@@ -1,7 +1,7 @@
 """The parts of a picture that the model is shown, and their embeddings."""
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -12,9 +12,11 @@ from torch.nn import functional
 from gpucore.pixels import Region
 from gpucore.runtime import Array
 from gpucore.segmentation.learned._colors import as_colors
-from gpucore.segmentation.learned._network import Embedding, Network
+from gpucore.segmentation.learned._layers import Embedding
+from gpucore.segmentation.learned._network import Answers, Network, Query
 
-_KEPT_VIEWS = 8  # 16 MB each
+_KEPT_VIEWS = 8  # 16 MB each, or 8 on a GPU
+_KEPT_ANSWERS = 4  # 1 MB each
 _LEAST_SIDE = 512  # of a crop. A smaller one would only be enlarged, and each costs an encoding.
 _TINY, _ZOOM_SIDE = 64, 320  # In a picture too small for crops, an object this small gets a second view.
 _CONTEXT = 1.5  # A crop is at least this many times its object's size.
@@ -25,19 +27,30 @@ class Views:
     """A picture of (rows, columns, channels), on the host or a GPU. Threads may share it."""
 
     def __init__(self, network: Network, pixels: Array) -> None:
-        self.network, self.frame, self._pixels = network, Region.of_shape(pixels.shape[:2]), pixels
+        self.network, self.frame, self.pixels = network, Region.of_shape(pixels.shape[:2]), pixels
         self._embeddings: OrderedDict[Region, Embedding] = OrderedDict()
         self._lock = threading.Lock()
+        self._answers: deque[tuple[Region, Query, Answers]] = deque(maxlen=_KEPT_ANSWERS)
 
     def embedding(self, view: Region) -> Embedding:
         if (known := self._embeddings.get(view)) is None:
-            known = self.network.encode(as_colors(self.network, self._pixels[view.slices[1:]]))
+            known = self.network.encode(as_colors(self.network, self.pixels[view.slices[1:]]))
         with self._lock:
             self._embeddings[view] = known
             self._embeddings.move_to_end(view)
             if len(self._embeddings) > _KEPT_VIEWS:
                 del self._embeddings[next(old for old in self._embeddings if old != self.frame)]
         return known
+
+    def answer(self, view: Region, asked: Query) -> Answers:
+        """The last few are kept, since a hover, its click and that click's commit ask the same."""
+        for seen, (points, mask), answers in self._answers.copy():
+            is_alike = (seen, points, mask is None) == (view, asked.points, asked.mask is None)
+            if is_alike and (mask is None or asked.mask is None or torch.equal(mask, asked.mask)):
+                return answers
+        answers = self.network.decode(self.embedding(view), [asked])
+        self._answers.append((view, asked, answers))
+        return answers
 
     def around(self, bounds: Region) -> Region:
         """The view that shows an object best: a crop if it is small in a large picture."""
@@ -72,7 +85,10 @@ def in_view(points: Array, view: Region) -> Array:
 def resampled(
     logits: Tensor, view: Region, area: Region, steps: Iterable[float], shape: Sequence[int]
 ) -> Tensor:
-    """A view's logits at the middles of cells that start at `area`, and are `steps` high and wide."""
+    """A view's logits at the middles of cells that start at `area`, and are `steps` high and wide.
+
+    There may be several masks, along a first axis.
+    """
     scales = [2 * step / size for step, size in zip(steps, view.shape[1:], strict=True)]
     starts = 2 * in_view(area[:2], view)[::-1] - 1
     ys, xs = (
@@ -80,9 +96,9 @@ def resampled(
         for start, scale, count in zip(starts, scales, shape, strict=True)
     )
     places = torch.stack(torch.meshgrid(xs, ys, indexing="xy"), -1)[None]
-    return functional.grid_sample(logits[None, None], places, padding_mode="border", align_corners=False)[
-        0, 0
-    ]
+    masks = logits.reshape(1, -1, *logits.shape[-2:])
+    sampled = functional.grid_sample(masks, places, padding_mode="border", align_corners=False)
+    return sampled.view(*logits.shape[:-2], *shape)
 
 
 def smoothed(logits: Tensor) -> Tensor:

@@ -38,6 +38,13 @@ class Enclosure:
         self._by_axis = [[ring for ring in rings if ring.axis == axis] for axis in axes]
         reaches = (hull(map(self._reach, parallel)) or own for parallel in self._by_axis)
         self.window = reduce(Region.clipped, reaches, grid.frame).joined(own)
+        self.axis = axes[0]  # across the first rings' slices
+
+    @property
+    def surroundings(self) -> Region:
+        """As far round the rings in every direction as `window` reaches across their slices."""
+        bounds = reduce(Region.joined, (ring.region for ring in self._rings), self._own)
+        return self._grid.around(bounds, _REACH * max(ring.radius(self._grid) for ring in self._rings))
 
     def place(self, coarse: CoarseGrid) -> Placement:
         """Along each axis the nearest ring counts, and of the axes the strictest."""
@@ -63,20 +70,24 @@ class Enclosure:
 
     def _placed(self, ring: Ring, coarse: CoarseGrid) -> Placement:
         axis, radius, step = ring.axis, ring.radius(self._grid), self._grid.spacing[ring.axis]
-        in_plane = np.delete(self._grid.spacing, axis).min()
+        in_plane = self._pixel_side(ring)
         depths, deepest = self._depths(ring, coarse)
         margin = min(_MARGIN * in_plane, _MOST_MARGIN * deepest)
         places, (first, last) = coarse.middles(self._grid)[axis], self._own.spans[axis]
         off_strokes = np.maximum(first * step - places, places - (last - 1) * step).clip(min=0)
         off_slice = abs(places - ring.position * step)
         # A large cell whose middle lies on the ring may still hold some of the object.
-        half_cell = (np.delete(coarse.cell_sides(self._grid), axis).max() - in_plane) / 2
+        half_cell = (np.delete(coarse.factors, axis).max() - 1) * in_plane / 2
         widening = np.minimum(_WIDENING * off_slice, MOST_WIDENING * radius) + half_cell
         return Placement(
             np.hypot((deepest - depths) / (deepest - margin), off_strokes / (radius - margin)),
             np.broadcast_to(off_slice <= coarse.factors[axis] * step / 2, coarse.cells.shape),
             (depths < -widening) | (off_strokes > _REACH * radius),
         )
+
+    def _pixel_side(self, ring: Ring) -> float:
+        """On its slice, pixels count as squares of their area: a ring is drawn some pixels off its object."""
+        return math.sqrt(math.prod(self._grid.spacing) / self._grid.spacing[ring.axis])
 
     def _depths(self, ring: Ring, coarse: CoarseGrid) -> tuple[Array, float]:
         """How far each cell lies within the ring, as seen across the slices, and the most of any pixel."""
@@ -88,13 +99,13 @@ class Enclosure:
         inside[tuple(ring.region.slices_in(area)[axis] for axis in axes)] = ring.inside.take(0, ring.axis)
         strides = [min(coarse.factors[axis], max(ring.region.shape[axis] // _FEW_CELLS, 1)) for axis in axes]
         inside = inside[:: strides[0], :: strides[1]]
-        sides = [steps[axis] * stride for axis, stride in zip(axes, strides, strict=True)]
+        sides = [self._pixel_side(ring) * stride for stride in strides]
         depths = ndimage.distance_transform_edt(inside, sides) - ndimage.distance_transform_edt(
             ~inside, sides
         )
-        places = (coarse.middles(self._grid)[axis].ravel() - area[2 - axis] * steps[axis] for axis in axes)
+        places = (coarse.middles(self._grid)[axis].ravel() / steps[axis] - area[2 - axis] for axis in axes)
         rows, columns = (
-            np.rint(place / side).astype(int).clip(0, size - 1)
-            for place, side, size in zip(places, sides, inside.shape, strict=True)
+            np.rint(place / stride).astype(int).clip(0, size - 1)
+            for place, stride, size in zip(places, strides, inside.shape, strict=True)
         )
         return np.expand_dims(depths[np.ix_(rows, columns)], ring.axis), max(depths.max(), min(sides))

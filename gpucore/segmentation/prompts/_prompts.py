@@ -1,16 +1,19 @@
 """All of an image's prompts together."""
 
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
-from gpucore.pixels import Region, hull
+from gpucore.pixels import Region, hull, regions
+from gpucore.pixels.regions import Regions
 from gpucore.runtime import Array, to_host
 from gpucore.segmentation.features._image import FeatureImage
 from gpucore.segmentation.features._planes import Patch
 from gpucore.segmentation.features._region_index import RegionIndex
 from gpucore.segmentation.prompts._enclosure import Enclosure
 from gpucore.segmentation.prompts._numbers import BACKGROUND
+from gpucore.segmentation.prompts._open_ground import OpenGround
 from gpucore.segmentation.prompts._prior import Prior
 from gpucore.segmentation.prompts._region_of_interest import bounded_by_neighbours
 from gpucore.segmentation.prompts._rings import find_rings
@@ -23,11 +26,12 @@ _CROWD = 5  # clicks. So many are on a field of small objects, such as cells.
 
 class Prompts:
     def __init__(self, image: FeatureImage) -> None:
-        self._backend, self._grid, self._planes = image.backend, image.grid, image.planes
+        self._image, self._backend, self._grid, self._planes = image, image.backend, image.grid, image.planes
         self.boxes: dict[int, Region] = {}
         self.strokes: Array = image.backend.xp.zeros(image.grid.frame.shape, np.int32)
         self.stroke_bounds: dict[int, Region] = {}  # by object, and for BACKGROUND
         self.prior: Prior | None = None
+        self._ground: OpenGround | None = None  # made when first needed
         self._index: RegionIndex | None = None  # of each object's prompts; made when first needed
 
     @property
@@ -45,7 +49,7 @@ class Prompts:
     def set_strokes(self, patch: Patch, highest: int) -> None:
         self._planes.paste(Patch(self._backend.array(patch.values), patch.region), self.strokes, patch.region)
         marked = patch.region.joined(hull(self.stroke_bounds.values()))
-        highest = max([highest, *self.stroke_bounds])
+        highest, self._ground = max([highest, *self.stroke_bounds]), None
         self.stroke_bounds, self._index = self._planes.find_bounds(self.strokes, marked, highest), None
 
     def set_prior(self, prior: Prior | None) -> None:
@@ -75,6 +79,10 @@ class Prompts:
             return to_host(self._planes.crop(self.strokes, area, np.int32))  # The host waits here.
 
         own, background = self.stroke_bounds[number], self.stroke_bounds.get(BACKGROUND)
+        if background and own.meets(background) and not self._grid.is_volume:
+            self._ground = self._ground or OpenGround(self._image, self.strokes)
+            if self._ground.leads_out(own, background):
+                return None
         rings = find_rings(self._grid, read, number, own, background)
         return Enclosure(self._grid, rings, own) if rings else None
 
@@ -106,6 +114,20 @@ class Prompts:
             margin = _MARGIN if strokes_are_near else _MISSED_MARGIN
             return self._grid.around(marked, self.prior.band + margin * self._grid.mean_side(marked))
         return bounded_by_neighbours(self._grid, self._indexed(), number)
+
+    def regions_of_interest(self, numbers: Sequence[int]) -> Regions:
+        """The same for many. Those that only a prior marks may be a crowd, so they are found together."""
+        is_plain = np.array([k not in self.boxes and k not in self.stroke_bounds for k in numbers])
+        found = regions.table_of(
+            self.prior_bounds[k] if plain else self.region_of_interest(k)
+            for k, plain in zip(numbers, is_plain.tolist(), strict=True)
+        )
+        if self.prior and is_plain.any():
+            marked = found[is_plain]
+            found[is_plain] = self._grid.around_each(
+                marked, self.prior.band + _MARGIN * self._grid.mean_sides(marked)
+            )
+        return found
 
     def _indexed(self) -> RegionIndex:
         if self._index is None:

@@ -1,10 +1,12 @@
 """Checks strokes."""
 
+from typing import Any
+
 import numpy as np
 
 from gpucore.pixels import Region
 from gpucore.prior_kinds import as_strokes
-from gpucore.runtime import Array, Backend, InputError, as_array
+from gpucore.runtime import Array, Backend, Device, InputError, KernelSource, as_array, device_index
 from gpucore.segmentation.features._pixel_grid import PixelGrid
 from gpucore.segmentation.features._planes import Patch
 from gpucore.segmentation.prompts._numbers import BACKGROUND, MOST_OBJECTS, highest_number
@@ -32,10 +34,25 @@ def strokes_from_masks(
     backend: Backend, grid: PixelGrid, foreground: Array, background: Array
 ) -> tuple[Patch, int]:
     """The two masks of `segment` as one block of strokes over the image, and the highest number in it."""
-    xp, highest = backend.xp, 0
-    strokes = xp.zeros(grid.shape, np.int32)
-    if foreground is not None:
-        objects = _checked_mask(backend, foreground, "foreground", grid.shape)
+    named = {"foreground": foreground, "background": background}
+    masks = [None if mask is None else _checked_mask(mask, name, grid.shape) for name, mask in named.items()]
+    if backend.device is not None and all(map(_is_plain_mask, masks)):
+        strokes, overlap = _merge_plain_masks(backend.device, grid.shape, masks)
+        highest = 0 if masks[0] is None else int(masks[0].any())
+    else:
+        foreground, background = (None if mask is None else backend.array(mask) for mask in masks)
+        strokes, overlap, highest = _merge_masks(backend.xp, grid.shape, foreground, background)
+    if overlap:
+        raise InputError(f"foreground and background overlap, on {overlap} of their pixels.")
+    return Patch(strokes.reshape(grid.frame.shape), grid.frame), highest
+
+
+def _merge_masks(
+    xp: Any, shape: tuple[int, ...], objects: Array, background: Array
+) -> tuple[Array, int, int]:
+    """The strokes, how many pixels are in both masks, and the highest number."""
+    strokes, overlap, highest = xp.zeros(shape, np.int32), 0, 0
+    if objects is not None:
         kind = objects.dtype.kind
         if (kind in "if" and objects.min() < 0) or (kind == "f" and (objects % 1).any()):
             raise InputError("foreground must be a mask, or hold object numbers, which are whole and from 1.")
@@ -43,17 +60,31 @@ def strokes_from_masks(
         highest = highest_number(objects, "foreground")
         strokes[...] = objects
     if background is not None:
-        marked = as_strokes(_checked_mask(backend, background, "background", grid.shape), xp).astype(bool)
-        if overlap := int(xp.count_nonzero(marked & (strokes > 0))):
-            raise InputError(f"foreground and background overlap, on {overlap} of their pixels.")
+        marked = as_strokes(background, xp).astype(bool)
+        overlap = int(xp.count_nonzero(marked & (strokes > 0)))
         strokes -= marked
-    return Patch(strokes.reshape(grid.frame.shape), grid.frame), highest
+    return strokes, overlap, highest
 
 
-def _checked_mask(backend: Backend, value: object, name: str, shape: tuple[int, ...]) -> Array:
+def _is_plain_mask(mask: Array | None) -> bool:
+    """Whether it is missing, or bytes of 0 and 1 on the host."""
+    return mask is None or (device_index(mask) is None and mask.dtype in (bool, np.uint8) and mask.max() <= 1)
+
+
+def _merge_plain_masks(
+    device: Device, shape: tuple[int, ...], masks: list[Array | None]
+) -> tuple[Array, int]:
+    strokes, overlap = device.xp.empty(shape, np.int32), device.xp.zeros(1, np.int64)
+    uploaded = [None if mask is None else device.adopt(np.ascontiguousarray(mask)) for mask in masks]
+    kernel = device.kernel(KernelSource.at("segmentation/prompts/strokes.cu"), "merge_masks")
+    kernel.launch_over(strokes.size, *uploaded, np.int64(strokes.size), strokes, overlap)
+    return strokes, int(overlap.get()[0])  # The host waits here.
+
+
+def _checked_mask(value: object, name: str, shape: tuple[int, ...]) -> Array:
     mask = as_array(value, name)
     if mask.shape != shape or mask.dtype.kind not in "biuf":
         raise InputError(f"{name} is {mask.dtype} of shape {mask.shape}. It must be a mask of shape {shape}.")
     if mask.dtype.kind == "f" and (mask != mask).any():
         raise InputError(f"{name} holds NaN. Use 0 where nothing is marked.")
-    return backend.array(mask)
+    return mask

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gpucore.pixels import Region, hull
+from gpucore.segmentation.energy._zones import surroundings
 from gpucore.segmentation.features._pixel_grid import PixelGrid
 from gpucore.segmentation.features._region_index import RegionIndex
 
-_MARGIN = 0.25  # of an object's size. Its background sets the range of intensities and the usual contrast.
 _PRIOR_BAND = 8  # pixels that a prior's outline may be off
 # The following have a value for pictures and one for volumes.
 _CLICK_REACH = {2: 96, 3: 40}  # pixels round a click, at first
@@ -50,10 +50,8 @@ class Plan:
     def __init__(self, grid: PixelGrid, marks: Mapping[int, Marks]) -> None:
         self._grid, self.marks = grid, marks
         self.regions = RegionIndex({number: _region_of(grid, one) for number, one in marks.items()})
-        groups = list(self._groups())
-        tasks = (task for group in groups for task in self._tasks(group))
+        tasks = (task for group in self.regions.groups() for task in self._tasks(group))
         self.tasks = sorted(tasks, key=lambda task: (task.window.spans, task.own))
-        self.divides_a_crowd = len(self.tasks) > len(groups)
 
     def grown(self, task: Task) -> Task | None:
         """The task with a larger window, or None at the limit."""
@@ -70,20 +68,6 @@ class Plan:
             # A neighbour far larger than the part would make every window as large as itself.
             reach = max(self._grid.mean_side(self.regions[number]) for number in part)
             yield self._with_others(self._hull(near).clipped(self._grid.around(own, reach)), part)
-
-    def _groups(self) -> Iterator[list[int]]:
-        """The connected components of overlapping regions."""
-        left = RegionIndex(self.regions)
-        for first in sorted(self.regions):
-            group = [first] * (first in left)
-            left.discard(first)
-            for number in group:  # It grows meanwhile.
-                region = self.regions[number]
-                for other in [other for other in left.touching(region) if left[other].meets(region)]:
-                    left.discard(other)
-                    group.append(other)
-            if group:
-                yield sorted(group)
 
     def _divided(self, numbers: list[int], most: int) -> Iterator[list[int]]:
         """Halved along the axis on which their centres spread most, until each part is small enough."""
@@ -118,5 +102,4 @@ class Plan:
 def _region_of(grid: PixelGrid, marks: Marks) -> Region:
     if marks.has_only_clicks:
         return grid.around(marks.bounds, _CLICK_REACH[len(grid.shape)])
-    band = 0 if marks.box else _PRIOR_BAND
-    return grid.around(marks.bounds, band + _MARGIN * grid.mean_side(marks.bounds))
+    return surroundings(grid, marks.bounds, 0 if marks.box else _PRIOR_BAND)

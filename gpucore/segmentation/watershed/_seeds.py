@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gpucore.runtime import Array, Backend, Monitor, to_host
+from gpucore.runtime import Array, Backend, Monitor
 from gpucore.segmentation._settings import SegmentSettings
+from gpucore.segmentation.energy._coarse_answer import CoarseAnswer
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.grabcut._from_prior import from_prior
 from gpucore.segmentation.prompts._numbers import BACKGROUND
@@ -23,8 +24,9 @@ def label_by_watershed(scene: Scene, watershed: Watershed, monitor: Monitor) -> 
     with_prior = set(filter(prompts.follows_prior, numbers))
     for number in prompts.boxes.keys() - with_prior:
         seeds[prompts.boxes[number].slices] = 0
-    for number in sorted(with_prior):
-        _seed_from_prior(scene, seeds, number, monitor)
+    for answers in from_prior(scene, sorted(with_prior), SegmentSettings(), monitor) if with_prior else ():
+        for number, answer in answers.on_host().items():
+            _seed_from_prior(scene, seeds, number, answer)
     if BACKGROUND not in prompts.stroke_bounds and seeds.min() != BACKGROUND:
         width = 1 + int(_BORDER_SHARE * min(frame.x1, frame.y1))
         is_border = seeds == 0
@@ -37,14 +39,13 @@ def label_by_watershed(scene: Scene, watershed: Watershed, monitor: Monitor) -> 
     return _kept_in_boxes(backend, labels, prompts) if prompts.boxes else labels
 
 
-def _seed_from_prior(scene: Scene, seeds: Array, number: int, monitor: Monitor) -> None:
+def _seed_from_prior(scene: Scene, seeds: Array, number: int, answer: CoarseAnswer) -> None:
     """Local maxima of the prior's log-odds seed the object, so that each of its pieces has a seed.
 
     Local minima stay background, and everything between is left to the watershed.
     """
     assert scene.prompts.prior is not None
-    answer, array = from_prior(scene, number, SegmentSettings(), monitor.silent()), scene.image.backend.array
-    (window, factors), log_odds = answer.grid, to_host(answer.log_odds)
+    (window, factors), log_odds, array = answer.grid, answer.log_odds, scene.image.backend.array
     # Beyond the grid's sides is background. Beyond its first and last slice, nothing is known.
     padded = np.pad(log_odds, ((0, 0), (1, 1), (1, 1)), constant_values=log_odds.min())
     around = sliding_window_view(np.pad(padded, ((1, 1), (0, 0), (0, 0)), "edge"), (3, 3, 3))

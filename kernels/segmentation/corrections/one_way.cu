@@ -3,7 +3,7 @@
 #include "segmentation/features/coarse_image.cuh"
 #include "segmentation/features/labeling.cuh"
 
-constexpr u8 SETTLED = 16, CHANGED = 1, PAINTED = 2;
+constexpr u8 SETTLED = 16;
 
 struct Way {
   Labeling labeling;  // with the committed labels
@@ -79,20 +79,9 @@ extern "C" __global__ void write_terminals(Way way, CoarseGrid grid, const bool*
   }
 }
 
-extern "C" __global__ void find_changes(Way way, Patch<const bool> mask, u8* changes, Bounds* bounds) {
-  Bounds changed{};
+extern "C" __global__ void apply_changes(Way way, Patch<const bool> mask, i32* labels) {
   FOR_EACH_INDEX(i, mask.region.cells()) {
-    const Place p = mask.region.place(i);
-    const int pixel = way.labeling.frame.index(p);
-    changes[i] = mask.values[i] == way.has(pixel) ? 0 : way.is_painted(pixel) ? PAINTED : CHANGED;
-    if (changes[i]) changed.include(p);
-  }
-  changed.offer_by_warp(bounds);
-}
-
-extern "C" __global__ void apply_changes(Way way, Patch<const u8> changes, i32* labels) {
-  FOR_EACH_INDEX(i, changes.region.cells()) {
-    if (changes.values[i])
-      labels[way.labeling.frame.index(changes.region.place(i))] = way.adds ? way.number : 0;
+    const int pixel = way.labeling.frame.index(mask.region.place(i));
+    if (mask.values[i] != way.has(pixel)) labels[pixel] = way.adds ? way.number : 0;
   }
 }

@@ -16,11 +16,11 @@ struct PairwiseTerm {
   float least_share;
 
   // It falls nearly as exp(-exponent), by operations that round alike everywhere.
-  __device__ i32 half_capacity(int direction, float exponent) const {
+  __device__ i32 falling(i32 half_capacity, float exponent) const {
     float power = max(1 - exponent / 32, 0.5f);
 #pragma unroll
     for (int squaring = 0; squaring < 5; ++squaring) power *= power;
-    return i32(float(directions[direction].half_capacity) * (least_share + power));
+    return i32(float(half_capacity) * (least_share + power));
   }
 };
 
@@ -44,51 +44,72 @@ extern "C" __global__ void sum_contrast(Features features, i64* total) {
 
 // GrabCut's beta: the inverse of the mean contrast, or `least` if that is more.
 struct Beta {
-  const i64* total_contrast;
+  const i64* total_contrast;  // null if `least` alone counts
   double edges;
-  float least;
+
+  __device__ float value(float least) const {
+    if (!total_contrast) return least;
+    return max(float(edges / double(max(*total_contrast, 1ll) << CONTRAST_SHIFT)), least);
+  }
 };
 
-// Fills the residual capacities of an expansion move, keeping the flow that `earlier` ones held. `bias` gets
-// what must be added to each terminal capacity. gpucore/segmentation/expansion/_move.py explains the halves.
-extern "C" __global__ void write_pairwise(Features features, Labeling labeling, i32 number, PairwiseTerm term,
-                                          Beta given, Patch<const i32> earlier, Patch<i32> residuals,
+// Fills the residual capacities of an expansion move, keeping the flow that `earlier` ones held at the pieces
+// `before`. `bias` gets what must be added to each terminal capacity. gpucore/segmentation/expansion/_move.py
+// explains the halves.
+extern "C" __global__ void write_pairwise(Table<Piece> pieces, Features features, Labeling labeling,
+                                          PairwiseTerm term, Beta given, Table<float> least_betas,
+                                          Table<Piece> before, Patch<const i32> earlier, Patch<i32> residuals,
                                           i32* bias) {
-  const Region frame = labeling.frame, window = residuals.region;
-  const double total = double(max(*given.total_contrast, 1ll) << CONTRAST_SHIFT);
-  const float beta = max(float(given.edges / total), given.least);
-  FOR_EACH_INDEX(i, window.cells()) {
+  const Piece piece = pieces.row(), old = before.row();
+  const Region frame = labeling.frame, window = piece.window;
+  const float beta = given.value(least_betas.row());
+  FOR_EACH_IN_ROW(i, pieces, window.cells()) {
     const Place p = window.place(i);
-    const int cell = frame.index(p), fallback = labeling.fallback(cell, number);
+    const int cell = frame.index(p), fallback = labeling.fallback(cell, piece.number);
     i32 sum = 0;
     for (int k = 0; k < term.count; ++k) {
       const Place q = p + term.directions[k].step;
       if (!frame.contains(q)) continue;
-      const i32 half = term.half_capacity(k, float(features.contrast(cell, frame.index(q))) * beta);
-      const bool is_same = fallback == labeling.fallback(frame.index(q), number);
+      const float exponent = float(features.contrast(cell, frame.index(q))) * beta;
+      const i32 half = term.falling(term.directions[k].half_capacity, exponent);
+      const bool is_same = fallback == labeling.fallback(frame.index(q), piece.number);
       if (!window.contains(q)) {
         sum -= is_same ? 2 * half : 0;
         continue;
       }
       const i32 capacity = is_same ? 2 * half : half;
       i32 flow = 0;
-      if (earlier.region.contains(p) && earlier.region.contains(q))
-        flow = max(-capacity, min((earlier.at(q, k ^ 1) - earlier.at(p, k)) / 2, capacity));
-      residuals.at(p, k) = capacity - flow;
+      if (old.window.contains(p) && old.window.contains(q)) {
+        flow = (earlier.at(q + old.shift, k ^ 1) - earlier.at(p + old.shift, k)) / 2;
+        flow = max(-capacity, min(flow, capacity));
+      }
+      residuals.at(p + piece.shift, k) = capacity - flow;
       sum += (is_same ? 0 : half) - flow;
     }
-    bias[i] = sum;
+    bias[residuals.region.index(p + piece.shift)] = sum;
   }
 }
 
+constexpr int MOST_COARSE_PAIRS = 4;
+
+struct CoarseArcs {
+  i32 half_capacities[MOST_COARSE_PAIRS];  // for each pair of opposite directions
+  float most_step;
+};
+
 // Beta comes from the mean step near an arc's first cell and that of the whole grid, in equal parts. So an
-// edge amid texture counts less.
-extern "C" __global__ void write_coarse_pairwise(Features means, const i32* steps, const i64* total,
-                                                 PairwiseTerm term, i32 radius, float edges, float most_step,
-                                                 i32* residuals) {
-  const Region cells = means.frame;
+// edge amid texture counts less. `places` gets each cell's index in the atlas.
+extern "C" __global__ void write_coarse_pairwise(CoarseImages all, Table<Piece> pieces,
+                                                 Table<CoarseArcs> table, PairwiseTerm term, i32 radius,
+                                                 Patch<i32> residuals, i64* places) {
+  const OwnCells coarse = all.own();
+  const CoarseArcs arcs = table.row();
+  const Place shift = pieces.row().shift;
+  const Region cells = coarse.grid.cells;
   const int count = cells.cells();
-  FOR_EACH_INDEX(cell, count) {
+  const i32* steps = coarse.steps;
+  const float edges = float(max(cells.edges(), 1ll));
+  FOR_EACH_CELL(cell) {
     const Place p = cells.place(cell);
     const Region near{max(p.x - radius, 0),
                       max(p.y - radius, 0),
@@ -100,13 +121,16 @@ extern "C" __global__ void write_coarse_pairwise(Features means, const i32* step
     for_each_pixel(near, cells,
                    [&](int one) { sum += steps[one] + steps[count + one] + steps[2 * count + one]; });
     const float near_step = float(sum) / float(near.cells()) * (float(count) / edges);
-    const float usual_step = (near_step + min(float(max(*total, 1ll)) / edges, most_step)) / 2;
+    const float usual_step = (near_step + min(coarse.total() / edges, arcs.most_step)) / 2;
     const float beta = 1 / (2 * usual_step * usual_step);
-    for (int k = 0; k < term.count; k += 2) {
+    places[coarse.start + cell] = residuals.region.index(p + shift);
+#pragma unroll
+    for (int k = 0; k < 2 * MOST_COARSE_PAIRS; k += 2) {
       const Place q = p + term.directions[k].step;
-      if (!cells.contains(q)) continue;
-      residuals[k * count + cell] = residuals[(k + 1) * count + cells.index(q)] =
-          2 * term.half_capacity(k, float(means.contrast(cell, cells.index(q))) * beta);
+      if (k >= term.count || !cells.contains(q)) continue;
+      const float exponent = float(coarse.means.contrast(cell, cells.index(q))) * beta;
+      residuals.at(p + shift, k) = residuals.at(q + shift, k + 1) =
+          2 * term.falling(arcs.half_capacities[k / 2], exponent);
     }
   }
 }

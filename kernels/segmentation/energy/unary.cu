@@ -36,9 +36,9 @@ struct DataTerm {
 struct UnaryTerm {
   Region region;  // where the object may be, besides under its strokes
   CoarseGrid grid;
+  float units_per_nat;
   const i16* spatial_prior;
   DataTerm data;
-  float units_per_nat;
 
   __device__ i32 value(const Features& features, int cell, float prior) const {
     return i32((data.nats(features, cell) + prior / LOG_ODDS_UNITS) * units_per_nat);
@@ -57,24 +57,30 @@ struct UnaryTerm {
   }
 };
 
-extern "C" __global__ void write_coarse_unary(Features means, const u8* marks, UnaryTerm term, i32* unary) {
-  FOR_EACH_INDEX(cell, means.frame.cells()) {
-    if (marks[cell] & (OWN | OTHER | OUTSIDE))
-      unary[cell] = marks[cell] & OWN ? HARD : -HARD;
+extern "C" __global__ void write_coarse_unary(CoarseImages all, Table<UnaryTerm> terms, i32* unary) {
+  const OwnCells coarse = all.own();
+  const UnaryTerm term = terms.row();
+  FOR_EACH_CELL(cell) {
+    if (coarse.marks[cell] & (OWN | OTHER | OUTSIDE))
+      unary[coarse.start + cell] = coarse.marks[cell] & OWN ? HARD : -HARD;
     else
-      unary[cell] = term.value(means, cell, term.spatial_prior[cell]);
+      unary[coarse.start + cell] = term.value(coarse.means, cell, term.spatial_prior[cell]);
   }
 }
 
-extern "C" __global__ void write_unary(Features features, Labeling labeling, i32 number, UnaryTerm term,
-                                       Region area, Patch<i32> unary) {
-  FOR_EACH_INDEX(i, area.cells()) {
+// `stale` is an area of the atlas, which `unary` covers.
+extern "C" __global__ void write_unary(Table<Piece> pieces, Table<UnaryTerm> terms, Features features,
+                                       Labeling labeling, Region stale, Patch<i32> unary) {
+  const Piece piece = pieces.row();
+  const UnaryTerm term = terms.row();
+  const Region area = piece.within(stale);
+  FOR_EACH_IN_ROW(i, pieces, area.cells()) {
     const Place p = area.place(i);
     const int cell = labeling.frame.index(p), stroke = labeling.strokes[cell];
-    i32 value = stroke == number ? HARD : -HARD;
+    i32 value = stroke == piece.number ? HARD : -HARD;
     if (stroke == 0 && term.region.contains(p)) value = term.value(features, cell, term.spatial_prior_at(p));
-    unary.at(p) = value;
-    if (labeling.held && labeling.labels[cell] == number) labeling.held[cell] = value;
+    unary.at(p + piece.shift) = value;
+    if (labeling.held && labeling.labels[cell] == piece.number) labeling.held[cell] = value;
   }
 }
 
@@ -85,10 +91,13 @@ struct Influence {
 
 // `fitted` is each cell's nearness to the strokes that the coarse answer was fitted to. It is written here
 // unless `has_fitted`. `bounds` gets those of the cells that changed, then of those that favour the object.
-extern "C" __global__ void add_stroke_influence(CoarseImage coarse, Influence influence, const i16* log_odds,
+extern "C" __global__ void add_stroke_influence(CoarseImages all, Influence influence, const i16* log_odds,
                                                 i16* fitted, i16* spatial_prior, Bounds* bounds) {
+  const OwnCells coarse = all.own();
+  log_odds += coarse.start, fitted += coarse.start, spatial_prior += coarse.start;
+  bounds += 2 * all.table.index();
   Bounds changed{}, favoured{};
-  FOR_EACH_INDEX(cell, coarse.count()) {
+  FOR_EACH_CELL(cell) {
     const auto near = [&](int to) { return max(influence.range - coarse.distance(to)[cell], 0); };
     const int own = near(TO_OWN), other = near(TO_OTHER), nearness = own - other;
     if (!influence.has_fitted) fitted[cell] = nearness;

@@ -1,13 +1,16 @@
-// Finds an object's islands among its coarse cells, and turns the spatial prior against them.
+// Finds objects' islands among their coarse cells, and turns the spatial prior against them.
 // `keep_supported` runs between the two kernels.
 #include "segmentation/features/coarse_image.cuh"
 #include "segmentation/features/labeling.cuh"
 
 // `mask` gets the cells that hold a pixel of the object. A cell is marked OWN if a stroke or the labels
 // `prior`, which may be null, agree with such a pixel, or if its spatial prior is positive.
-extern "C" __global__ void reduce_object(Labeling labeling, const i32* prior, i32 number, CoarseImage coarse,
+extern "C" __global__ void reduce_object(CoarseImages all, Labeling labeling, const i32* prior,
                                          const i16* spatial_prior, bool* mask) {
-  FOR_EACH_INDEX(cell, coarse.count()) {
+  const OwnCells coarse = all.own();
+  const i32 number = coarse.number;
+  spatial_prior += coarse.start, mask += coarse.start;
+  FOR_EACH_CELL(cell) {
     bool has_object = false, is_marked = false;
     for_each_pixel(coarse.grid.pixels_of(coarse.grid.cells.place(cell)), labeling.frame, [&](int pixel) {
       if (labeling.labels[pixel] != number) return;
@@ -20,10 +23,12 @@ extern "C" __global__ void reduce_object(Labeling labeling, const i32* prior, i3
 
 // Lowers the spatial prior to `veto` on the UNLIKELY part of `mask`, and on the cells that its pixels are
 // interpolated from. `log_odds` falls by as much.
-extern "C" __global__ void veto_islands(CoarseImage coarse, const bool* mask, i32 veto, i16* spatial_prior,
+extern "C" __global__ void veto_islands(CoarseImages all, const bool* mask, i32 veto, i16* spatial_prior,
                                         i16* log_odds, Bounds* bounds) {
+  const OwnCells coarse = all.own();
+  mask += coarse.start, spatial_prior += coarse.start, log_odds += coarse.start;
   Bounds changed{};
-  FOR_EACH_INDEX(cell, coarse.count()) {
+  FOR_EACH_CELL(cell) {
     const Place p = coarse.grid.cells.place(cell);
     const int excess = spatial_prior[cell] - veto;
     bool is_near = false;
@@ -33,5 +38,5 @@ extern "C" __global__ void veto_islands(CoarseImage coarse, const bool* mask, i3
     spatial_prior[cell] -= excess, log_odds[cell] -= excess;
     changed.include(p);
   }
-  changed.offer_by_warp(bounds);
+  changed.offer_by_warp(&bounds[all.table.index()]);
 }

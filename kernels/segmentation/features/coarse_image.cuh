@@ -1,7 +1,8 @@
-// One object's surroundings on a coarse grid. gpucore/segmentation/features/_coarse_image.py explains the
+// Objects' surroundings on coarse grids. gpucore/segmentation/features/_coarse_image.py explains the
 // marks and the distances.
 #pragma once
-#include "pixels/region.cuh"
+#include "pixels/features.cuh"
+#include "segmentation/features/table.cuh"
 
 enum Mark : u8 {
   OWN = 1,
@@ -42,6 +43,46 @@ struct CoarseImage {
   __device__ int count() const { return grid.cells.cells(); }
   __device__ i32* distance(int to) const { return distances + to * count(); }
 };
+
+// One object's part of the arrays of a batch.
+struct OwnCells : CoarseImage {
+  i32 number, start;  // An array with a value for every cell of the batch has this one's from `start` on.
+  Features means, middles;
+  i32* steps;  // a plane for each of x, y and z
+  i64* total_step;
+
+  __device__ float total() const { return float(max(*total_step, 1ll)); }
+};
+
+struct GridRow {
+  CoarseGrid grid;
+  i32 number, start;
+};
+
+// Each array holds all the planes of one object, then those of the next.
+struct CoarseImages {
+  Table<GridRow> table;
+  u8* marks;
+  i32 *distances, *steps;
+  i64* total_steps;
+  Pixel *means, *middles;
+  i32 groups;
+
+  __device__ OwnCells own() const {
+    const GridRow row = table.row();
+    const i64 start = row.start;
+    return {{row.grid, marks + start, distances + DISTANCE_PLANES * start},
+            row.number,
+            row.start,
+            {means + groups * start, groups, row.grid.cells},
+            {middles + groups * start, groups, row.grid.cells},
+            steps + 3 * start,
+            total_steps + table.index()};
+  }
+};
+
+// In a kernel whose `OwnCells` are `coarse`, of the `CoarseImages` `all`.
+#define FOR_EACH_CELL(cell) FOR_EACH_IN_ROW(cell, all.table, coarse.count())
 
 __device__ inline int middle_of(const Region& block, const Region& frame) {
   return frame.index({(block.x0 + block.x1) / 2, (block.y0 + block.y1) / 2, (block.z0 + block.z1) / 2});

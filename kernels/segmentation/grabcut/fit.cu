@@ -3,6 +3,7 @@
 // It starts from one component, and three times splits every component across its widest channel. After each
 // split the samples move to their likeliest component. Nothing is random.
 #include "segmentation/energy/mixture.cuh"
+#include "segmentation/features/coarse_image.cuh"
 #include "segmentation/features/one_block.cuh"
 
 constexpr int MEAN_SAMPLES = 2048, MEAN_EXTRAS = 512;
@@ -17,7 +18,7 @@ struct Selection {
 };
 
 struct Sides {
-  Selection by_block[2];
+  Selection by_part[2];
 };
 
 // The members come first, then the extras.
@@ -85,13 +86,18 @@ __device__ inline void keep_widest(Split& split, const Moments& moments, int gro
       split = {moments.covariance(i, i), moments.mean(i), group, i};
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK)
-    fit_mixtures(Features features, const u8* marks, Sides sides, double variance_floor, double few_samples,
-                 Gaussian* model) {
+extern "C" __global__ void __launch_bounds__(BLOCK, 2)
+    fit_mixtures(CoarseImages all, i32 to_pixels, Sides sides, Table<double> variance_floors,
+                 double few_samples, Gaussian* model) {
   __shared__ Samples samples;
   __shared__ Moments totals[COMPONENTS];
   __shared__ Split splits[COMPONENTS];
-  const Selection side = sides.by_block[blockIdx.x];
+  const OwnCells coarse = all.own();
+  const Features features{to_pixels ? coarse.middles.pixels : coarse.means.pixels, all.groups,
+                          coarse.grid.cells};
+  const u8* marks = coarse.marks;
+  const double variance_floor = variance_floors.row();
+  const Selection side = sides.by_part[all.table.part()];
   const int cells = features.frame.cells();
   if (threadIdx.x == 0) samples.count = 0;
   samples.add(cells, MEAN_SAMPLES,

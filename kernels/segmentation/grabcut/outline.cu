@@ -11,18 +11,18 @@ __device__ inline void add_by_warp(i32* total, i32 value) {
   if (lane_index() == 0 && value) atomicAdd(total, value);
 }
 
-// `mask` is the cut of `unary`. Only its LIKELY cells count, which leaves its islands out. `steps` has a
-// plane for each axis, and `step_count` of them add up to `total_step`.
-extern "C" __global__ void measure_cut(CoarseImage coarse, const bool* mask, const i32* unary,
-                                       const i32* steps, const i64* total_step, float step_count,
+// `mask` is the cut of `unary`. Only its LIKELY cells count, which leaves its islands out.
+extern "C" __global__ void measure_cut(CoarseImages all, const bool* mask, const i32* unary,
                                        float softness_units, CutCounts* totals) {
+  const OwnCells coarse = all.own();
+  mask += coarse.start, unary += coarse.start, totals += all.table.index();
   const Region cells = coarse.grid.cells;
-  const float inverse_mean = step_count / float(max(*total_step, 1ll));
+  const float inverse_mean = float(cells.edges()) / coarse.total();
   const auto is_found = [&](Place p) {
     return cells.contains(p) && mask[cells.index(p)] && coarse.marks[cells.index(p)] & LIKELY;
   };
   CutCounts own{};
-  FOR_EACH_INDEX(cell, coarse.count()) {
+  FOR_EACH_CELL(cell) {
     const Place p = cells.place(cell);
     const bool found = is_found(p);
     if (found) own.bounds.include(p);
@@ -33,7 +33,7 @@ extern "C" __global__ void measure_cut(CoarseImage coarse, const bool* mask, con
     for (int axis = 0; axis < 3; ++axis) {
       const Place q = p + Place{axis == 0, axis == 1, axis == 2};
       if (!cells.contains(q)) continue;
-      const i32 step = steps[axis * coarse.count() + cell];
+      const i32 step = coarse.steps[axis * coarse.count() + cell];
       own.edges += step > 0 && !(coarse.marks[cell] & coarse.marks[cells.index(q)] & OUTSIDE);
       if (found == is_found(q)) continue;
       const float ratio = float(step) * inverse_mean;

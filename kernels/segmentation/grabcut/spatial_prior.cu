@@ -3,9 +3,12 @@
 #include "segmentation/features/coarse_image.cuh"
 #include "segmentation/features/one_block.cuh"
 
-extern "C" __global__ void start_from_strokes(CoarseImage coarse, float nearer_stroke, float growth,
+extern "C" __global__ void start_from_strokes(CoarseImages all, float nearer_stroke, Table<float> growths,
                                               i16* log_odds) {
-  FOR_EACH_INDEX(cell, coarse.count()) {
+  const OwnCells coarse = all.own();
+  log_odds += coarse.start;
+  const float growth = growths.row();
+  FOR_EACH_CELL(cell) {
     const i32 own = coarse.distance(TO_OWN)[cell], other = coarse.distance(TO_BACKGROUND)[cell];
     const float lead = float(other - own) / float(other + own + 1);
     // Being only a little nearer counts for little: most of what is far from every stroke is background.
@@ -29,9 +32,17 @@ struct Ellipse {
   }
 };
 
-extern "C" __global__ void start_from_box(CoarseImage coarse, Ellipse box, Ellipse core, i32 outside,
+struct Ellipses {
+  Ellipse box, core;
+};
+
+extern "C" __global__ void start_from_box(CoarseImages all, Table<Ellipses> ellipses, Table<i32> outsides,
                                           float at_centre, float near_outside_penalty, i16* log_odds) {
-  FOR_EACH_INDEX(cell, coarse.count()) {
+  const OwnCells coarse = all.own();
+  log_odds += coarse.start;
+  const auto [box, core] = ellipses.row();
+  const i32 outside = outsides.row();
+  FOR_EACH_CELL(cell) {
     const float near = max(1 - float(coarse.distance(TO_BACKGROUND)[cell]) / STEP_UNITS, 0.f);
     const Place p = coarse.grid.cells.place(cell);
     const float central = box.centrality(p);
@@ -55,7 +66,9 @@ __device__ inline i32 mean_of(const CoarseImage& coarse, IsMember is_member, Val
 // Keeps LIKELY only the cells a mean deviation above their mean term, or above `sure_unary`. Those as far
 // below the mean turn UNLIKELY.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    keep_clearest(CoarseImage coarse, const i32* unary, i32 sure_unary) {
+    keep_clearest(CoarseImages all, const i32* unary, i32 sure_unary) {
+  const OwnCells coarse = all.own();
+  unary += coarse.start;
   const auto is_open = [&](int cell) { return (coarse.marks[cell] & (LIKELY | OWN)) == LIKELY; };
   const i32 mean = mean_of(coarse, is_open, [&](int cell) { return unary[cell]; });
   const i32 deviation = mean_of(coarse, is_open, [&](int cell) { return abs(unary[cell] - mean); });
@@ -67,14 +80,17 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 }
 
 // `certainty` is from 0 to 255. `probabilities` may be null.
-extern "C" __global__ void mark_prior(CoarseImage coarse, Patch<const i32> labels, const u8* probabilities,
-                                      i32 number, i16* certainty) {
-  FOR_EACH_INDEX(cell, coarse.count()) {
+extern "C" __global__ void mark_prior(CoarseImages all, Patch<const i32> labels, const u8* probabilities,
+                                      i16* certainty) {
+  const OwnCells coarse = all.own();
+  certainty += coarse.start;
+  FOR_EACH_CELL(cell) {
     const Region block = coarse.grid.pixels_of(coarse.grid.cells.place(cell));
     const int middle = middle_of(block, labels.region);
-    int marks = labels.values[middle] == number ? LIKELY : UNLIKELY;
-    for_each_pixel(block, labels.region,
-                   [&](int pixel) { marks |= labels.values[pixel] == number ? IN_PRIOR : NOT_IN_PRIOR; });
+    int marks = labels.values[middle] == coarse.number ? LIKELY : UNLIKELY;
+    for_each_pixel(block, labels.region, [&](int pixel) {
+      marks |= labels.values[pixel] == coarse.number ? IN_PRIOR : NOT_IN_PRIOR;
+    });
     coarse.marks[cell] |= marks;
     certainty[cell] = probabilities ? abs(2 * probabilities[middle] - 255) : 255;
   }
@@ -83,7 +99,10 @@ extern "C" __global__ void mark_prior(CoarseImage coarse, Patch<const i32> label
 // The log-odds come in as the prior's certainty. They rise over `band`, or over less in a thin object.
 // Afterwards ADDS and REMOVES mark the strokes that contradict the prior.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-    start_from_prior(CoarseImage coarse, float nats, i32 band, i16* log_odds) {
+    start_from_prior(CoarseImages all, float nats, Table<i32> bands, i16* log_odds) {
+  const OwnCells coarse = all.own();
+  log_odds += coarse.start;
+  const i32 band = bands.row();
   const i32 *depths = coarse.distance(TO_BACKGROUND), *gaps = coarse.distance(TO_OBJECT);
   i32 deepest = 1;
   FOR_EACH_IN_BLOCK(cell, coarse.count()) deepest = max(deepest, min(depths[cell], band));
@@ -99,8 +118,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 }
 
 // Turns the prior round where a stroke that contradicts it arrives without crossing much of an edge.
-extern "C" __global__ void overrule_prior(CoarseImage coarse, i32 units, i32 reach, i16* log_odds) {
-  FOR_EACH_INDEX(cell, coarse.count()) {
+extern "C" __global__ void overrule_prior(CoarseImages all, i32 units, i32 reach, i16* log_odds) {
+  const OwnCells coarse = all.own();
+  log_odds += coarse.start;
+  FOR_EACH_CELL(cell) {
     const bool is_own = coarse.distance(TO_OWN)[cell] < coarse.distance(TO_OTHER)[cell];
     const int share = min(2 * (reach - coarse.distance(is_own ? TO_OBJECT : TO_BACKGROUND)[cell]), reach);
     if (share <= 0) continue;
@@ -111,18 +132,27 @@ extern "C" __global__ void overrule_prior(CoarseImage coarse, i32 units, i32 rea
 
 // Where a stroke arrives without crossing an edge, the unary term favours the stroke's side by `bias` at
 // least.
-extern "C" __global__ void spread_corrections(CoarseImage coarse, i32 reach, i32 bias, i32* unary) {
-  FOR_EACH_INDEX(cell, coarse.count()) {
+extern "C" __global__ void spread_corrections(CoarseImages all, i32 reach, i32 bias, i32* unary) {
+  const OwnCells coarse = all.own();
+  unary += coarse.start;
+  FOR_EACH_CELL(cell) {
     const i32 own = coarse.distance(TO_OBJECT)[cell], other = coarse.distance(TO_BACKGROUND)[cell];
     if (min(own, other) >= reach || coarse.marks[cell] & (OWN | OTHER | OUTSIDE)) continue;
     unary[cell] = own < other ? max(unary[cell], bias) : min(unary[cell], -bias);
   }
 }
 
+struct MaskUnits {
+  i32 units, extra;
+};
+
 // Favours the LIKELY cells and opposes the rest, with a blur of one cell. They alone get `extra` too.
-extern "C" __global__ void add_mask(CoarseImage coarse, i32 units, i32 extra, i16* log_odds) {
+extern "C" __global__ void add_mask(CoarseImages all, Table<MaskUnits> table, i16* log_odds) {
+  const OwnCells coarse = all.own();
+  log_odds += coarse.start;
+  const auto [units, extra] = table.row();
   const Region cells = coarse.grid.cells;
-  FOR_EACH_INDEX(cell, coarse.count()) {
+  FOR_EACH_CELL(cell) {
     int likely = 0;
     for_each_near(cells.place(cell), cells, [&](int one) { likely += (coarse.marks[one] & LIKELY) != 0; });
     log_odds[cell] += 2 * units * likely / 27 - units;
@@ -132,9 +162,13 @@ extern "C" __global__ void add_mask(CoarseImage coarse, i32 units, i32 extra, i1
 
 // Favours the cells that are geodesically nearer to the box's core than to its outside. Those that the sum
 // favours become LIKELY.
-extern "C" __global__ void add_centre_prior(CoarseImage coarse, float bias, float slope, float nats,
+extern "C" __global__ void add_centre_prior(CoarseImages all, float bias, float slope, Table<float> weights,
                                             i16* log_odds) {
-  FOR_EACH_INDEX(cell, coarse.count()) {
+  const OwnCells coarse = all.own();
+  log_odds += coarse.start;
+  const float nats = weights.row();
+  if (nats == 0) return;
+  FOR_EACH_CELL(cell) {
     const i32 core = coarse.distance(TO_OBJECT)[cell], outside = coarse.distance(TO_BACKGROUND)[cell];
     const float lead = float(outside - core) / float(outside + core + 1);
     log_odds[cell] += i16(max(-1.f, min((lead + bias) * slope, 1.f)) * (nats * LOG_ODDS_UNITS));

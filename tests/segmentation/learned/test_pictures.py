@@ -1,6 +1,7 @@
 """Pictures through the real weights. Each costs seconds on a CPU, so the tests share a few."""
 
 import functools
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,18 @@ DISC, SQUARE = np.hypot(Y - 60, X - 50) <= 16, (abs(Y - 60) < 20) & (abs(X - 150
 COLORS = np.select([DISC[..., None], SQUARE[..., None]], [(200, 60, 40), (230, 220, 90)], (30, 90, 160))
 SCENE = (COLORS + np.random.default_rng(0).integers(0, 12, COLORS.shape)).astype(np.uint8)
 COFFEE = gpucore.read_image(Path(__file__).parents[3] / "samples" / "coffee.jpg").pixels
+CELL = gpucore.read_image(Path(__file__).parents[3] / "samples" / "cell.png").pixels
+CYTOPLASM = np.hypot(Y - 60, X - 50) <= 36
+STAINED = (20 + 25 * CYTOPLASM + 170 * DISC + np.random.default_rng(0).integers(0, 6, X.shape)).astype(
+    np.uint8
+)
+PICTURES = {"scene": SCENE, "coffee": COFFEE, "cell": CELL, "stained": STAINED}
 CUP, COFFEE_IN_IT, SPOON, SAUCER, TABLE = (250, 280), (130, 290), (285, 365), (200, 110), (40, 540)
 
 
 @functools.cache
 def encoding_of(name, backend):
-    return gpucore.ImageEncoding({"scene": SCENE, "coffee": COFFEE}[name], MODEL, backend=backend)
+    return gpucore.ImageEncoding(PICTURES[name], MODEL, backend=backend)
 
 
 @pytest.fixture
@@ -30,7 +37,7 @@ def live(backend, request):
 
     def opened(name):
         image, is_real = (
-            {"scene": SCENE, "coffee": COFFEE}[name],
+            PICTURES[name],
             request.node.callspec.params["backend"] == "gpu",
         )
         live = gpucore.LiveSegmentation(image, backend=backend)
@@ -55,6 +62,22 @@ def test_a_box_of_any_looseness_gives_its_object_and_not_the_ground(live, margin
     scene.set_box((34 - margin, 44 - margin, 67 + margin, 77 + margin))
     scene.refit()
     assert iou(scene.labels() == 1, DISC) > 0.95
+
+
+@pytest.mark.parametrize("box", [(350, 295, 510, 455), (322, 270, 534, 480)])
+def test_a_loose_box_leaves_out_a_cells_halo(live, box):
+    y, x = np.indices(CELL.shape[:2])
+    cell = live("cell")
+    cell.set_box(box)
+    cell.refit()
+    assert iou(cell.labels() == 1, np.hypot(y - 375, x - 428) <= 63) > 0.85
+
+
+def test_a_faint_cell_with_an_edge_is_no_halo_of_its_bright_nucleus(live):
+    stained = live("stained")
+    stained.set_box((12, 22, 89, 99))
+    stained.refit()
+    assert iou(stained.labels() == 1, CYTOPLASM) > 0.9
 
 
 def test_a_click_and_a_tight_box_give_two_objects(live):
@@ -99,6 +122,19 @@ def test_levels_go_from_the_whole_to_a_part_and_a_click_takes_what_was_previewed
     assert encoding.preview(-1, 5) is None
 
 
+def test_a_click_on_a_preview_asks_the_model_nothing_more(monkeypatch):
+    encoding = encoding_of("coffee", "cpu")
+    encoding.preview(SPOON[1], SPOON[0])
+    monkeypatch.setattr(type(encoding._views.network), "decode", None)
+    photo = gpucore.LiveSegmentation(COFFEE, backend="cpu")
+    photo.configure(gpucore.SegmentSettings(model=MODEL))
+    photo.set_encoding(encoding)
+    photo.set_strokes(SPOON[1] - 1, SPOON[0] - 1, np.ones((3, 3), int))
+    photo.update()
+    photo.commit()
+    assert (photo.labels().sum() > 1000, photo.labels()[TABLE]) == (True, 0)
+
+
 @pytest.mark.parametrize("backend", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)], indirect=True)
 def test_a_small_faint_object_in_a_large_deep_image_is_found_in_a_crop(backend):
     rows, columns = np.ogrid[:2400, :2400]
@@ -125,6 +161,55 @@ def test_any_channels_and_range_become_three_colours():
     assert torch.isfinite(as_colors(network, with_holes)).all()
     rgba = np.dstack([SCENE, np.full(DISC.shape, 255, np.uint8)])
     np.testing.assert_allclose(as_colors(network, rgba).permute(1, 2, 0), SCENE / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_the_masks_and_scores_are_those_of_transformers_own_forward_pass(device, request):
+    from transformers import Sam2Model
+
+    from gpucore.segmentation.learned._colors import as_colors
+    from gpucore.segmentation.learned._network import Query, load_weights
+
+    if device == "cuda" and not (request.getfixturevalue("gpu") and torch.cuda.is_available()):
+        pytest.skip("PyTorch was built without CUDA")
+    views = encoding_of("coffee", device)._views
+    network, boxes = views.network, [(0.28, 0.05, 0.69, 0.75), (0.12, 0.2, 0.8, 0.97)]
+    queries = [Query([(x0, y0, 2), (x1, y1, 3)]) for x0, y0, x1, y1 in boxes]
+    with network.running():
+        model, earlier = load_weights(Sam2Model, network.folder).to(device), None
+        embedding = model.get_image_embeddings(network.normalised(as_colors(network, COFFEE)).float())
+        for _ in range(2):  # The second time, each query is shown a mask.
+            logits, scores = network.decode(views.embedding(views.frame), queries)
+            for k, box in enumerate(boxes):
+                expected = model(
+                    image_embeddings=embedding,
+                    input_boxes=network.tensor([[box]]) * 1024 - 0.5,
+                    input_masks=None if earlier is None else earlier[k][None, None],
+                )
+                error = (logits[k, 1:] - expected.pred_masks[0, 0]).norm() / expected.pred_masks.norm()
+                assert error < (0.05 if device == "cuda" else 1e-4)
+                assert (scores[k, 1:] - expected.iou_scores).abs().max() < (
+                    0.05 if device == "cuda" else 1e-4
+                )
+            earlier = logits[:, 0].clamp(-32, 32)
+            queries = [query._replace(mask=mask) for query, mask in zip(queries, earlier, strict=True)]
+
+
+@pytest.mark.parametrize("backend", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)], indirect=True)
+def test_the_models_answers_can_be_cut_elsewhere_and_again(backend):
+    boxes = {1: (4, 14, 97, 107), 4: (131, 41, 170, 80), 5: (140, 35, 175, 60)}
+    whole = gpucore.segment(SCENE, boxes, model=MODEL, backend=backend)
+    answers = pickle.loads(pickle.dumps(gpucore.ask_model(SCENE, boxes, MODEL, backend=backend)))
+    assert iou(whole.labels == 1, DISC) > 0.95
+    for where in ("cpu", backend):
+        apart = gpucore.segment(SCENE, boxes, model=answers, backend=where)
+        np.testing.assert_array_equal(apart.labels, whole.labels)
+        assert apart.scores == whole.scores
+    for image, prompts in ((SCENE, [boxes[1]]), (SCENE[:-1], [boxes]), (SCENE, [boxes, DISC])):
+        with pytest.raises(gpucore.InputError, match="for other prompts"):
+            gpucore.segment(image, *prompts, model=answers, backend="cpu")
+    with pytest.raises(gpucore.InputError, match="is a volume"):
+        gpucore.ask_model(np.zeros((9, 9, 9)), (1, 1, 1, 5, 5, 5), MODEL, backend="cpu")
 
 
 def test_a_bfloat16_tensor_is_a_prior():

@@ -1,20 +1,24 @@
 """The operations of kernels/segmentation/energy. Floating-point steps keep the kernels' order and types."""
 
 import math
+from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
-from gpucore.pixels import CHANNELS, Region, bounds_of
+from gpucore.pixels import CHANNELS, Region, bounds_of, regions
 from gpucore.runtime import Array
-from gpucore.segmentation.energy._cpu import pairwise as loops
-from gpucore.segmentation.energy._cpu.unary import bands_of, interpolated, to_log_odds, unary_of
-from gpucore.segmentation.energy._pairwise import TEXTURE_RADIUS, PairwiseTerm
-from gpucore.segmentation.energy._unary import HARD, RANGE, ReadBounds, UnaryTerm
-from gpucore.segmentation.energy._weights import LEAST_BORDER_SHARE, STROKE_INFLUENCE
+from gpucore.segmentation.energy._cpu import pairwise, unary
+from gpucore.segmentation.energy._pairwise import CONTRAST_SHIFT, TEXTURE_RADIUS, PairwiseTerm
+from gpucore.segmentation.energy._unary import HARD, LOG_ODDS_UNITS, RANGE, ReadBounds, UnaryTerms
+from gpucore.segmentation.energy._weights import STROKE_INFLUENCE
+from gpucore.segmentation.features._atlas import Atlas
+from gpucore.segmentation.features._coarse_grid import CoarseGrids
 from gpucore.segmentation.features._coarse_image import CoarseImage, Mark, To
-from gpucore.segmentation.features._planes import NO_PATCH, Labeling, Patch
+from gpucore.segmentation.features._planes import Labeling, Patch
 
 _f32 = np.float32
 
@@ -22,61 +26,99 @@ _f32 = np.float32
 class CpuTerms:
     """Computes the unary and pairwise terms of one image, for its pixels and for coarse cells."""
 
-    def __init__(self, features: Array) -> None:
-        self._features, pixels = features, features.reshape(len(features), -1, CHANNELS)
-        shape = features.shape[1:-1]
-        total = sum(loops.sum_contrast(pixels, shape[k], math.prod(shape[k + 1 :])) for k in range(3))
-        self._beta = _f32(Region.of_shape(shape).edges / float(max(total, 1) << loops.CONTRAST_SHIFT))
+    def __init__(self, features: Array, has_beta: bool) -> None:
+        self.features = features
+        self._beta = _f32(self.beta() if has_beta else 0)
 
-    def write_unary(self, labeling: Labeling, number: int, term: UnaryTerm, area: Region, out: Patch) -> None:
-        """Fill `area` of `out`. Where the object has the pixel, `labeling.held` gets the same value."""
-        values = out.values[area.slices_in(out.region)]
-        values[...] = -HARD
-        for band in bands_of(area.clipped(term.region)):
-            pixels = self._features[:, *band.slices]
-            values[band.slices_in(area)] = unary_of(pixels, term, interpolated(term, band))
-        strokes = labeling.strokes[area.slices]
-        values[strokes != 0] = -HARD
-        values[strokes == number] = HARD
-        if labeling.held is not None:
-            np.copyto(labeling.held[area.slices], values, where=labeling.labels[area.slices] == number)
+    def beta(self) -> float:
+        """The inverse of the mean contrast between neighbours."""
+        shape, pixels = self.features.shape[1:-1], self.features.reshape(len(self.features), -1, CHANNELS)
+        total = sum(pairwise.sum_contrast(pixels, shape[k], math.prod(shape[k + 1 :])) for k in range(3))
+        return Region.of_shape(shape).edges / float(max(total, 1) << CONTRAST_SHIFT)
+
+    def betas(self, term: PairwiseTerm, atlas: Atlas) -> Array:
+        """One for each piece."""
+        return np.full(len(atlas.pieces), np.maximum(self._beta, np.array(term.least_betas, _f32)))
+
+    def write_unary(
+        self, labeling: Labeling, atlas: Atlas, terms: UnaryTerms, area: Region, out: Array
+    ) -> None:
+        """Fill an area of the atlas. Where an object has the pixel, `labeling.held` gets the same value."""
+        place, nats = (atlas.pieces, tuple(atlas.region), tuple(area)), out.view(_f32)
+        _judge_colors(self.features, terms, place, nats)
+        held = out[:0] if labeling.held is None else labeling.held
+        line = np.empty(terms.rows["grid"][:, 12].max(), _f32)
+        fields = _fields(terms, "region", "grid", "spatial_prior", "mixtures", "units_per_nat")
+        unary.write_unary(*fields, *place, labeling.strokes, labeling.labels, held, line, nats, out)
 
     def write_pairwise(
-        self, labeling: Labeling, number: int, term: PairwiseTerm, earlier: Patch, residuals: Patch
+        self,
+        labeling: Labeling,
+        atlas: Atlas,
+        term: PairwiseTerm,
+        before: NDArray[Any],
+        earlier: Patch,
+        out: Array,
     ) -> Array:
-        """Fill the residual capacities of an expansion move, keeping the flow that `earlier` ones held.
+        """Fill the residual capacities of a move, with the flow that `earlier` ones held at `before`.
 
         Returns what must be added to the terminal capacities: for that flow, and for borders with pixels
-        that are outside the window or belong to other objects.
+        that are outside a window or belong to other objects.
         """
-        beta = max(self._beta, _f32(term.least_beta))
-        return _write_network(self._features, labeling.labels, number, term, beta, earlier, residuals)
+        count = len(atlas.pieces)
+        frames = np.full((count, 4), (*labeling.frame[3:], 0))
+        directions = np.full((count, len(term.directions), 4), term.directions)
+        betas = self.betas(term, atlas)
+        return _write_network(
+            self.features, labeling.labels, frames, directions, betas, atlas, before, earlier, out
+        )
 
-    def coarse_unary(self, coarse: CoarseImage, term: UnaryTerm) -> Array:
-        values = unary_of(coarse.means, term, term.spatial_prior.astype(_f32))
+    def coarse_unary(self, coarse: CoarseImage, terms: UnaryTerms) -> Array:
+        """The spatial priors of `terms` must be one array."""
+        grids, nats = coarse.grids, np.zeros(coarse.marks.shape, _f32)
+        pieces, line = np.zeros((len(grids), 10), np.int32), tuple(Region.of_shape((1, grids.total)))
+        pieces[:, 1], pieces[:, 4], pieces[:, 5:7] = grids.starts, grids.starts + grids.counts, 1
+        _judge_colors(
+            coarse.means.reshape(-1, 1, 1, grids.total, CHANNELS), terms, (pieces, line, line), nats
+        )
+        nats += terms.arrays[0].astype(_f32) / LOG_ODDS_UNITS
+        values = (nats * grids.spread(terms.rows["units_per_nat"])).astype(np.int32)
         values[coarse.marks & (Mark.OTHER | Mark.OUTSIDE) != 0] = -HARD
         values[coarse.marks & Mark.OWN != 0] = HARD
         return values
 
     def write_coarse_pairwise(
-        self, coarse: CoarseImage, term: PairwiseTerm, most_step: float, residuals: Array
-    ) -> None:
-        """Beta comes from the mean step nearby and the whole grid's, so an edge amid texture counts less."""
-        cells, box = coarse.grid.cells, np.ones(2 * TEXTURE_RADIUS + 1)
-        sums = np.zeros(cells.shape)
-        for steps in coarse.steps:
-            sums[tuple(map(slice, steps.shape))] += steps
-        for axis in np.flatnonzero(np.greater(cells.shape, 1)):
-            sums = ndimage.correlate1d(sums, box, axis, mode="constant")
-        lengths = (ndimage.correlate1d(np.ones(size), box, mode="constant") for size in cells.shape)
-        counts, edges = reduce(np.multiply.outer, lengths), _f32(max(cells.edges, 1))
-        near = sums.astype(_f32) / counts.astype(_f32) * (_f32(cells.cells) / edges)
-        usual = (near + min(_f32(coarse.total_step) / edges, _f32(most_step))) / 2
-        network, no_labels = (
-            Patch(residuals.reshape(-1, *cells.shape), cells),
-            np.zeros(cells.shape, np.int32),
+        self,
+        coarse: CoarseImage,
+        atlas: Atlas,
+        terms: Sequence[PairwiseTerm],
+        most_steps: NDArray[Any],
+        out: Array,
+    ) -> Array:
+        """Beta comes from the mean step nearby and the whole grid's, so an edge amid texture counts less.
+
+        Returns each cell's index in the atlas.
+        """
+        grids, steps = coarse.grids, coarse.steps.sum(axis=0, dtype=np.float64)
+        betas, places = np.empty(grids.total, _f32), np.empty(grids.total, np.intp)
+        indices = np.arange(atlas.region.cells).reshape(atlas.region.shape)
+        for row, (*_, x, y, z) in enumerate(atlas.pieces.tolist()):
+            own = grids.part(steps, row)
+            cells = Region.of_shape(own.shape, x, y, z)
+            edges = _f32(max(cells.edges, 1))
+            near = _mean_nearby(own) * (_f32(cells.cells) / edges)
+            usual = (near + min(_f32(coarse.total_steps[row]) / edges, _f32(most_steps[row]))) / 2
+            grids.part(betas, row)[...], grids.part(places, row)[...] = (
+                1 / (2 * usual * usual),
+                indices[cells.slices],
+            )
+        frames, directions = (
+            np.column_stack([grids.sizes, grids.starts]),
+            np.array([term.directions for term in terms]),
         )
-        _write_network(coarse.means, no_labels, 1, term, 1 / (2 * usual * usual), NO_PATCH, network)
+        no_labels, no_flow = np.zeros(grids.total, np.int32), (0 * atlas.pieces, Patch(None, atlas.region))
+        _write_network(coarse.means, no_labels, frames, directions, betas, atlas, *no_flow, out)
+        return places
 
     def add_stroke_influence(
         self, coarse: CoarseImage, log_odds: Array, fitted: Array | None, out: Array
@@ -90,16 +132,57 @@ class CpuTerms:
         squares = (own * own - other * other).astype(_f32)
         total = log_odds + to_log_odds(squares / RANGE**2 + fresh / RANGE, STROKE_INFLUENCE)
         changed, out[...] = total != out, total
-        return fitted, lambda: [bounds_of(cells, coarse.grid.cells) for cells in (changed, out > 0)]
+        return fitted, lambda: (_bounds(coarse.grids, changed), _bounds(coarse.grids, out > 0))
+
+
+def to_log_odds(shares: Array, nats: Any) -> Array:
+    return (shares * (_f32(nats) * LOG_ODDS_UNITS)).astype(np.int16)
+
+
+def _bounds(grids: CoarseGrids, mask: Array) -> regions.Regions:
+    parts = (grids.part(mask, row) for row in range(len(grids)))
+    return regions.table_of(bounds_of(part, Region.of_shape(part.shape)) for part in parts)
+
+
+def _mean_nearby(steps: Array) -> Array:
+    box = np.ones(2 * TEXTURE_RADIUS + 1)
+    for axis in np.flatnonzero(np.greater(steps.shape, 1)):
+        steps = ndimage.correlate1d(steps, box, axis, mode="constant")
+    reaches = (np.minimum(np.arange(size), TEXTURE_RADIUS) for size in steps.shape)
+    return steps.astype(_f32) / reduce(np.multiply.outer, (1 + one + one[::-1] for one in reaches)).astype(
+        _f32
+    )
+
+
+def _fields(terms: UnaryTerms, *names: str) -> list[Array]:
+    return [terms.rows[name].copy() for name in names]
+
+
+def _judge_colors(features: Array, terms: UnaryTerms, place: tuple[Any, ...], out: Array) -> None:
+    """The data term in nats, for the objects that have one."""
+    if terms.rows["mixtures"].any():
+        most = max(unary.PIXELS_AT_ONCE, int((place[0][:, 4] - place[0][:, 1]).max()))
+        planes, costs = np.empty((len(features) * CHANNELS, most), np.uint16), np.empty((3, most), _f32)
+        fields = _fields(terms, "mixtures", "most_costs", "most_log_odds", "weight")
+        unary.judge_colors(*fields, *place, features, planes, *costs, np.empty(most, np.int32), out)
 
 
 def _write_network(
-    features: Array, labels: Array, number: int, term: PairwiseTerm, beta: Array, earlier: Patch, out: Patch
+    features: Array,
+    labels: Array,
+    frames: Array,
+    directions: Array,
+    betas: Array,
+    atlas: Atlas,
+    before: Array,
+    earlier: Patch,
+    out: Array,
 ) -> Array:
-    pixels, bias = features.reshape(len(features), -1, CHANNELS), np.zeros(out.region.shape, np.int32)
-    regions = tuple(map(tuple, (Region.of_shape(labels.shape), earlier.region, out.region)))
-    tables = np.array(term.directions), _f32(LEAST_BORDER_SHARE), np.broadcast_to(beta, bias.shape)
-    before = out.values if earlier.values is None else earlier.values  # Numba needs an array.
-    networks = (np.moveaxis(values, 0, -1) for values in (before, out.values))
-    loops.write_pairwise(pixels, labels.ravel(), number, *tables, regions, *networks, bias)
+    pixels, bias = features.reshape(len(features), -1, CHANNELS), np.zeros(atlas.region.shape, np.int32)
+    # The engine keeps each cell's arcs side by side, so these are views of all its memory.
+    old, new = (np.moveaxis(one, 0, -1) for one in (out if earlier.values is None else earlier.values, out))
+    assert all(one.flags.c_contiguous for one in (old, new))
+    networks = before, tuple(earlier.region), old.ravel(), atlas.pieces, tuple(atlas.region), new.ravel()
+    halves = np.empty(atlas.region.shape[2], np.int32)
+    pairwise.write_pairwise(pixels, labels.ravel(), frames, directions, betas, *networks, halves, bias)
     return bias
