@@ -21,6 +21,7 @@ from kerf.cli._outputs import check_outputs
 from kerf.cli._progress import progress_display
 from kerf.cli._report import Report
 from kerf.cli.commands import SUMMARIES
+from tests.systems import symlink
 
 
 @pytest.fixture
@@ -52,6 +53,17 @@ def test_help_lists_every_command_and_imports_nothing_slow():
     assert {"segment", "doctor"} <= set(commands)
     assert all(f"\n  {name} " in done.stdout for name in commands)
     assert not {"numpy", "PIL", "rich", "scipy", "numba", "cupy", "PySide6"} & set(done.stderr.split())
+
+
+def test_a_reader_that_has_left_gets_no_complaint(tmp_path):
+    gpucore.io.write_labels(mask := tmp_path / "mask.png", np.eye(4, dtype=bool))
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe:
+        words = [sys.executable, "-m", "kerf", "measure", mask]
+        done = subprocess.run(words, stdout=pipe, stderr=subprocess.PIPE, env=environment, timeout=120)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 @pytest.mark.parametrize("line", Path(__file__).with_name("released_flags.txt").read_text().splitlines())
@@ -206,7 +218,8 @@ def test_a_machine_that_cannot_load_qt_gets_a_message(monkeypatch, capsys):
 def test_an_input_is_never_an_output_under_any_name(tmp_path, alias):
     photo = tmp_path / "photo.png"
     photo.touch()
-    (tmp_path / "soft.png").symlink_to(photo)
+    if alias == "soft.png":
+        symlink(tmp_path / alias, photo)
     (tmp_path / "hard.png").hardlink_to(photo)
     check_outputs([tmp_path / "new" / "mask.png", None], [photo])
     with pytest.raises(gpucore.InputError, match="would overwrite the input"):

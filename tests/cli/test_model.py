@@ -164,13 +164,13 @@ def test_run_batch_uses_no_model_unless_asked(model):
         (1, 2, "", 0, 1000, 1, ""),
     ],
 )
-def test_models_suit_the_memory_and_have_no_cpu_servers_beside_them(
+def test_models_suit_the_memory_and_leave_the_cuts_to_spare_cores(
     monkeypatch, cores, gib, gpus, gpu_gib, images, workers, servers
 ):
     monkeypatch.setattr("gpucore.allowed_threads", lambda: cores)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=gib * 2**30))
     size = Machine("auto", tuple(gpus), gpu_gib * 2**30).pool_size([Path("a.png")] * images, None, True)
-    assert size == PoolSize(workers, tuple(servers))
+    assert size == PoolSize(workers, tuple(servers), workers if gpus and images > 50 else 0)
 
 
 def test_a_cutout_without_a_prompt_or_a_model_says_how_to_get_either(kerf, model):

@@ -155,14 +155,6 @@ def test_a_batch_of_a_folder_that_is_one_series_says_so():
         batch("ct")
 
 
-def test_a_batch_says_when_a_folder_above_a_series_names_the_patient():
-    for patient in ("Quixote_A", "case2"):
-        write_series(Path(f"in/{patient}/2020/ct"), ball())
-        gpucore.io.write_labels(f"in/{patient}/2020/ct-prior.tif", INSIDE)
-    told = {row.image: "who the patient is" in row.note for row in batch("in").rows}
-    assert told == {"Quixote_A/2020/ct": True, "case2/2020/ct": False}
-
-
 def test_a_last_slice_that_failed_to_copy_is_reported(capsys):
     paths = write_series(Path("ct"), ball())
     Path("ct/README").touch()

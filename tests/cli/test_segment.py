@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import PIL.Image
@@ -14,6 +15,7 @@ import tifffile
 from PIL import ImageCms
 
 import gpucore
+from gpucore.matting import _cuda
 from kerf.cli import main
 from kerf.samples import SAMPLES
 
@@ -127,6 +129,15 @@ def test_a_cutout_has_soft_edges_with_no_rim_of_the_background():
     cut = pixels("cut.png") / 255
     np.testing.assert_allclose(cut[..., 3:], cover, atol=0.25)
     assert (cut[..., 1] * cut[..., 3]).max() < 0.15
+
+
+def test_a_cutout_is_matted_where_it_was_cut_and_is_the_same_file(device, capsys):
+    with mock.patch.object(_cuda, "soften", wraps=_cuda.soften) as on_gpu:
+        for backend, calls in (("cpu", 0), ("cuda", 1)):
+            assert segment(f"photo.png {BOX} --as cutout -o {backend}.png", backend) == 0
+            assert on_gpu.call_count == calls
+    assert "on the CPU" not in capsys.readouterr().err
+    assert Path("cuda.png").read_bytes() == Path("cpu.png").read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What a file leaves open is asked for by its flag, in `kerf segment` and `kerf batch` alike."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -59,3 +60,34 @@ def test_an_old_code_page_is_refused_until_it_is_named(capsys, line, file, text)
     assert "--encoding" in capsys.readouterr().err
     assert kerf(f"{line} --as yolo --encoding cp1252") == 0
     assert Path("out/classes.txt").read_text("utf-8").splitlines()[0] == "café"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "segment disc.png --prior truth/a.png -o out.png",
+        "segment disc.png --foreground truth/a.png -o out.png",
+        "batch list.csv -o out --workers 1",
+        "compare found/a.png truth/a.png",
+        "compare found truth --classes none",
+        "measure truth/a.png",
+        "measure truth/a.png disc.png",
+        "link truth/a.png truth/a.png",
+        "color truth/a.png",
+        "tour truth/a.png",
+    ],
+)
+def test_every_command_that_reads_labels_asks_for_a_background_in_doubt(line, capsys):
+    Path("list.csv").write_text("image,prior\ndisc.png,truth/a.png\n")
+    for folder, labels in (("found", DISC), ("truth", 2 - DISC)):
+        Path(folder).mkdir()
+        PIL.Image.fromarray(np.uint8(labels)).save(f"{folder}/a.png")
+    assert kerf(line) != 0
+    assert "--background-value" in capsys.readouterr().err
+    assert kerf(f"{line} --background-value 2 --json") == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report.get("f1", 1), len(report.get("route", [1]))) == (1, 1)
+    if line.startswith("measure"):
+        assert report["count"] == 1
+    for mask in Path().glob("out*/disc.png"), Path().glob("out.png"):
+        assert all(np.array_equal(np.asarray(PIL.Image.open(path)) > 0, DISC) for path in mask)

@@ -20,9 +20,12 @@ class Pump:
     def has_answer(self):
         return not self._posted.empty()
 
+    def deliver(self):
+        self._posted.get(timeout=240)()
+
     def finish(self):
         while self.live.busy:
-            self._posted.get(timeout=240)()
+            self.deliver()
 
 
 @pytest.fixture

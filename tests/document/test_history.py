@@ -55,6 +55,22 @@ def test_deltas_agree_with_whole_copies_whenever_masks_arrive(actions):
             assert state(document) == (ahead.pop() if ahead else before)
 
 
+def test_a_large_plane_is_counted_and_undone_across_its_bands():
+    document, rng, states = blank(1500, 700), np.random.default_rng(0), []
+    for step in range(12):
+        states.append(document.labels.copy())
+        document.add_object("cell")
+        y, x = rng.integers(0, (1400, 600))
+        patch = np.full((rng.integers(1, 1500 - y), 700 - x), step % 3, np.uint8)
+        document.accept(gpucore.LabelPatch(int(x), int(y), patch), None, True)
+        assert document.size_of(1) == (document.labels == 1).sum()
+    for labels in reversed(states):
+        document.undo()
+        assert np.array_equal(document.labels, labels)
+        assert document.size_of(1) == (labels == 1).sum()
+    assert document.size_of(2) == 0
+
+
 def test_a_hundred_strokes_take_less_memory_than_one_copy():
     document = blank(1000, 2000)
     for number in range(100):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gpucore
-from kerf.document import final_labels, imported
+from kerf.document import Document, final_labels, imported, load_project, save_project
 
 
 def test_masks_of_other_sizes_add_up_and_a_second_one_replaces_its_objects_first():
@@ -36,3 +36,15 @@ def test_removing_a_prior_takes_only_its_untouched_objects_along(document):
 def test_a_prior_for_object_255_is_not_taken_for_a_white_mask(document, scene):
     document.set_prior(imported("a", scene.disc, 255, None))
     assert np.array_equal(final_labels(document, "cpu"), 255 * scene.disc)
+
+
+def test_a_softmax_keeps_its_probabilities_through_a_project_and_a_deleted_object(tmp_path):
+    scores = np.float32([[[0.5, 0.1, 0.3]], [[0.3, 0.6, 0.3]], [[0.2, 0.3, 0.4]]])
+    gpucore.io.write_image(tmp_path / "a.png", np.uint8([[0, 100, 200]]))
+    document = Document.of_image(tmp_path / "a.png")
+    document.set_prior(imported("scores.npy", scores, 1, None, is_softmax=True))
+    save_project(tmp_path / "a.kerf", document.source, document.snapshot())
+    prior = load_project(tmp_path / "a.kerf").metadata.prior
+    assert (prior.values.tolist(), prior.for_solver().tolist()) == ([[0, 1, 2]], scores.tolist())
+    assert prior.without(1).for_solver().argmax(axis=0).tolist() == [[0, 0, 2]]
+    assert prior.renumbered({1: 4}).for_solver().argmax(axis=0).tolist() == [[0, 4, 2]]

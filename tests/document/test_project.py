@@ -21,6 +21,7 @@ from kerf.document import (
     save_project,
 )
 from tests.document.scene import Volume
+from tests.systems import KILLED, SIGKILL
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version1.kerf"
 VERSION_1_VOLUME = VERSION_1.with_name("version1-volume.kerf")
@@ -237,15 +238,15 @@ def test_a_cut_or_flipped_byte_is_never_misread(tmp_path, scene):
 def test_a_kill_during_a_save_leaves_the_last_one_whole(tmp_path, scene, call):
     path = altered(tmp_path / "work.kerf")
     script = f"""
-import os, pathlib, signal, sys
+import os, pathlib, sys
 from kerf.document import load_project, save_project
 path = pathlib.Path(sys.argv[1])
 document = load_project(path)
 document.clear()
-{call} = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+{call} = lambda *_: os.kill(os.getpid(), {SIGKILL:d})
 save_project(path, document.source, document.snapshot())
 """
-    assert subprocess.run([sys.executable, "-c", script, path], timeout=120).returncode == -9
+    assert subprocess.run([sys.executable, "-c", script, path], timeout=120).returncode == KILLED
     assert np.array_equal(load_project(path).labels, scene.disc + 300 * scene.square)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import gpucore
 from gpucore.io import Image
 from kerf.pipeline import cutout
 from tests.matting.composites import blend, disc
@@ -42,3 +43,19 @@ def test_hard_edges_keep_exactly_the_labelled_pixels(image, labels, soft):
     result = cutout(image, labels, soft=soft)
     assert np.array_equal(result.pixels[..., -1], labels != 0)
     assert np.array_equal(result.colors[labels != 0], image.colors[labels != 0])
+
+
+PHOTO = Image(blend(ALPHA, np.array([250, 20, 0]), np.array([0, 200, 90])).astype(np.uint8), "YXC")
+
+
+def test_a_cutout_is_the_same_bytes_from_the_gpu(device_backend, caplog):
+    assert np.array_equal(cutout(PHOTO, LABELS, backend=device_backend).pixels, cutout(PHOTO, LABELS).pixels)
+    assert not caplog.records
+
+
+def test_the_cpu_takes_over_from_a_full_gpu(emulator, caplog):
+    emulator.memory = 50_000
+    with pytest.raises(gpucore.DeviceMemoryError):
+        gpucore.matte(PHOTO.pixels, LABELS)
+    assert np.array_equal(cutout(PHOTO, LABELS, backend="cuda").pixels, cutout(PHOTO, LABELS).pixels)
+    assert "Softening the edge on the CPU" in caplog.text

@@ -8,10 +8,12 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from gpucore.io import read_class_names, read_prompts
 from kerf.cli import main
 from kerf.document import Document, Metadata, ObjectEntry, Snapshot, save_project
 from kerf.pipeline import add_yolo_classes
 from tests.batch.scenes import disc, draw
+from tests.systems import symlink
 
 LEFT, RIGHT = disc(15, 16, 9), disc(45, 16, 6)
 
@@ -124,7 +126,7 @@ def test_a_linked_class_list_gives_its_numbers_and_its_target_is_left_alone(expo
     project("in/a", "cat")
     Path("out").mkdir()
     Path("shared.names").write_text("dog\n")
-    Path("out/classes.txt").symlink_to("../shared.names")
+    symlink(Path("out/classes.txt"), "../shared.names")
     assert export("in", "a", "yolo") == 0
     assert (Path("shared.names").read_text(), Path("out/classes.txt").read_text()) == ("dog\n", "dog\ncat\n")
 
@@ -191,3 +193,113 @@ def test_a_yolo_file_that_would_describe_the_wrong_work_is_not_written(clash):
         draw("in/a.png", disc(30, 8, 5))
     assert by_batch("in", "a", "yolo") == 1
     assert [path.name for path in Path("out").glob("*.txt")] == ["classes.txt"]
+
+
+@pytest.mark.parametrize("export", [by_command, by_batch])
+@pytest.mark.parametrize("kind", ["coco", "labelme"])
+def test_annotations_of_a_project_whose_image_is_gone_come_with_its_copy(export, kind):
+    project("in/a", "cat")
+    original = Path("in/a.png").read_bytes()
+    Path("in/a.png").unlink()
+    assert (export("in", "a", kind), export("in", "a", kind)) == (0, 0)
+    [image] = read_prompts("out/annotations.json" if kind == "coco" else "out/a.json").images
+    assert image.path.read_bytes() == original
+
+
+@pytest.mark.parametrize("export", [by_command, by_batch])
+def test_the_copy_of_an_image_that_is_gone_replaces_no_other(export):
+    project("in/a", "cat")
+    Path("in/a.png").unlink()
+    draw("out/images/a.png", RIGHT)
+    other = Path("out/images/a.png").read_bytes()
+    assert export("in", "a", "coco") != 0
+    assert Path("out/images/a.png").read_bytes() == other
+
+
+def test_a_project_whose_image_is_gone_is_still_trained_on():
+    project("in/a", "cat")
+    original = Path("in/a.png").read_bytes()
+    Path("in/a.png").unlink()
+    assert by_batch("in", "a", "yolo-dataset") == 0
+    assert [path.read_bytes() for path in Path("out/yolo-dataset/images").glob("*/*")] == [original]
+
+
+@pytest.mark.parametrize("export", [by_command, by_batch])
+@pytest.mark.parametrize("kind", ["coco", "yolo"])
+def test_an_accent_stored_apart_from_its_letter_makes_no_second_class(export, kind):
+    project("one/a", "caf\u00e9"), project("two/b", "cafe\u0301", "tea")
+    assert (export("one", "a", kind), export("two", "b", kind)) == (0, 0)
+    listed = read_class_names("out/classes.txt" if kind == "yolo" else "out/annotations.json")
+    assert [*listed.values()] == ["caf\u00e9", "tea"]
+
+
+def test_a_class_list_may_have_any_case_and_any_spelling_of_its_accents():
+    draw("in/a.png", LEFT)
+    Path("in/a.txt").write_text("1 0.25 0.5 0.4 0.8")
+    Path("in/Classes.TXT").write_text("tea\ncafe\u0301\n", "utf-8")
+    Path("out").mkdir()
+    Path("out/classes.TXT").write_text("caf\u00e9\nmilk\n", "utf-8")
+    assert by_batch("in", "a", "yolo") == 0
+    assert read_class_names("out/classes.txt") == {0: "caf\u00e9", 1: "milk", 2: "tea"}
+    assert yolo_numbers("out/a.txt") == [0]
+
+
+@pytest.mark.parametrize("left", [None, "", "zebra\n"], ids=["deleted", "emptied", "cut short"])
+def test_a_batch_s_classes_keep_their_numbers_when_their_list_is_lost(left):
+    project("one/a", "zebra"), project("one/b", "yak"), project("two/c", "ant", "yak")
+    assert by_batch("one", "", "yolo") == 0
+    Path("out/classes.txt").unlink() if left is None else Path("out/classes.txt").write_text(left)
+    assert by_batch("two", "", "yolo") == 0
+    assert Path("out/classes.txt").read_text().split() == ["zebra", "yak", "ant"]
+    assert yolo_numbers("out/c.txt") == [2, 1]
+
+
+def test_label_files_whose_list_is_gone_get_no_new_classes_under_their_numbers(capsys):
+    project("in/a", "zebra"), project("in/b", "ant")
+    assert by_command("in", "a", "yolo") == 0
+    Path("out/classes.txt").unlink()
+    assert by_command("in", "b", "yolo") == 2
+    assert "Put classes.txt back" in capsys.readouterr().err
+    assert (by_command("in", "a", "yolo"), by_command("in", "b", "yolo")) == (0, 0)
+    assert yolo_numbers("out/b.txt") == [1]
+
+
+def coco_file(name, image, license_name):
+    draw(f"in/{image}.png", LEFT)
+    entry = {
+        "id": 7,
+        "file_name": f"{image}.png",
+        "width": 64,
+        "height": 32,
+        "license": 1,
+        "date_captured": "2020",
+    }
+    content = {
+        "info": {"description": name},
+        "licenses": [{"id": 1, "name": license_name}],
+        "images": [entry],
+        "categories": [{"id": 3, "name": f"{image} cat", "supercategory": "animal", "keypoints": ["nose"]}],
+        "annotations": [{"id": 1, "image_id": 7, "category_id": 3, "bbox": [3, 4, 24, 24]}],
+    }
+    Path(f"in/{name}.json").write_text(json.dumps(content))
+    return content
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "batch in/{0}.json --workers 1 -o out",
+        "segment in/{1}.png --annotations in/{0}.json -o out/annotations.json",
+    ],
+    ids=["batch", "command"],
+)
+def test_a_coco_output_keeps_the_further_fields_of_images_and_categories(line):
+    first, second = coco_file("first", "a", "CC0"), coco_file("second", "b", "CC BY")
+    for names in (("first", "a"), ("second", "b"), ("first", "a")):
+        assert kerf(f"{line.format(*names)} --as coco") == 0
+    found = json.loads(Path("out/annotations.json").read_text())
+    assert found["info"] == first["info"]
+    assert found["categories"] == [first["categories"][0], second["categories"][0] | {"id": 4}]
+    assert found["images"][0].items() >= first["images"][0].items()
+    licenses = {one["id"]: one["name"] for one in found["licenses"]}
+    assert [licenses[one["license"]] for one in found["images"]] == ["CC0", "CC BY"]

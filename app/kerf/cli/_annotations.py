@@ -58,7 +58,7 @@ def from_annotations(
 
     result = pipeline.solve_listed(image, entry, masks, say, cut_and_note_model)
     if kind == pipeline.Kind.YOLO:
-        pipeline.add_yolo_classes(output.parent, listed.classes.values(), encoding)
+        pipeline.add_yolo_classes(output.parent, listed.classes.values(), encoding, replacing=output)
     return replace(result, listed=replace(listed, images=(entry,))), model
 
 

@@ -1,5 +1,6 @@
 """How a command declares its arguments and options, on top of click."""
 
+import errno
 import itertools
 import os
 import re
@@ -125,7 +126,12 @@ class Command(click.Command):
             result = ctx.invoke(self.callback, **values)  # type: ignore[arg-type]
         if not isinstance(result, Report):
             return result
-        print(result.render(as_json=as_json), flush=True)
+        try:
+            print(result.render(as_json=as_json), flush=True)
+        except OSError as error:
+            if error.errno == errno.EINVAL:  # how Windows reports a pipe whose reader has left
+                raise BrokenPipeError from error
+            raise
         return result.status
 
     def _paths(self, values: dict[str, Any], kind: object) -> list[Path]:

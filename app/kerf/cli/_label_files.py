@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gpucore
 from kerf import pipeline
 from kerf.cli._command import Section
-from kerf.cli._options import IMAGE_READING, with_unit
+from kerf.cli._options import BACKGROUND_VALUE, IMAGE_READING, with_unit
 
 _SAME_EXTENT = 0.05  # A resampled grid ends within a voxel of the original's.
 
@@ -18,12 +20,13 @@ READING = Section(
     IMAGE_READING.name,
     IMAGE_READING.heading,
     *(option for option in IMAGE_READING.options if option.name != "channels"),
+    BACKGROUND_VALUE,
 )
 
 
 def read_label_file(path: Path, reading: dict[str, Any]) -> gpucore.io.Image:
     """One picture or volume of labels, as the options of READING say."""
-    labels = gpucore.io.read_labels(path, axes=reading.get("axes"), series=reading.get("series"))
+    labels = _reader(reading)(path, series=reading.get("series"))
     if "time" in reading:
         labels = pipeline.one_volume(labels, path.name, reading["time"])
     elif len(labels.shape) > 3:
@@ -35,16 +38,19 @@ def read_label_pair(
     path: Path, truth_path: Path, reading: dict[str, Any], truth_series: str | None
 ) -> tuple[gpucore.io.Image, gpucore.io.Image]:
     """On one grid. Of two that are placed in space, that of the larger, so that nothing is cropped away."""
-    labels, axes = read_label_file(path, reading), reading.get("axes")
+    labels, read = read_label_file(path, reading), _reader(reading)
     if _is_located(labels):
-        truth = gpucore.io.read_labels(truth_path, axes=axes, series=truth_series)
+        truth = read(truth_path, series=truth_series)
         is_one_image = len(truth.shape) in (len(labels.shape), 3)
         if _is_located(truth) and is_one_image and _is_larger(truth, labels):
-            placed = gpucore.io.read_labels(
-                path, replace(truth, time_point=labels.time_point), axes=axes, series=reading.get("series")
-            )
+            placed = read(path, replace(truth, time_point=labels.time_point), series=reading.get("series"))
             return _with_spacing(placed, path, reading), truth
-    return labels, gpucore.io.read_labels(truth_path, labels, axes=axes, series=truth_series)
+    return labels, read(truth_path, labels, series=truth_series)
+
+
+def _reader(reading: dict[str, Any]) -> Callable[..., gpucore.io.Image]:
+    axes, background = reading.get("axes"), reading.get("background_value")
+    return partial(gpucore.io.read_labels, axes=axes, background_value=background)
 
 
 def _is_located(labels: gpucore.io.Image) -> bool:

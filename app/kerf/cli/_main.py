@@ -1,5 +1,7 @@
 """Finds the command that a command line names, runs it, and turns failures into messages and statuses."""
 
+import atexit
+import gc
 import importlib
 import io
 import itertools
@@ -30,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if operands and operands[0] in SUMMARIES:
             words.remove(operands[0])
             program, command = f"kerf {operands[0]}", load_command(operands[0])
+            if argv is None:
+                atexit.register(_skip_last_collections)
         elif operands:
             _check_window_path(*operands)
         with command.make_context(program, words) as context:
@@ -69,6 +73,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 def load_command(name: str) -> Command:
     command: Command = getattr(importlib.import_module(f"kerf.cli.commands.{name}"), name)
     return command
+
+
+def _skip_last_collections() -> None:
+    """They would take a sixth of a short run. PyTorch's extensions list what is not freed as leaks."""
+    if "torch" not in sys.modules:
+        gc.freeze()
 
 
 def _operands(words: list[str]) -> list[str]:

@@ -58,6 +58,11 @@ PRIOR_KIND = Option(
     "what a prior holds, where its file leaves that open: mask, labels, probabilities or logits",
 )
 PRIOR_CLASS = Option("--prior-class N", int, "which class of a prior's softmax is the object, from 0")
+BACKGROUND_VALUE = Option(
+    "--background-value N",
+    int,
+    "the background of labels, strokes or a softmax that leave it open: as in 1, or 255 for black on white",
+)
 
 IMAGE_READING = Section(
     "reading",

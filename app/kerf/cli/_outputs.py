@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import gpucore
+from kerf import pipeline
 
 _NOT_CSV = (".xlsx", ".xls", ".ods", ".tsv", ".json", ".parquet", ".gz", ".zip", ".kerf")
 
@@ -32,6 +33,10 @@ def _check_output(output: Path, inputs: Sequence[Path]) -> None:
     target = output.resolve()
     if output.is_dir() and not gpucore.io.is_zarr_output(output):  # Its writer replaces only its own.
         raise gpucore.InputError(f"{output} is a folder. Give the output a file name.")
+    if output.is_dir() and (output / pipeline.EDITED_MARK).exists():
+        raise gpucore.InputError(
+            f"{output} holds work that was saved from the window. Choose another name, or delete it first."
+        )
     for source in inputs:
         if target == source.resolve() or (target.exists() and source.exists() and target.samefile(source)):
             raise gpucore.InputError(f"{output} would overwrite the input {source}. Choose another name.")

@@ -16,7 +16,7 @@ import gpucore
 from kerf import pipeline
 from kerf.cli._command import INPUT, Option, Section
 from kerf.cli._messages import say
-from kerf.cli._options import DECIMAL, PRIOR_CLASS, PRIOR_KIND
+from kerf.cli._options import BACKGROUND_VALUE, DECIMAL, PRIOR_CLASS, PRIOR_KIND
 
 _BOX_FORMS = {2: "X0,Y0,X1,Y1", 3: "X0,Y0,Z0,X1,Y1,Z1"}
 
@@ -66,6 +66,7 @@ PROMPTS = Section(
     Option("--prior FILE", INPUT, "another tool's mask, labels or probabilities, at any size"),
     PRIOR_KIND,
     PRIOR_CLASS,
+    BACKGROUND_VALUE,
     # Unlike a `Flag`, it is None unless it is given, which leaves the section empty.
     click.Option(["--split"], is_flag=True, default=None, help="part the prior's touching objects"),
     DECIMAL,
@@ -100,7 +101,7 @@ def read_prompts(
         kind = "a volume" if image.is_stack else "a flat picture"
         frame = " Or choose one frame with --time." if "T" in image.axes else ""
         raise gpucore.InputError(f"{path} is {kind} ({size}, axes {image.axes}), so a box is {form}.{frame}")
-    if about_prior and not prior:
+    if about_prior.keys() - {"background_value"} and not prior:
         raise gpucore.InputError(
             "--prior-kind, --prior-class and --split describe a prior. Name it with --prior."
         )

@@ -26,7 +26,7 @@ LARGE = Section(
     Option("--scheduler ADDRESS", str, "cut the regions on this dask.distributed cluster"),
     Option("--zarr-format N", (2, 3), "2 (OME-Zarr 0.4) or 3 (0.5) (default: the image's, or else 2)"),
 )
-_TAKEN = {"box", "point", "points", "prior", "prior_kind", "decimal"}
+_TAKEN = {"box", "point", "points", "prior", "prior_kind", "background_value", "decimal"}
 _NEEDS = "boxes, points or a label image of its size as the prior, and -o NAME.zarr for its labels"
 _MOST_NAMED = 10
 _MOST_MEASURED = 2**28  # pixels of labels that are measured in memory
@@ -49,7 +49,9 @@ def prompts_for_regions(
     prior = None
     if can and (must or pipeline.is_on_disk(image)):
         if "prior" in given:
-            prior = pipeline.label_prior(given["prior"], image, given.get("prior_kind"))
+            prior = pipeline.label_prior(
+                given["prior"], image, given.get("prior_kind"), given.get("background_value")
+            )
         if prior is not None or "prior" not in given:
             clicks = [gpucore.io.Prompt("", points=(one,)) for one in given.get("point", ())]
             if "points" in given:

@@ -48,6 +48,8 @@ from ._project import project_bytes as project_bytes
 from ._project import read_manifest as read_manifest
 from ._project import read_snapshot as read_snapshot
 from ._project import save_project as save_project
+from ._region_link import LinkedRegion as LinkedRegion
+from ._region_link import Regions as Regions
 from ._result import result_of as result_of
 from ._section import Section as Section
 from ._section import Span as Span

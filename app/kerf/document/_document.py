@@ -109,7 +109,7 @@ class Document:
     @property
     def nbytes(self) -> int:
         planes = 3 * (self.strokes.nbytes + self.labels.nbytes)  # as they are, as recorded, and as saved
-        prior = self.metadata.prior.values.nbytes if self.metadata.prior else 0
+        prior = self.metadata.prior.nbytes if self.metadata.prior else 0
         source = len(self.source.content) + self.source.image.pixels.nbytes
         models = min(len(self.history) * self._model_bytes(), MODEL_BYTES)
         imported = sum(one.area.cells for one in self.metadata.imported if one.area)
@@ -118,6 +118,10 @@ class Document:
     def stroked_slices(self, axis: int) -> NDArray[np.bool_]:
         """For each index along an axis of the array, whether there is a stroke."""
         return self._strokes.occupied(axis)
+
+    def size_of(self, number: int) -> int:
+        """How many pixels that object has."""
+        return self._labels.count(number)
 
     def is_marked(self, number: int) -> bool:
         """Whether it is among `marked_objects`. It is quick enough for every move of the mouse."""

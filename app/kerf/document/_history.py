@@ -1,6 +1,6 @@
 """Undo and redo, stored as the differences between states."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +11,8 @@ from gpucore.pixels import Region
 from kerf.pipeline import numbers_in
 
 Metadata = TypeVar("Metadata")
+
+_BAND_CELLS = 2**18  # A pass over a plane goes band by band, so that its temporaries stay in the cache.
 
 
 class Plane:
@@ -23,6 +25,8 @@ class Plane:
         self._occupied: dict[int, NDArray[np.bool_]] = {}
         self._stale: Region | None = None  # where `_occupied[0]` is out of date
         self._distinct: set[int] | None = None
+        self._counted, self._counts = 0, dict[int, int]()  # a value, and how often each band has it
+        self._band = max(_BAND_CELLS // max(values[:1].size, 1), 1)  # along the first axis
 
     def write(self, area: Region, patch: NDArray[Any]) -> None:
         if patch.itemsize > self.values.itemsize:  # Earlier deltas still apply: their high bits are 0.
@@ -48,15 +52,28 @@ class Plane:
             self._distinct = set(numbers_in(self.values[self.occupied(0)]))
         return self._distinct
 
-    def take_delta(self) -> "Delta | None":
-        area, self._dirty = self._dirty, None
-        if area is None:
-            return None
-        now, before = area.of(self.values), area.of(self._recorded)
-        bits = (now ^ before).ravel()
-        before[...] = now
-        starts = np.concatenate(([0], np.flatnonzero(bits[1:] != bits[:-1]) + 1))
-        return Delta(self, area, bits[starts], np.diff(starts, append=bits.size).astype(np.uint32))
+    def count(self, value: int) -> int:
+        """Only the bands that have changed since it was last asked about this value are looked at."""
+        if value != self._counted:
+            self._counted, self._counts = value, {}
+        for first in {*range(0, len(self.values), self._band)} - self._counts.keys():
+            self._counts[first] = int(np.count_nonzero(self.values[first : first + self._band] == value))
+        return sum(self._counts.values())
+
+    def take_deltas(self) -> Iterator["Delta"]:
+        dirty, self._dirty = self._dirty, None
+        if dirty is None:
+            return
+        (start, stop), *others = dirty.spans[-self.values.ndim :]
+        step = max(_BAND_CELLS * (stop - start) // max(dirty.cells, 1), 1)
+        for first in range(start, stop, step):
+            area = Region.spanning([(first, min(first + step, stop)), *others])
+            now, before = area.of(self.values), area.of(self._recorded)
+            bits = (now ^ before).ravel()
+            starts = np.concatenate(([0], np.flatnonzero(bits[1:] != bits[:-1]) + 1))
+            if bits[starts].any():
+                before[...] = now
+                yield Delta(self, area, bits[starts], np.diff(starts, append=bits.size).astype(np.uint32))
 
     def flip(self, area: Region, bits: NDArray[Any]) -> None:
         for view in (area.of(self.values), area.of(self._recorded)):
@@ -67,6 +84,9 @@ class Plane:
         """The first axis is asked about after every click, so only its changed part is looked at again."""
         self._occupied = {0: self._occupied[0]} if 0 in self._occupied else {}
         self._stale, self._distinct = area.joined(self._stale), None
+        start, stop = area.spans[-self.values.ndim]
+        for first in range(start - start % self._band, stop, self._band):
+            self._counts.pop(first, None)
 
 
 @dataclass(frozen=True)
@@ -130,7 +150,7 @@ class History(Generic[Metadata]):
 
     def record(self) -> None:
         """Note how the planes have changed. It can be called at any idle moment, to save time later."""
-        deltas = [delta for plane in self._planes if (delta := plane.take_delta())]
+        deltas = [delta for plane in self._planes for delta in plane.take_deltas()]
         # The present state has moved, and so has its distance from both of its neighbours.
         for step in self._past[-1:] + self._future[-1:]:
             step.deltas += deltas

@@ -36,9 +36,16 @@ class LargeImage:
     path: Path
     whole: gpucore.io.Image
     image: gpucore.io.Image
+    options: ReadOptions
+
+    @classmethod
+    def open(cls, path: Path, options: ReadOptions) -> "LargeImage":
+        """It reads no pixels."""
+        whole = gpucore.read_image(path, axes=options.axes, series=options.series, lazy=True)
+        return cls(path, whole, one_volume(whole, path.name, options.time or None), options)
 
     def at_time(self, time: int) -> "LargeImage":
-        return replace(self, image=self.whole.at_time(time))
+        return replace(self, image=self.whole.at_time(time), options=self.options._replace(time=time))
 
     @property
     def frame(self) -> Region:
@@ -91,9 +98,13 @@ class LargeImage:
         time = [f"t{image.time_point[0]}"] if image.time_point else []
         # In a folder for its pixels, so that images of one name do not replace each other's regions.
         name = "_".join([stem_of(self.path), *time, *reversed(ends)])
-        path = folder / hashlib.sha256(part.pixels.data).hexdigest()[:16] / f"{name}.ome.zarr"
+        path = folder / folder_name_for(part) / f"{name}.ome.zarr"
         gpucore.io.write_image(path, part)
         return path
+
+
+def folder_name_for(region: gpucore.io.Image) -> str:
+    return hashlib.sha256(np.ascontiguousarray(region.pixels).data).hexdigest()[:16]
 
 
 class LargeImageError(gpucore.InputError):
@@ -119,7 +130,7 @@ def refuse_large(path: Path, options: ReadOptions | None) -> None:
         error = LargeImageError(
             f"{path.name} is too large to open whole. Open it by itself, and choose a region."
         )
-        error.image = LargeImage(path, whole, one_volume(whole, path.name, options.time or None))
+        error.image = LargeImage(path, whole, one_volume(whole, path.name, options.time or None), options)
         raise error
 
 

@@ -8,7 +8,7 @@ import msgspec
 import gpucore
 from gpucore.pixels import Region
 from kerf.document._imported import ImportedObject
-from kerf.document._prior import MOST_OBJECTS
+from kerf.document._prior import MOST_OBJECTS, Prior
 from kerf.document._source import ReadOptions, Source
 from kerf.document._state import Box, Metadata, ObjectEntry, PixelSize
 from kerf.pipeline import Edge
@@ -36,9 +36,14 @@ class ImageEntry(msgspec.Struct):
         return ReadOptions(self.axes, self.time, self.series)
 
 
-class PriorEntry(msgspec.Struct):
+class PriorEntry(msgspec.Struct, omit_defaults=True):
     name: str
     shape: tuple[int, ...]
+    classes: int = 0  # of its softmax, if it has one
+
+    @classmethod
+    def of(cls, prior: Prior) -> "PriorEntry":
+        return cls(prior.name, prior.values.shape, 0 if prior.scores is None else len(prior.scores))
 
 
 class ImportedEntry(msgspec.Struct):
@@ -90,7 +95,7 @@ class Manifest(Header):
             image=ImageEntry(source.name, image_member, source.image.shape, *source.options),
             pixel_size=metadata.pixel_size,
             objects=metadata.objects,
-            prior=PriorEntry(metadata.prior.name, metadata.prior.values.shape) if metadata.prior else None,
+            prior=PriorEntry.of(metadata.prior) if metadata.prior else None,
             settings=metadata.settings,
             solved=metadata.solved,
             needs_refit=metadata.needs_refit,

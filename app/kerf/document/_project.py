@@ -50,6 +50,8 @@ def project_bytes(source: Source, snapshot: Snapshot, *, embed_image: bool = Tru
     arrays |= {_MODEL_FOLDER + key: model[key] for key in model}
     if metadata.prior:
         arrays["prior"] = metadata.prior.values
+        if metadata.prior.scores is not None:
+            arrays["prior-scores"] = metadata.prior.scores
     if masks := [np.packbits(one.mask) for one in metadata.imported if one.mask is not None]:
         arrays["imported"] = np.concatenate(masks)
 
@@ -168,7 +170,12 @@ def _read_prior(archive: zipfile.ZipFile, entry: PriorEntry, axis_count: int) ->
     values = _read_plane(archive, "prior.npy", ("uint16", "float32"), entry.shape)
     if values.ndim != axis_count or (values.dtype.kind == "f" and not 0 <= values.min() <= values.max() <= 1):
         raise ValueError("prior.npy holds neither labels nor probabilities of this image")
-    return Prior(entry.name, values)
+    if not entry.classes:
+        return Prior(entry.name, values)
+    scores = _read_plane(archive, "prior-scores.npy", ("float32",), (entry.classes, *entry.shape))
+    if values.dtype.kind == "f" or values.max() >= entry.classes or not scores.min() >= 0:
+        raise ValueError("prior-scores.npy is not the softmax of prior.npy")
+    return Prior(entry.name, values, scores)
 
 
 def _read_imported(archive: zipfile.ZipFile, manifest: Manifest) -> Iterator[ImportedObject]:

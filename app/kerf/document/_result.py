@@ -1,5 +1,7 @@
 """A document's cut, as the pipeline exports it."""
 
+import tempfile
+from functools import partial
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -12,6 +14,7 @@ from kerf.pipeline import Result
 
 # Lossy compression and a change of levels leave an image above this. A mirrored or other one is far below.
 _LEAST_CORRELATION = 0.98
+_TIFF_SUFFIXES = (".tif", ".tiff", ".ome.tif")
 
 
 def result_of(document: Document, opened: Path, labels: Labels) -> Result:
@@ -25,6 +28,7 @@ def result_of(document: Document, opened: Path, labels: Labels) -> Result:
         labels,
         metadata.names,
         find_image=lambda: _find_image(document.source, expected, opened),
+        held_image=partial(_held_image, document.source),
         marked=document.marked_objects,
         hidden=metadata.hidden,
         colors=metadata.colors,
@@ -54,7 +58,19 @@ def _find_image(source: Source, expected: Path, opened: Path) -> Path:
             f"{namesakes[0]} is no longer the {size} image that the objects were drawn on, so annotations "
             "would not fit it. Put the original back, or export a mask or a cut-out."
         )
-    return found or expected
+    # What a project holds as voxels can be written again only in a format of Kerf's own.
+    is_other_format = source.is_voxels and gpucore.io.image_suffix(expected) not in _TIFF_SUFFIXES
+    return found or (
+        expected.with_name(f"{stems[0]}.tif") if is_other_format and not expected.exists() else expected
+    )
+
+
+def _held_image(source: Source) -> bytes:
+    if not source.is_voxels:
+        return source.content
+    with tempfile.TemporaryDirectory() as folder:
+        gpucore.io.write_image(copy := Path(folder, "image.tif"), source.image)
+        return copy.read_bytes()
 
 
 def _shows(path: Path, source: Source) -> bool:

@@ -1,6 +1,7 @@
 """The flat picture that is on the screen: a whole image, or one slice of a volume turned upright."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,17 +68,17 @@ class Section:
         normal = next(axis for axis in self.axes if axis.number == number)
         return replace(self, normal=normal, index=min(max(index, 0), normal.size - 1))
 
-    @property
+    @cached_property
     def in_plane(self) -> tuple[Axis, Axis]:
         """The axis down the screen, and the one across it."""
         down, right = (axis for axis in self.axes if axis is not self.normal)
         return down, right
 
-    @property
+    @cached_property
     def bounds(self) -> Region:
         return Region.spanning((0, axis.size) for axis in self.in_plane)
 
-    @property
+    @cached_property
     def stretch(self) -> tuple[float, float]:
         """The width and the height of a pixel, the lesser being 1."""
         height, width = (axis.step for axis in self.in_plane)

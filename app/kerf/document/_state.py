@@ -50,6 +50,9 @@ class ObjectEntry:
     edited: bool = False
     locked: bool = False
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", gpucore.io.class_name(self.name))
+
     @classmethod
     def numbered(cls, number: int, name: str = "object") -> "ObjectEntry":
         return cls(number, name, default_color(number))

@@ -14,8 +14,11 @@ from ._exports import TRAINING_FOLDER as TRAINING_FOLDER
 from ._exports import Kind as Kind
 from ._exports import checked_tolerance as checked_tolerance
 from ._exports import export as export
+from ._files import RESTORED_FOLDER as RESTORED_FOLDER
 from ._files import digest as digest
+from ._files import public_name as public_name
 from ._files import relative_path as relative_path
+from ._files import way_to_image as way_to_image
 from ._joint_files import TOLERANCE as TOLERANCE
 from ._joint_files import coco_objects as coco_objects
 from ._joint_files import coco_source as coco_source
@@ -45,10 +48,12 @@ from ._prompts import has_marks as has_marks
 from ._prompts import merge_prompts as merge_prompts
 from ._prompts import resized as resized
 from ._region_table import region_table as region_table
+from ._regions import EDITED_MARK as EDITED_MARK
 from ._regions import RegionPrompts as RegionPrompts
 from ._regions import fits_one_cut as fits_one_cut
 from ._regions import is_on_disk as is_on_disk
 from ._regions import label_prior as label_prior
+from ._regions import locked_output as locked_output
 from ._regions import region_prompts as region_prompts
 from ._regions import solve_regions as solve_regions
 from ._result import Result as Result

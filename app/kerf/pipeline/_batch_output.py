@@ -77,7 +77,7 @@ def _image(folder: Path, record: dict[str, dict[str, object]]) -> BatchImage:
     review, row = msgspec.convert(record["review"], Review), record["row"]
     labels, annotations = (folder / name if name else None for name in (review.labels, review.annotations))
     return BatchImage(
-        Path(os.path.normpath(folder / review.image)),
+        gpucore.io.original_path(os.path.normpath(folder / review.image)),
         msgspec.convert(row["doubt"], float),
         str(row["note"]),
         review.objects,

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gpucore
 from kerf.pipeline._classes import data_set_lock, new_class_order
-from kerf.pipeline._files import digest, relative_path
+from kerf.pipeline._files import digest, existing_image, public_name, way_to_image
 
 if TYPE_CHECKING:
     from kerf.pipeline._result import Result
@@ -37,8 +38,7 @@ def coco_objects(
 
 def coco_source(folder: Path, image: Path, sha256: str | None) -> dict[str, str | None]:
     """What tells an image from others of its name, for its entry in a COCO file in `folder`."""
-    way = relative_path(folder.resolve(), image.parent.resolve() / image.name)
-    return {"source_path": way, "source_sha256": sha256}
+    return {"source_path": way_to_image(folder, image), "source_sha256": sha256}
 
 
 class CocoDataSet:
@@ -48,7 +48,8 @@ class CocoDataSet:
         self._polygons, self._tolerance = polygons, tolerance
         self._categories: dict[str, int] = {}
         self._images: list[tuple[dict[str, Any], list[dict[str, Any]]]] = []
-        self._files: list[Path] = []
+        self._files: list[Callable[[Path], Path]] = []  # each image's, given the data set's folder
+        self._other_keys: Mapping[str, Any] | None = None
 
     def add(self, result: Result) -> None:
         (height, width), file = result.labels.shape, result.image_file()
@@ -56,13 +57,15 @@ class CocoDataSet:
         own, crowds = (listed.id, listed.crowds) if listed else (None, ())
         if result.listed:
             categories |= {name: number for number, name in result.listed.classes.items()}
+            self._other_keys = result.listed.coco_keys
         for category in new_class_order([result.names, [crowd["category_id"] for crowd in crowds]]):
             categories.setdefault(category, max(categories.values(), default=0) + 1)
         number = len(self._images) + 1 if own is None else own
-        entry = {"id": number, "file_name": file.name, "width": width, "height": height}
+        entry = {"id": number, "file_name": public_name(file), "width": width, "height": height}
+        entry |= (listed and listed.coco_fields) or {}
         objects = coco_objects(result, categories, self._polygons, self._tolerance)
         objects += ({**crowd, "category_id": categories[crowd["category_id"]]} for crowd in crowds)
-        self._files.append(file)
+        self._files.append(partial(existing_image, file, None if file.exists() else result.held_image))
         self._images.append((entry, objects))
 
     def write(self, path: Path) -> None:
@@ -73,10 +76,12 @@ class CocoDataSet:
             is_data_set = path.is_file() and b'"images"' in path.read_bytes()
             known = _entries_of(path) if is_data_set else {}
             images = [
-                (_identified(entry, file, path, known), objects)
+                (_identified(entry, file(path.parent), path, known), objects)
                 for (entry, objects), file in zip(self._images, self._files, strict=True)
             ]
-            gpucore.io.write_coco(path, images, classes, add_to=path if is_data_set else None)
+            gpucore.io.write_coco(
+                path, images, classes, add_to=path if is_data_set else None, other_keys=self._other_keys
+            )
 
 
 def _entries_of(data_set: Path) -> dict[str, dict[str, Any]]:
@@ -93,16 +98,14 @@ def _identified(
 ) -> dict[str, Any]:
     """The entry with its file's path and digest. If another image has its name, its path is its name."""
     entry = entry | coco_source(data_set.parent, file, digest(file))
-    way = entry["source_path"]
+    way, own = entry["source_path"], entry["file_name"]
     for name, old in known.items():
-        if os.path.basename(name) == file.name and _is_same_image(old, entry, data_set):  # noqa: PTH119
+        if os.path.basename(name) == own and _is_same_image(old, entry, data_set):  # noqa: PTH119
             return {**entry, "file_name": name}
-    if file.name not in known:
+    if own not in known:
         return entry
     name = way if "/" in way else f"./{way}"
-    logging.getLogger("kerf").warning(
-        f"{data_set.name} has another {file.name}, so this one is called {name}."
-    )
+    logging.getLogger("kerf").warning(f"{data_set.name} has another {own}, so this one is called {name}.")
     return {**entry, "file_name": name}
 
 
@@ -128,7 +131,7 @@ class JointTable:
         for before, column in pairwise(["image", *table.columns]):
             if column not in self._header:  # z goes after y, and not after all the means.
                 self._header.insert(self._header.index(before) + 1, column)
-        name = result.image_path.name
+        name = public_name(result.image_path)
         self._rows += [{"image": name, **dict(zip(table.columns, row, strict=True))} for row in table]
 
     def write(self, path: Path) -> None:

@@ -58,6 +58,7 @@ def merge_prompts(
     from_flags: bool = False,
     prior_kind: gpucore.io.PriorKind | None = None,
     prior_class: int | None = None,
+    background_value: int | None = None,
     split: bool = False,
 ) -> MergedPrompts:
     """Prompt k marks object k. A stroke file or a prior that all of them name may number the objects itself.
@@ -72,8 +73,8 @@ def merge_prompts(
     rows = [row for row in rows if not (from_flags and row.prompt.points)]
     # Where each row of a list is one object, a file must not number more.
     limit = None if from_flags or len(prompts) == 1 else len(prompts)
-    foreground = _foreground(image, rows, limit, note)
-    background = _background(image, prompts, note)
+    foreground = _foreground(image, rows, limit, note, background_value)
+    background = _background(image, prompts, note, background_value)
     if len(rows) > 1 and foreground is not None and background is not None:
         background &= foreground == 0  # What is not one row's object may well be another's.
     height, width = image.shape[-2:]
@@ -81,7 +82,12 @@ def merge_prompts(
         corners = np.broadcast_to(corners, image.shape) & (True if foreground is None else foreground == 0)
         background = corners if background is None else background | corners
     read_prior = partial(
-        gpucore.io.read_prior, like=image, prior_kind=prior_kind, prior_class=prior_class, keep_scores=True
+        gpucore.io.read_prior,
+        like=image,
+        prior_kind=prior_kind,
+        prior_class=prior_class,
+        background_value=background_value,
+        keep_scores=True,
     )
     prior = scores = _prior(image, rows, limit, read_prior)
     classes = [prompt.label for prompt in prompts[: limit or 1]]
@@ -195,7 +201,7 @@ def _box(prompt: gpucore.io.Prompt, image: gpucore.io.Image) -> Box | None:
 
 
 def _foreground(
-    image: gpucore.io.Image, rows: list[_Row], limit: int | None, note: Note
+    image: gpucore.io.Image, rows: list[_Row], limit: int | None, note: Note, background_value: int | None
 ) -> NDArray[Any] | None:
     """Where the strokes of two rows meet, a row whose box holds the place wins, and then the earlier.
 
@@ -208,7 +214,8 @@ def _foreground(
         if merged is None or prompt.foreground != last_path:  # Rows that share a file cost only their boxes.
             with _naming(prompt):
                 last_path = prompt.foreground
-                strokes = _checked(gpucore.io.read_strokes(last_path, image), last_path, note)
+                strokes = gpucore.io.read_strokes(last_path, image, background_value=background_value)
+                _check_marks(strokes, last_path, note)
                 is_shared = all(row.prompt.foreground == last_path for row in rows)
                 if is_shared and (strokes.max() > 1 or (limit is None and len(rows) == 1)):
                     return _numbered(strokes, last_path, limit)
@@ -224,23 +231,25 @@ def _foreground(
     return merged
 
 
-def _background(image: gpucore.io.Image, prompts: Prompts, note: Note) -> NDArray[np.bool_] | None:
+def _background(
+    image: gpucore.io.Image, prompts: Prompts, note: Note, background_value: int | None
+) -> NDArray[np.bool_] | None:
     merged = None
     for path, prompt in {prompt.background: prompt for prompt in prompts if prompt.background}.items():
         with _naming(prompt):
-            strokes = _checked(gpucore.io.read_mask(path, image, background=True), path, note)
+            strokes = gpucore.io.read_mask(path, image, background=True, background_value=background_value)
+            _check_marks(strokes, path, note)
         merged = strokes if merged is None else merged | strokes
     return merged
 
 
-def _checked(strokes: NDArray[Any], path: Path, note: Note) -> NDArray[Any]:
+def _check_marks(strokes: NDArray[Any], path: Path, note: Note) -> None:
     if strokes.all():
         raise gpucore.InputError(
             f"{path} marks every pixel. Paint strokes on black, on white or on a transparent layer."
         )
     if not strokes.any():
         note(f"{path.name} marks no pixel.")
-    return strokes
 
 
 def _prior(

@@ -14,6 +14,7 @@ from gpucore.pixels._blocks import blocks_of
 from kerf.pipeline._clicks import Pixel, assign_clicks, pixels_of
 
 MOST_CELLS = 2**30  # that `gpucore.segment` takes
+EDITED_MARK = ".kerf-edited"  # a file in labels that the window has saved regions into
 _SMALL_PRIOR = 2**27  # pixels. Up to here a prior is read whole, and its kind told as any other's is.
 
 
@@ -34,12 +35,17 @@ def fits_one_cut(image: gpucore.io.Image) -> bool:
     return math.prod(image.shape) <= MOST_CELLS
 
 
-def label_prior(path: Path, image: gpucore.io.Image, kind: gpucore.io.PriorKind | None) -> Any:
+def label_prior(
+    path: Path,
+    image: gpucore.io.Image,
+    kind: gpucore.io.PriorKind | None,
+    background_value: int | None = None,
+) -> Any:
     """The prior as a sliceable label image of the image's shape. None if it is of another kind or size."""
     if math.prod(image.shape) <= _SMALL_PRIOR:
-        prior = gpucore.io.read_prior(path, image, prior_kind=kind)
+        prior = gpucore.io.read_prior(path, image, prior_kind=kind, background_value=background_value)
         return prior if prior.dtype.kind == "u" and prior.shape == image.shape else None
-    if kind not in (None, "labels"):
+    if kind not in (None, "labels") or background_value:
         return None
     layer, are_labels = gpucore.io.open_labels(path, image)
     if not (are_labels or kind):
@@ -97,7 +103,7 @@ def solve_regions(
         progress=progress,
     )
     store = gpucore.io.LabelStore(output, image, job.dtype)
-    with _locked(output):
+    with locked_output(output):
         if not (store.reopen() and job.resume(store.journal)):
             if store.journal.exists():
                 note(f"{output} was made from other pixels, prompts or settings. Starting afresh.")
@@ -108,7 +114,7 @@ def solve_regions(
 
 
 @contextmanager
-def _locked(output: Path) -> Iterator[None]:
+def locked_output(output: Path) -> Iterator[None]:
     """Two runs would undo each other's chunks. The system frees the lock when its process ends in any way."""
     from filelock import FileLock, Timeout
 

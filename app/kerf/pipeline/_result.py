@@ -28,6 +28,7 @@ class Result:
     Attributes:
         image_path: Where the image's own file is, or was.
         find_image: Looks for that file, if it may have been renamed or changed since it was read.
+        held_image: Gives a project's copy of that file, for annotations whose image is gone.
         marked: The objects that have a prompt, even if they came out empty.
         hidden: The objects that pictures leave out.
         colors: (objects, 3), if the user has chosen them.
@@ -48,6 +49,7 @@ class Result:
     names: Sequence[str]
     _: KW_ONLY
     find_image: Callable[[], Path] | None = None
+    held_image: Callable[[], bytes] | None = None
     marked: Collection[int] = ()
     hidden: Sequence[int] = ()
     colors: NDArray[np.uint8] | None = None

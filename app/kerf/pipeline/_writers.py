@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import gpucore
 from kerf.pipeline._classes import YOLO_CLASSES, add_yolo_classes, new_class_order
-from kerf.pipeline._files import relative_path
+from kerf.pipeline._files import existing_image, way_to_image
 from kerf.pipeline._joint_files import TOLERANCE, CocoDataSet
 from kerf.pipeline.cutouts._options import CutoutOptions
 
@@ -30,6 +31,7 @@ class ExportOptions:
         folder: Where the file will end up, if it is written elsewhere first.
         cutout: A cut-out's edge width, crop and background.
         tolerance: How many pixels a traced polygon may be off. With 0 it holds exactly the object's pixels.
+        backend, call: Where a cut-out is matted, as for `cutout`.
     """
 
     soft_edges: bool = True
@@ -39,6 +41,8 @@ class ExportOptions:
     folder: Path | None = None
     cutout: CutoutOptions = field(default_factory=CutoutOptions)
     tolerance: float = TOLERANCE
+    backend: gpucore.BackendName = "cpu"
+    call: Callable[..., gpucore.Matte] = operator.call
 
 
 def write_mask(path: Path, result: Result, options: ExportOptions) -> None:
@@ -80,6 +84,8 @@ def write_cutout(path: Path, result: Result, options: ExportOptions) -> None:
         foreground=result.foreground,
         background=result.background,
         edge=replace(result.edge, width=finish.edge_width or result.edge.width),
+        backend=options.backend,
+        call=options.call,
         progress=options.progress,
     )
     picture = framed(picture, finish)
@@ -110,14 +116,17 @@ def write_yolo(path: Path, result: Result, options: ExportOptions) -> None:
     result.image_file()  # The file is not named, but the polygons must fit it.
     numbers = options.yolo_classes
     if numbers is None:
-        numbers = add_yolo_classes(path.parent, new_class_order([result.names]), options.encoding)
+        numbers = add_yolo_classes(
+            path.parent, new_class_order([result.names]), options.encoding, replacing=path
+        )
     classes = [numbers[name] if name else 0 for name in result.names]
     gpucore.io.write_yolo(path, result.labels, classes, tolerance=options.tolerance, drawn=result.drawn)
 
 
 def write_labelme(path: Path, result: Result, options: ExportOptions) -> None:
-    image = result.image_file()
-    to_image = relative_path((options.folder or path.parent).resolve(), image.parent.resolve() / image.name)
+    folder = options.folder or path.parent
+    image = existing_image(result.image_file(), result.held_image, folder)
+    to_image = way_to_image(folder, image)
     gpucore.io.write_labelme(
         path, result.labels, result.names, to_image, tolerance=options.tolerance, drawn=result.drawn
     )

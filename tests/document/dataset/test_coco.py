@@ -257,7 +257,7 @@ def test_an_image_of_another_size_than_its_annotations_state_is_refused():
 def test_a_real_file_opens_as_pycocotools_reads_it_and_one_correction_changes_one_annotation():
     original = shared_data.require("coco")
     shutil.copyfile(original / "instances.json", "instances.json")
-    Path("images").symlink_to(original / "images")
+    shutil.copytree(original / "images", "images", copy_function=shutil.copyfile)
     data_set, before = opened("instances.json"), COCO(str(original / "instances.json"))
     for index, entry in enumerate(before.dataset["images"]):
         image = gpucore.read_image(data_set.images[index])

@@ -96,9 +96,84 @@ def test_voc_s_class_map_follows_its_objects():
     indexed("set/SegmentationObject/a.png", CAT + 2 * DOG + void)
     indexed("set/SegmentationClass/a.png", 8 * CAT + 12 * DOG + void)
     OpenImage(data_set := opened("set")).delete(1).paint(NEW, 2).rename(2, "sheep").add(ant, "ant")
-    [note] = data_set.save().notes
-    assert (stored("set/SegmentationClass/a.png") == 17 * (DOG | NEW) + void).all()
-    assert "no value for ant" in note
+    data_set.save()
+    assert (stored("set/SegmentationClass/a.png") == 17 * (DOG | NEW) + 21 * ant + void).all()
+    listed = Path("set/labelmap.txt").read_text().splitlines()
+    assert (listed[1], listed[9], listed[22]) == ("background:0,0,0::", "cat:64,0,0::", "ant:128,64,128::")
+
+
+RED, GREY, BLUE = (250, 50, 83), (128, 128, 128), (0, 0, 255)
+
+
+def cvat_masks(*, objects=True):
+    """As CVAT exports its format "Segmentation mask": in colours, and with no XML files."""
+    picture("set/JPEGImages/a.jpg"), picture("set/JPEGImages/b.jpg")
+    Path("set/labelmap.txt").write_text(
+        "# label:color_rgb:parts:actions\nbackground:0,0,0::\n"
+        "cat:250,50,83::\ndog:128,128,128::\nfox:0,0,255::\n"
+    )
+    layers = {"Class": coloured((CAT, RED), (DOG, GREY)), "Object": COLORS}
+    for name in [*layers][: 1 + objects]:
+        Path(f"set/Segmentation{name}").mkdir()
+        Image.fromarray(layers[name]).save(f"set/Segmentation{name}/a.png")
+
+
+def coloured(*parts):
+    return np.uint8(sum(mask[..., None] * np.array(color) for mask, color in parts))
+
+
+def number_of(image, name):
+    return next(entry.number for entry in image.snapshot.metadata.objects if entry.name == name)
+
+
+@pytest.mark.parametrize("objects", [True, False], ids=["with objects", "classes alone"])
+def test_cvat_s_masks_have_names_and_their_class_map_follows_them(objects):
+    cvat_masks(objects=objects)
+    image, ant = OpenImage(data_set := opened("set")), block(52, 2, 58, 8)
+    assert masks_by_name(image) == {"cat": 100, "dog": 210}
+    assert [one.name for one in data_set.classes] == ["cat", "dog", "fox"]
+    cat, [new] = number_of(image, "cat"), image.snapshot.metadata.free_numbers(1)
+    image.rename(cat, "fox").rename(new, "ant")
+    labels = np.where(ant, np.uint16(new), np.where(NEW, np.uint16(cat), image.snapshot.labels))
+    image.put(replace(image.snapshot, labels=labels))
+    OpenImage(data_set, 1).add(CAT, "dog")
+    assert not data_set.save().failures
+    assert Path("set/labelmap.txt").read_text().splitlines()[-1] == "ant:0,0,128::"
+    expected = coloured((CAT | NEW, BLUE), (DOG, GREY), (ant, (0, 0, 128)))
+    assert (stored("set/SegmentationClass/a.png") == expected).all()
+    assert (stored("set/SegmentationClass/b.png") == coloured((CAT, GREY))).all()
+    assert masks_by_name(fresh()) == {"fox": 200, "dog": 210, "ant": 36}
+
+
+def test_new_classes_of_two_images_get_a_colour_each_in_one_save():
+    cvat_masks()
+    data_set = opened("set")
+    image = OpenImage(data_set)
+    image.rename(number_of(image, "cat"), "ant")
+    OpenImage(data_set, 1).add(CAT, "bee").add(DOG, "ant")
+    assert not data_set.save().failures
+    again = opened("set", "elsewhere")
+    assert [masks_by_name(OpenImage(again, k)) for k in (0, 1)] == [
+        {"ant": 100, "dog": 210},
+        {"bee": 100, "ant": 210},
+    ]
+
+
+def test_label_images_that_count_from_one_keep_their_background():
+    for name, labels in {"a": 1 + CAT + 2 * DOG, "b": 1 + block(0, 0, 60, 30)}.items():
+        picture(f"set/images/{name}.png"), Path("set/masks").mkdir(exist_ok=True)
+        Image.fromarray(np.uint8(labels)).save(f"set/masks/{name}.png")
+    image = OpenImage(data_set := opened("set"))
+    assert [*OpenImage(data_set, 1).snapshot.metadata.by_number] == [2]
+    image.delete(2).rename(1, "object").paint(NEW, 1)
+    data_set.save()
+    assert (stored("set/masks/a.png") == 1 + 2 * DOG + 3 * NEW).all()
+
+
+def test_an_image_opens_with_the_label_image_beside_it():
+    picture("set/nuclei.tif"), picture("set/other.tif")
+    Image.fromarray(np.uint8(CAT + 2 * DOG)).save("set/nuclei_labels.tif")
+    assert (OpenImage(opened("set/nuclei.tif")).snapshot.labels == CAT + 2 * DOG).all()
 
 
 def test_label_images_that_voc_files_hide_are_named():

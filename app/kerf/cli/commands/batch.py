@@ -16,7 +16,9 @@ from typing import Any
 
 import gpucore
 from kerf.cli._command import Flag, Option, Section, argument, command
+from kerf.cli._messages import say
 from kerf.cli._options import (
+    BACKGROUND_VALUE,
     CUT,
     DECIMAL,
     ENCODING,
@@ -66,6 +68,7 @@ def _shard(text: str) -> tuple[int, int]:
         ENCODING,
         PRIOR_KIND,
         PRIOR_CLASS,
+        BACKGROUND_VALUE,
         Flag("--split", "split each prior's touching objects into instances, and refine each"),
     ),
     CUT,
@@ -88,6 +91,8 @@ def batch(source: Path, output: Path, cut: dict[str, Any], **options: Any) -> Re
         result = run_batch(
             source, output, settings=gpucore.SegmentSettings(**cut), **options, progress=progress
         )
+    for name, path in result.renamed.items():  # For the terminal alone.
+        say(f"{name} is {path}")
     statuses, failed = Counter(row.status for row in result.rows), len(result.failed)
     counts = {"made": result.made, "up to date": result.kept, "failed": failed}
     counts |= {"without prompts": statuses["no prompts"], "skipped": statuses["skipped"]}

@@ -15,7 +15,7 @@ from typing import Any
 
 import gpucore
 from kerf.cli._command import OUTPUT, Flag, Option, argument, command
-from kerf.cli._options import AXES, GRAPH_READING, check_axes_apply
+from kerf.cli._options import AXES, BACKGROUND_VALUE, GRAPH_READING, check_axes_apply
 from kerf.cli._outputs import check_table_name
 from kerf.cli._report import Report
 from kerf.cli._search import run_search, search_options
@@ -26,6 +26,7 @@ from kerf.cli._search import run_search, search_options
     Option("-o --output OUT", OUTPUT, "write the colours as CSV, or for an image as an image"),
     Flag("--include-zero", "label 0 is a region, as in superpixels, and not background"),
     AXES,
+    BACKGROUND_VALUE,
     search_options(time_limit=30),
     GRAPH_READING,
 )
@@ -34,6 +35,7 @@ def color(
     output: Path | None,
     include_zero: bool,
     axes: str | None,
+    background_value: int | None,
     search: dict[str, Any],
     reading: dict[str, Any],
     backend: gpucore.BackendName,
@@ -46,7 +48,9 @@ def color(
     if output and not paints:
         check_table_name(output)
     if is_image:
-        image = gpucore.io.read_labels(file, axes=axes)
+        image = gpucore.io.read_labels(
+            file, axes=axes, background_value=0 if include_zero else background_value
+        )
         regions = Regions.of(image.pixels, include_zero=include_zero, backend=backend)
         edges, heading, names = regions.graph, "label", regions.labels
     else:

@@ -69,12 +69,13 @@ def compare(
 
     is_listed = any(path.name.lower().endswith(_DATA_SET_SUFFIXES) for path in (labels, truth))
     are_folders = all(path.is_dir() and not gpucore.io.is_image_folder(path) for path in (labels, truth))
-    if any(data_set.values()) or is_listed or (are_folders and not reading):
-        if reading or by_label or truth_series or scoring["tolerance"] is not None:
+    of_one_image = reading.keys() - {"background_value"}
+    if any(data_set.values()) or is_listed or (are_folders and not of_one_image):
+        if of_one_image or by_label or truth_series or scoring["tolerance"] is not None:
             raise click.UsageError(
                 "data sets take no --tolerance, --by-label or options for reading an image"
             )
-        return _compare_data_sets(labels, truth, scoring["min_iou"], split, output, **data_set)
+        return _compare_data_sets(labels, truth, scoring["min_iou"], split, output, **data_set, **reading)
     if split and by_label:
         raise click.UsageError("--split numbers the objects anew, so it cannot go with --by-label")
     with progress_display("reading") as progress:
@@ -107,6 +108,7 @@ def _compare_data_sets(
     classes: Any = None,
     images: Path | None = None,
     encoding: str | None = None,
+    background_value: int | None = None,
 ) -> Report:
     from kerf.document.dataset import open_data_set, score_data_set
 
@@ -118,10 +120,17 @@ def _compare_data_sets(
                 "Give --classes none or --classes numbers for images, or --axes ZYX for slices."
             )
         scores = score_data_set(
-            ours, theirs, min_iou, classes or "names", split=split, only_common=only_common, progress=progress
+            ours,
+            theirs,
+            min_iou,
+            classes or "names",
+            split=split,
+            only_common=only_common,
+            background_value=background_value,
+            progress=progress,
         )
     for note in (*scores.notes, *scores.failures):
-        say(with_flags(note, ("classes", "only_common")))
+        say(with_flags(note, ("classes", "only_common", "background_value")))
     for path, table in ((output, scores.class_table), (images, scores.image_table)):
         if path is not None:
             table().write(path)

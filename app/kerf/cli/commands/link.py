@@ -10,6 +10,7 @@ the order of their names, where 9 comes before 10. With -o, the table of tracks 
 from __future__ import annotations
 
 import re
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from typing import Any
 import gpucore
 from kerf import pipeline
 from kerf.cli._command import OUTPUT, TABLE, Option, argument, command
-from kerf.cli._options import AXES, SPLIT
+from kerf.cli._options import AXES, BACKGROUND_VALUE, SPLIT
 from kerf.cli._outputs import check_outputs
 from kerf.cli._progress import progress_display
 from kerf.cli._report import Report
@@ -36,9 +37,16 @@ _TABLE_HEADER = "track,frame,label,pixels,x,y(,z)?,iou,born,dies"
     Option("--max-gap FRAMES", int, "how long an object may be missing", 0),
     SPLIT,
     AXES,
+    BACKGROUND_VALUE,
 )
 def link(
-    frames: list[Path], output: Path | None, table: Path | None, split: bool, axes: str | None, **linking: Any
+    frames: list[Path],
+    output: Path | None,
+    table: Path | None,
+    split: bool,
+    axes: str | None,
+    background_value: int | None,
+    **linking: Any,
 ) -> Report:
     from kerf.solver_reports.comparison import frames_like, split_mask, track_table
 
@@ -50,8 +58,9 @@ def link(
     table = table or (output and _table_beside(output))
     check_outputs([output, table], paths)
     with progress_display("reading") as progress:
-        first = gpucore.io.read_labels(paths[0], axes=axes)
-        others = [gpucore.io.read_labels(path, first, axes=axes).pixels for path in paths[1:]]
+        read = partial(gpucore.io.read_labels, axes=axes, background_value=background_value)
+        first = read(paths[0])
+        others = [read(path, first).pixels for path in paths[1:]]
         if not others and not first.is_stack:
             raise gpucore.InputError(
                 f"{paths[0]} is a single frame. Give a stack, several files, or a folder."

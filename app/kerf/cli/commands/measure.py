@@ -43,7 +43,8 @@ def measure(
     reading: dict[str, Any],
     backend: gpucore.BackendName,
 ) -> Report:
-    table = None if split else measure_on_disk(labels, image, labels_series, reading)
+    is_as_stored = not split and "background_value" not in reading
+    table = measure_on_disk(labels, image, labels_series, reading) if is_as_stored else None
     if table is None:
         table = _measure_in_memory(labels, image, split, labels_series, reading, backend)
     if output is not None:
@@ -66,8 +67,9 @@ def _measure_in_memory(
     if image is None:
         source = objects = read_label_file(labels, {"series": labels_series} | reading)
     else:
+        background = reading.pop("background_value", None)
         source = read_image_file(image, reading)
-        objects = gpucore.io.read_labels(labels, source, series=labels_series)
+        objects = gpucore.io.read_labels(labels, source, series=labels_series, background_value=background)
         if source.spacing is None:
             source = replace(source, spacing=objects.spacing, unit=objects.unit)
     numbered = split_mask(objects.pixels) if split else objects.pixels

@@ -120,7 +120,8 @@ def segment(
             _rehearse(path, image, output, kind, options)
             result, used = _from_prompts(path, image, prompts, settings, model, backend)
     with progress_display("writing") as progress:
-        options = replace(options, progress=progress)
+        is_on_gpu = "cuda" in (backend, result.backend)  # Starting it only for a soft edge would not pay.
+        options = replace(options, progress=progress, backend="cuda" if is_on_gpu else "cpu")
         pipeline.export(output, kind, result, options)
         if table:
             pipeline.export(table, pipeline.Kind.TABLE, result, options)
@@ -146,7 +147,9 @@ def _output_beside(path: Path, image: gpucore.io.Image) -> Path:
     from kerf.document import stem_of
 
     cutout = pipeline.EXPORTS[pipeline.Kind.CUTOUT]
-    output = path.with_name(stem_of(path) + cutout.ending + cutout.suffixes_for(image)[0])
+    output = path.with_name(
+        stem_of(Path(pipeline.public_name(path))) + cutout.ending + cutout.suffixes_for(image)[0]
+    )
     if output.exists():
         raise gpucore.InputError(f"{output} is there already. To replace it, or write elsewhere, give -o.")
     check_outputs([output], [path])
@@ -175,6 +178,8 @@ def _from_prompts(
     with progress_display("segmenting") as progress:
         model = pipeline.choose_model(asked, uses, say, backend=backend, progress=progress)
         settings = replace(settings, model=model.name if model else None)
+        if settings.method == "mincut":
+            gpucore.precompile(backend=backend)
         return pipeline.solve(image, path, prompts, settings, backend=backend, progress=progress), model
 
 

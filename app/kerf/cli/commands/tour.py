@@ -15,7 +15,7 @@ from typing import Any
 
 import gpucore
 from kerf.cli._command import TABLE, Flag, Option, Section, argument, command
-from kerf.cli._options import AXES, DECIMAL, ENCODING, check_axes_apply
+from kerf.cli._options import AXES, BACKGROUND_VALUE, DECIMAL, ENCODING, check_axes_apply
 from kerf.cli._report import Report
 from kerf.cli._search import run_search, search_options
 
@@ -26,7 +26,7 @@ _INCLUDE_ZERO = Flag("--include-zero", "visit label 0 too, as in superpixels")
     argument("file", "the places to visit"),
     Option("-o --output CSV", TABLE, "write the places in visiting order"),
     Flag("--open", "start and end anywhere, and do not return"),
-    Section("reading", "Reading the file", _INCLUDE_ZERO, AXES, DECIMAL, ENCODING),
+    Section("reading", "Reading the file", _INCLUDE_ZERO, AXES, BACKGROUND_VALUE, DECIMAL, ENCODING),
     search_options(time_limit=30),
 )
 def tour(

@@ -55,7 +55,7 @@ class ClassList:
 
     def add(self, name: str) -> ObjectClass:
         """The class of that name, which is made if there is none."""
-        if not name.strip():
+        if not (name := gpucore.io.class_name(name)).strip():
             raise gpucore.InputError("A class needs a name.")
         if name not in self._by_name:
             self.notice([name])

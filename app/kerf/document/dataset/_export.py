@@ -13,7 +13,7 @@ from gpucore.io.annotations.editing import Annotation, Frame, Shape, yolo_lines
 from kerf.document.dataset._classes import ClassList
 from kerf.document.dataset._files import AnnotationFiles
 from kerf.document.dataset._save import Saved
-from kerf.pipeline import COCO_KINDS, Kind, relative_path, write_training_folder
+from kerf.pipeline import COCO_KINDS, Kind, way_to_image, write_training_folder
 
 COCO_FILE = "coco.json"
 
@@ -24,6 +24,11 @@ class Exported(NamedTuple):
     path: Path
     frame: Frame
     annotations: list[Annotation]
+
+    @property
+    def public_name(self) -> str:
+        """With a code in place of a patient's name."""
+        return gpucore.io.without_patient(self.name, self.path)
 
     def objects(self) -> list[Annotation]:
         return [one for one in self.annotations if one.drawn]
@@ -72,15 +77,10 @@ def _coco(
     def records() -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
         for image in images:
             (width, height), prompts = image.frame.size, image.prompts()
-            entry = (
-                source.image_record(image.name)
-                if source
-                else {"id": image.place + 1, "file_name": image.name}
-            )
-            entry |= {"width": width, "height": height}
-            entry["source_path"] = relative_path(
-                path.parent.resolve(), image.path.parent.resolve() / image.path.name
-            )
+            entry: dict[str, Any] = source.image_record(image.name) if source else {"id": image.place + 1}
+            if not source or image.public_name != image.name:
+                entry["file_name"] = image.public_name
+            entry |= {"width": width, "height": height, "source_path": way_to_image(path.parent, image.path)}
             numbers = [classes.add(one.label).number for one in prompts.values()]
             new = gpucore.io.coco_objects(
                 image.blank(), numbers, polygons=polygons, tolerance=tolerance, drawn=prompts
@@ -103,7 +103,7 @@ def _labelme(folder: Path, images: Iterable[Exported], files: AnnotationFiles, t
     for image in images:
         parts = [
             part.strip(":")
-            for part in PurePosixPath(image.name.replace("\\", "/")).parts
+            for part in PurePosixPath(image.public_name.replace("\\", "/")).parts
             if part not in ("/", "..")
         ]
         path = folder.joinpath(*parts).with_suffix(".json")
@@ -114,10 +114,7 @@ def _labelme(folder: Path, images: Iterable[Exported], files: AnnotationFiles, t
             raise gpucore.InputError(
                 f"{path} is one of the data set's own files. Save it, or export to another folder."
             )
-        prompts, way = (
-            image.prompts(),
-            relative_path(path.parent.resolve(), image.path.parent.resolve() / image.path.name),
-        )
+        prompts, way = image.prompts(), way_to_image(path.parent, image.path)
         names = [one.label for one in prompts.values()]
         gpucore.io.write_labelme(path, image.blank(), names, way, tolerance=tolerance, drawn=prompts)
         left_out += len(image.annotations) - len(prompts)
@@ -147,7 +144,7 @@ def _yolo(folder: Path, images: Iterable[Exported], classes: ClassList, toleranc
             failures.append(f"{image.name}: {error}")
             continue
         if len(kinds) < 2:
-            (boxed if False in kinds else outlined).append((image.path, image.name, lines))
+            (boxed if False in kinds else outlined).append((image.path, image.public_name, lines))
     chosen = outlined if has_outlines else outlined + boxed
     write_training_folder(folder, chosen, [one.name for one in classes])
     notes = _others(left_out)

@@ -13,6 +13,8 @@ import numpy as np
 
 import gpucore
 from gpucore.io.annotations.editing import (
+    ClassedObjects,
+    ClassMap,
     Frame,
     ImageAnnotations,
     LabelImage,
@@ -21,6 +23,8 @@ from gpucore.io.annotations.editing import (
     VocFile,
     YoloClasses,
     YoloFile,
+    class_style,
+    first_file,
     is_foreign,
     stamp_of,
 )
@@ -75,6 +79,8 @@ class PerImageFiles(AnnotationFiles):
 
     def annotations(self, name: str, frame: Frame) -> ImageAnnotations:
         (title, path), image = self.file_of(name), self.image_path(name)
+        if title == LABEL_IMAGES and (classes := ClassMap.beside(path, frame, self._encoding)):
+            return ClassedObjects(path, frame, classes)
         if title == LABEL_IMAGES:
             result = self.results.get(name)
             names = {one.number: one.name for one in result.objects} if result else None
@@ -96,8 +102,8 @@ class PerImageFiles(AnnotationFiles):
             if revision.replaced or revision.added or not before.path.exists():
                 files = before.contents(revision)
                 writers = {path: partial(_write, content) for path, content in files.items()}
-                # A VOC file and its masks count the objects alike, so neither is right without the other.
-                are_tied = isinstance(before, VocFile) and len(files) > 1
+                # A VOC folder's files describe the same objects, so none is right without the others.
+                are_tied = isinstance(before, VocFile | ClassedObjects) and len(files) > 1
                 with journal(self.root, files) if are_tied else nullcontext():
                     self.replace(writers, [before])
 
@@ -132,7 +138,9 @@ class FolderFiles(PerImageFiles):
                     if place.title == LABEL_IMAGES
                 ][:1]
             places = Counter({place: count for place, count in places.items() if place.title != LABEL_IMAGES})
-        self._places = sorted(places, key=lambda place: (layout.rank(place), -places[place]))
+        self._places = sorted(
+            places, key=lambda place: (layout.rank(place), place.folder == layout.VOC_CLASSES, -places[place])
+        )
         # cat.jpg and cat.png cannot share cat.json. The later one has cat.png.json.
         firsts = {name[: -len(gpucore.io.image_suffix(name)) or None]: name for name in reversed(self.names)}
         self._namesakes = set(self.names) - set(firsts.values())
@@ -199,18 +207,26 @@ class FolderFiles(PerImageFiles):
         ]
         if not files:
             return LabelStyle()
-        lists = (folder / name for folder in (files[0].parent, self.root) for name in _CLASS_LISTS)
-        if layout.VOC_MASKS not in files[0].parts and (listed := next(filter(Path.is_file, lists), None)):
-            return LabelStyle.listed_in(listed, self._encoding)
-        if "SegmentationClass" in files[0].parts:
-            return LabelStyle({})
-        values = set()
+        if layout.VOC_MASKS in files[0].parts and (self.root / layout.VOC_CLASSES).is_dir():
+            return LabelStyle()
+        values, background = set(), None
         for file in files:
             with suppress(gpucore.InputError):
-                values |= {*gpucore.io.object_extents(gpucore.io.read_labels(file).pixels)}
+                labels = gpucore.io.read_labels(file).pixels
+                values |= {*gpucore.io.object_extents(labels)}
+                # One file that plainly counts from 1 speaks for those whose objects cover the border.
+                if not labels.min() and gpucore.io.read_labels(file, background_value=0).pixels.min() == 1:
+                    background = 1
+        listed = first_file((files[0].parent, self.root), _CLASS_LISTS)
+        is_class_map = layout.VOC_CLASSES in files[0].parts
+        if is_class_map and ((style := class_style(files[0], self._encoding)).label_map or not listed):
+            return style
+        if layout.VOC_MASKS not in files[0].parts and listed:
+            return LabelStyle.listed_in(listed, self._encoding, background)
         # A few files with one object each may be chance, and Kerf's own number their objects.
         are_ones = values == {1} and len(files) == _SAMPLED_IMAGES and "_labels." not in files[0].name
-        return LabelStyle(mask_value=max(values) if are_ones or values == {np.iinfo(np.uint8).max} else None)
+        is_mask = are_ones or values == {np.iinfo(np.uint8).max}
+        return LabelStyle(mask_value=max(values) if is_mask else None, background_value=background)
 
     def _yolo_folders(self) -> list[Path]:
         one_of_each = {name.rpartition("/")[0]: name for name in self.names}.values()
@@ -228,8 +244,12 @@ class FolderFiles(PerImageFiles):
             self.classes = dict(self.yolo_classes(self.file_of(self.names[0])[1].parent).names)
         elif self.title == LABEL_IMAGES:
             self.classes = dict(self._style.classes or {})
+            if (sample := next((self.root / layout.VOC_CLASSES).rglob("*.png"), None)) and (
+                listed_classes := class_style(sample, self._encoding).classes
+            ):  # Their values may be colours, so they are numbered in the list's order.
+                self.classes = dict(enumerate(listed_classes.values(), 1))
         else:
-            listed = next(filter(Path.is_file, (self.root / name for name in _CLASS_LISTS)), None)
+            listed = first_file([self.root], _CLASS_LISTS)
             names = gpucore.io.read_class_names(listed, encoding=self._encoding).values() if listed else ()
             images = [self.root / name for name in self.names[:_FILES_WITH_NAMES]]
             used = gpucore.io.find_prompts(images, self.root, encoding=self._encoding).classes.values()

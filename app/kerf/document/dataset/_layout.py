@@ -8,13 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from gpucore.io.annotations.editing import is_foreign
+from gpucore.io.annotations.editing import first_file, is_foreign
 from kerf.document._folder import listed_images
 from kerf.document._source import stem_of
 from kerf.pipeline import is_batch_output
 
 LABELME, VOC, YOLO, LABEL_IMAGES = "LabelMe", "Pascal VOC", "YOLO", "Label images"
-VOC_MASKS = "SegmentationObject"
+VOC_MASKS, VOC_CLASSES = "SegmentationObject", "SegmentationClass"
 DESCRIPTIONS = ("data.yaml", "dataset.yaml", "data.yml")
 
 _TEXT_FORMATS = {
@@ -27,7 +27,7 @@ _LABEL_ENDINGS = ("_labels", "_label", "_masks", "_mask", "_seg", "_gt")
 _IMAGE_FOLDERS = ("images", "jpegimages", "imagestr", "image", "imgs", "img")
 _ANNOTATION_FOLDERS = (
     *("labels", "Annotations", "annotations", "labelsTr", "masks", "mask", "truth", "gt"),
-    *(VOC_MASKS, "SegmentationClass"),
+    *(VOC_MASKS, VOC_CLASSES),
 )
 _DEPTH = 3  # as of train/images/monday
 _SAMPLED_FILES = 5
@@ -68,7 +68,7 @@ def root_of(folder: Path) -> Path:
 
 
 def is_described(folder: Path) -> bool:
-    return any(os.path.isfile(folder / name) for name in DESCRIPTIONS)  # noqa: PTH113
+    return first_file([folder], DESCRIPTIONS) is not None
 
 
 def own_images(folder: Path) -> list[Path]:
@@ -83,6 +83,12 @@ def own_images(folder: Path) -> list[Path]:
         for image, stem in images.items()
         if not (stem.endswith(_LABEL_ENDINGS) and stem.rpartition("_")[0] in stems)
     ]
+
+
+def has_labels_beside(image: Path) -> bool:
+    stem = stem_of(image)
+    names = (name for name in _names(image.parent, are_folders=False) if name.startswith(stem))
+    return any(place.title == LABEL_IMAGES for name in names if (place := _place(name, {stem}, None)))
 
 
 def images_below(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:

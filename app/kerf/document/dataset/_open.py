@@ -70,7 +70,8 @@ def _files_of(path: Path, home: Path | None, encoding: str | None) -> Annotation
     folder = path if is_folder else path.parent
     images = list(layout.images_below(folder)) if is_folder else layout.own_images(folder)
     joint = list(_coco_files(folder)) if is_folder else []
-    files = _folder(folder, images, home, encoding, is_whole=is_folder) if images or not joint else None
+    is_whole = is_folder or layout.has_labels_beside(path)
+    files = _folder(folder, images, home, encoding, is_whole=is_whole) if images or not joint else None
     if files and not joint:
         return files
     is_annotated = bool(files and files.title)
@@ -103,7 +104,7 @@ def _of_annotation_file(path: Path, home: Path | None, encoding: str | None) -> 
 def _folder(
     folder: Path, images: list[Path], home: Path | None, encoding: str | None, *, is_whole: bool
 ) -> FolderFiles:
-    """`is_whole` if the user chose the folder, and not one file in it."""
+    """`is_whole` if the user chose the folder or a labelled image, and not just any file in it."""
     if not images:
         raise gpucore.InputError(f"{folder} holds no images.")
     # A folder that was worked on as part of a larger one stays part of it.

@@ -86,7 +86,6 @@ class Saving:
         for name, plan in plans.items():
             self._note(name, plan, is_written=True)
             self.done.append(name)
-            self.notes += plan.before.remarks
             self.left_out.update(_left_out(plan))
             if plan.contested:
                 self.notes.append(

@@ -67,6 +67,7 @@ def score_data_set(
     split: bool = False,
     only_common: bool = False,
     is_work: bool = False,
+    background_value: int | None = None,
     progress: Callable[[gpucore.Progress], object] | None = None,
     cancel: Event | None = None,
 ) -> DataSetScores:
@@ -81,7 +82,8 @@ def score_data_set(
     of_labels = [side for side in (truth, found)[: 2 - is_work] if side.title is None]
     wanted = sorted(partners) if only_common else range(len(truth))
     by_class: dict[str, Tally] = defaultdict(Tally)
-    images, failures = [], []
+    images = []
+    failures: list[str] = []
     for done, index in enumerate(wanted):
         if cancel is not None and cancel.is_set():
             raise gpucore.Cancelled("The scoring was cancelled.")
@@ -89,19 +91,19 @@ def score_data_set(
             progress(gpucore.Progress("scoring images", done, len(wanted)))
         sides = [(truth, index), *([(found, partners[index])] if index in partners else [])]
         try:
-            true, *ours = _objects_of(sides, of_labels, classes, split)
+            true, *ours = _objects_of(sides, of_labels, classes, split, background_value)
         except (gpucore.InputError, OSError) as error:
-            failures.append(f"{truth.name(index)}: {explained(error)}")
+            cause = explained(error) if isinstance(error, OSError) else error
+            failures.append(gpucore.io.Message.of(cause, f"{truth.name(index)}: "))
             continue
         tallies = tally_image(ours[0] if ours else [], true, min_iou)
         for name, tally in tallies.items():
             by_class[name] += tally
         shown = (data_set.images[place] for data_set, place in sides[::-1] if data_set not in of_labels)
-        images.append(
-            (truth.name(index), sum(tallies.values(), Tally()), next(filter(Path.exists, shown), None))
-        )
+        name = gpucore.io.without_patient(truth.name(index), truth.images[index])
+        images.append((name, sum(tallies.values(), Tally()), next(filter(Path.exists, shown), None)))
     if not images:
-        raise gpucore.InputError(f"No image could be scored. {failures[0]}")
+        raise gpucore.InputError(gpucore.io.Message.of(failures[0], "No image could be scored. "))
     images.sort(key=lambda image: -image[1].missed - image[1].extra)
     notes = _notes(len(found) - len(partners), len(wanted) - len(partners), by_class)
     return DataSetScores(
@@ -150,12 +152,16 @@ def _by_key(keys: dict[int, object]) -> dict[object, int]:
 
 
 def _objects_of(
-    sides: list[tuple[DataSet, int]], of_labels: list[DataSet], classes: Classes, split: bool
+    sides: list[tuple[DataSet, int]],
+    of_labels: list[DataSet],
+    classes: Classes,
+    split: bool,
+    background_value: int | None,
 ) -> list[list[Annotated]]:
     shapes, objects, like = [], [], None
     for data_set, index in sides:
         if data_set in of_labels:
-            like = gpucore.io.read_labels(data_set.images[index], like)
+            like = gpucore.io.read_labels(data_set.images[index], like, background_value=background_value)
             shapes.append(like.shape)
             objects.append(_objects_in(like, classes, split))
         else:

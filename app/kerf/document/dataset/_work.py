@@ -221,7 +221,8 @@ def _move_aside(file: Path, folder: Path) -> Path:
     places = (folder / "replaced" / f"{file.stem}-{number}{file.suffix}" for number in count(1))
     target = next(place for place in places if not place.exists())
     target.parent.mkdir(exist_ok=True)
-    return file.replace(target)
+    gpucore.io.replace_file(file, target)
+    return target
 
 
 def _code(name: str) -> str:

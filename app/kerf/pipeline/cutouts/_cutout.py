@@ -1,7 +1,10 @@
 """The cut-out of an image's objects, with soft edges where it is a picture."""
 
+import logging
+import operator
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from threading import Event
 from typing import Any
 
@@ -24,6 +27,8 @@ def cutout(
     foreground: NDArray[Any] | None = None,
     background: NDArray[Any] | None = None,
     edge: Edge | None = None,
+    backend: gpucore.BackendName = "cpu",
+    call: Callable[..., gpucore.Matte] = operator.call,
     progress: Callable[[gpucore.Progress], object] | None = None,
     cancel: Event | None = None,
 ) -> gpucore.io.Image:
@@ -32,11 +37,16 @@ def cutout(
     With `soft`, a grey or RGB picture is matted round the cut, so that its edge keeps nothing of the old
     background. It is opaque under `foreground` strokes, and clear under `background` ones, except where
     `edge` has hair. Any other image keeps exactly the labelled pixels.
+
+    The bytes do not depend on `backend`. Name the GPU only if it is in use already, since starting it takes
+    longer than the CPU's matte. `call(gpucore.matte, ...)` may run that in another process.
     """
     if not (soft and is_picture(image)):
         return gpucore.io.cutout(image, labels)
     edge = edge or Edge()
-    matte = gpucore.matte(
+    soften = partial(
+        call,
+        gpucore.matte,
         image.colors,
         labels,
         foreground=foreground,
@@ -46,6 +56,11 @@ def cutout(
         progress=progress,
         cancel=cancel,
     )
+    try:
+        matte = soften(backend=backend)
+    except gpucore.DeviceError as error:
+        logging.getLogger("kerf").warning("%s Softening the edge on the CPU.", error)
+        matte = soften(backend="cpu")
     return replace(image, pixels=_with_alpha(image, matte), axes="YXC", has_alpha=True)
 
 
