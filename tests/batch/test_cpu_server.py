@@ -7,7 +7,7 @@ import pytest
 
 import gpucore
 from kerf.batch.execution._channel import receive, send
-from kerf.batch.execution._cpu_server import Client, solve_small
+from kerf.batch.execution._cpu_server import Client, segment_boxes, solve_small
 from kerf.batch.execution._pool import local_processes
 from kerf.batch.execution._pool_size import PoolSize
 from tests.batch.scenes import disc
@@ -53,6 +53,26 @@ def test_the_gpu_server_stands_in_for_a_cpu_server_that_fails_or_dies(ends):
     assert worker.solve(named, backend="auto") == "auto"
     server.close()
     assert [worker.solve(named, backend="auto") for _ in range(2)] == ["auto", "auto"]
+
+
+def cut_with(image, boxes, model, backend, **_):
+    return model, backend
+
+
+def test_a_cpu_server_gets_the_models_answers_and_never_the_model(ends, monkeypatch):
+    worker, server = ends
+    monkeypatch.setattr("kerf.batch.execution._cpu_server.client", worker)
+    monkeypatch.setattr(gpucore, "ask_model", lambda *_, model, backend, **__: f"{model} on {backend}")
+    options = {"model": "sam", "spacing": None, "channel_axis": -1, "backend": "auto"}
+    assert segment_boxes(cut_with, "image", "boxes", **options) == ("sam", "auto")
+    send(server, READY)
+    # It does not answer in time, so the GPU server cuts, and need not ask the model again.
+    assert segment_boxes(cut_with, "image", "boxes", **options) == ("sam on auto", "auto")
+    assert receive(server) == (
+        cut_with,
+        ("image", "boxes"),
+        options | {"model": "sam on auto", "backend": "cpu"},
+    )
 
 
 def cut_as_a_slow_gpu_would(backend):

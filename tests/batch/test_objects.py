@@ -210,7 +210,7 @@ def test_annotations_name_a_projects_image(source):
         assert batch(f"{source} -o out --as coco --as labelme") == 0
         [image] = json.loads(Path("out/annotations.json").read_text())["images"]
         assert image["file_name"] == "sub/photo.png"
-        assert json.loads(Path("out/sub/a.json").read_text())["imagePath"] == "../../in/sub/photo.png"
+        assert json.loads(Path("out/sub/a.json").read_text())["imagePath"] == "../images/sub/photo.png"
 
 
 def test_a_project_is_measured_with_the_spacing_and_its_row_names_the_flags_that_it_ignores():

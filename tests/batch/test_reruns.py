@@ -13,6 +13,7 @@ from pathlib import Path
 from threading import Event
 
 import numpy as np
+import psutil
 import pytest
 
 import gpucore
@@ -20,11 +21,11 @@ from kerf.batch import run_batch
 from kerf.batch.store._record import read_record
 from kerf.pipeline import read_batch_output
 from tests.batch.scenes import BOX, contents, disc, draw, many, pixels, write_list
+from tests.systems import KILLED, SIGKILL
 
 ROOT = Path(__file__).resolve().parents[2]
 KINDS = ["mask", "cutout", "coco"]
 KILLS = int(os.environ.get("KERF_KILLS", 3))  # Each costs the start of a process.
-posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 
 def batch(output="out", **options):
@@ -178,7 +179,6 @@ def test_cancelling_keeps_what_is_done():
     assert batch().made == 3
 
 
-@posix
 def test_kills_at_random_moments_lead_to_the_outputs_of_an_undisturbed_run():
     count = 13 * KILLS
     many(count)
@@ -186,9 +186,9 @@ def test_kills_at_random_moments_lead_to_the_outputs_of_an_undisturbed_run():
     for round_number in range(KILLS):
         run = start(workers=1 if round_number % 5 else 2)
         time.sleep(chance.uniform(0, 0.015))
-        run.kill()
+        os.kill(run.pid, SIGKILL)
         run.communicate(timeout=30)  # The workers hold this pipe too, so they have ended with their parent.
-        assert run.returncode == -signal.SIGKILL
+        assert run.returncode == KILLED
         visible = {
             name: data for name, data in contents("out").items() if not re.search("unfinished|locks", name)
         }
@@ -198,11 +198,10 @@ def test_kills_at_random_moments_lead_to_the_outputs_of_an_undisturbed_run():
     assert contents("out") == expected
 
 
-@posix
 def test_another_process_is_refused_while_one_runs_and_not_once_it_is_killed():
     many(30)
     run = start(workers=1)
-    run.send_signal(signal.SIGSTOP)
+    psutil.Process(run.pid).suspend()
     try:
         with pytest.raises(gpucore.InputError, match="Another batch is writing"):
             batch()
@@ -238,7 +237,7 @@ def test_only_different_shards_of_one_split_run_together(first, second, is_allow
     assert outcomes == [2 if is_allowed else "Another batch"]
 
 
-@posix
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal to a process group")
 def test_ctrl_c_ends_the_workers_with_one_line():
     many(60)
     run = start(workers=2)

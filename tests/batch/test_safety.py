@@ -9,6 +9,7 @@ from gpucore import InputError
 from kerf.batch import run_batch
 from kerf.batch.plan._names import output_stems
 from tests.batch.scenes import BOX, HEADER, contents, disc, draw, pixels, write_list
+from tests.systems import symlink
 
 
 def batch(source, output="out", **options):
@@ -48,8 +49,8 @@ def test_links_in_the_output_folder_are_not_followed(tmp_path):
     Path("out").mkdir()
     Path("../other").mkdir()
     Path("../other/precious").write_text("kept")
-    Path("out/a.png").symlink_to(tmp_path / "other/precious")
-    Path("out/sub").symlink_to(tmp_path / "other")
+    symlink(Path("out/a.png"), tmp_path / "other/precious")
+    symlink(Path("out/sub"), tmp_path / "other")
     result = batch(write_list(f"a.png,{BOX}", f"sub/b.png,{BOX}"))
     assert contents("../other") == {"precious": b"kept"}
     assert [row.status for row in result.rows] == ["done", "failed"]

@@ -130,16 +130,16 @@ def test_with_the_gpus_hidden_auto_says_once_that_it_uses_the_cpu_and_cuda_refus
         (10, "", 999, "a.jpg", 10, PoolSize(10)),
         (10, "", 999, "a.png", 1_000_000, PoolSize(10)),
         (10, "", 999, "a.JPG", 1_000_000, PoolSize(3)),
-        (64, "a", 999, "a.jpg", 10, PoolSize(16, ("a",), 4)),
+        (64, "a", 999, "a.jpg", 10, PoolSize(44, ("a",), 28)),
         (16, "a", 40, "a.jpg", 10, PoolSize(16, ("a",))),
         (6, "a", 999, "a.jpg", 10, PoolSize(6, ("a",))),
         (16, "ab", 999, "a.jpg", 10, PoolSize(16, ("a", "b"))),
-        (20, "ab", 999, "a.jpg", 10, PoolSize(20, ("a", "b"), 2)),
+        (20, "ab", 999, "a.jpg", 10, PoolSize(22, ("a", "b"), 2)),
         (2, "ab", 999, "a.jpg", 4_000_000, PoolSize(4, ("a", "b"))),
         (16, "abc", 2, "a.jpg", 10, PoolSize(2, ("a", "b"))),
     ],
 )
-def test_the_default_pool_size_suits_the_machine_and_has_one_gpu_server_a_gpu(
+def test_the_default_pool_size_suits_the_machine(
     monkeypatch, cores, gpus, images, name, file_bytes, pool_size
 ):
     monkeypatch.setattr("gpucore.allowed_threads", lambda: cores)
@@ -147,6 +147,22 @@ def test_the_default_pool_size_suits_the_machine_and_has_one_gpu_server_a_gpu(
     Path(name).write_bytes(bytes(file_bytes))
     assert Machine("auto", tuple(gpus)).pool_size([Path(name)] * images, None) == pool_size
     assert Machine("cuda", tuple(gpus)).pool_size([Path(name)] * images, None).cpu_servers == 0
+
+
+@pytest.mark.parametrize(
+    ("images", "file_bytes", "workers", "pool_size"),
+    [
+        (2000, 10, None, PoolSize(20, ("a", "a", "a"), 4)),
+        (2000, 10, 12, PoolSize(12, ("a", "a"), 2)),
+        (500, 10, None, PoolSize(20, ("a",), 4)),
+        (2000, 2_000_000, None, PoolSize(20, ("a",), 4)),
+    ],
+)
+def test_servers_share_a_gpu_for_many_small_images(monkeypatch, images, file_bytes, workers, pool_size):
+    monkeypatch.setattr("gpucore.allowed_threads", lambda: 16)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=2**36))
+    Path("a.jpg").write_bytes(bytes(file_bytes))
+    assert Machine("auto", ("a",)).pool_size([Path("a.jpg")] * images, workers) == pool_size
 
 
 def test_workers_that_share_a_gpu_give_the_bytes_of_the_cpu(gpu):
@@ -168,6 +184,26 @@ def test_workers_that_share_the_emulator_give_the_bytes_of_the_cpu(emulator, mon
     source = many(4)
     assert run_batch(source, "out", backend="cuda", workers=2).made == 4
     assert contents("out") == expected(source)
+
+
+def serve_and_note_mattes(channels):
+    from gpucore.matting import _cuda
+
+    soften = _cuda.soften
+    _cuda.soften = lambda *arguments: Path("matted").touch() or soften(*arguments)
+    serve_on_the_emulator(channels)
+
+
+@pytest.mark.parametrize(("workers", "is_on_gpu"), [(2, True), (5, False)])
+def test_few_workers_matte_on_the_gpu_and_many_on_their_cores(workers, is_on_gpu, emulator, monkeypatch):
+    monkeypatch.setattr(_gpu_server, "serve", serve_and_note_mattes)
+    for method in ("guess", "found"):
+        monkeypatch.setattr(Machine, method, lambda *_: Machine("cuda", (None,)))
+    source = many(5)
+    assert run_batch(source, "out", kinds="cutout", backend="cuda", workers=workers).made == 5
+    assert Path("matted").exists() == is_on_gpu
+    run_batch(source, "expected", kinds="cutout", backend="cpu", workers=1)
+    assert contents("out") == contents("expected")
 
 
 def test_a_cluster_finishes_the_batch_though_a_worker_is_killed():

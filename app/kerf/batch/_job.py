@@ -12,7 +12,16 @@ from kerf.messages import with_flags
 from kerf.pipeline import COCO_KINDS, EXPORTS, CutoutOptions, ImageOptions, Kind, Masks, Model
 
 REGION_LABEL = "region"
-_READING_OPTIONS = ("axes", "decimal", "encoding", "prior_kind", "prior_class", "series", "channels")
+_READING_OPTIONS = (
+    "axes",
+    "decimal",
+    "encoding",
+    "prior_kind",
+    "prior_class",
+    "background_value",
+    "series",
+    "channels",
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class Recipe:
     masks: Masks = "keep"
     tolerance: float = 0
     split: bool = False
+    background_value: int | None = None
 
     @property
     def has_coco(self) -> bool:

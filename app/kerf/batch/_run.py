@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 from typing import Literal
@@ -16,7 +16,7 @@ from kerf.batch.execution._dispatch import Dispatcher
 from kerf.batch.plan import _arguments
 from kerf.batch.plan._plan import make_plan, possible_uses, with_yolo_classes
 from kerf.batch.plan._sources import read_source
-from kerf.batch.report._summaries import write_for_training, write_summaries
+from kerf.batch.report._summaries import public_rows, write_for_training, write_summaries
 from kerf.batch.report._tally import Tally
 from kerf.batch.store._folder import OutputFolder
 from kerf.pipeline import (
@@ -40,7 +40,8 @@ _WORK_FOLDER = ".kerf-work"  # The window makes it in an output folder that is b
 class BatchResult:
     """`rows` has the images in order, then skipped files. `made` were done now; `kept` were up to date.
 
-    `model` is the batch's, if it found any objects, with the device on which it last ran.
+    `model` is the batch's, if it found any objects, with the device on which it last ran. `renamed` has the
+    path of each image whose row and outputs have a code in place of its patient's name.
     """
 
     rows: tuple[Row, ...]
@@ -49,6 +50,7 @@ class BatchResult:
     report: Path
     sheet: Path
     model: Model | None = None
+    renamed: Mapping[str, Path] = field(default_factory=dict)
 
     @property
     def failed(self) -> tuple[Row, ...]:
@@ -66,6 +68,7 @@ def run_batch(
     masks: Masks = "keep",
     prior_kind: gpucore.io.PriorKind | None = None,
     prior_class: int | None = None,
+    background_value: int | None = None,
     split: bool = False,
     settings: gpucore.SegmentSettings | None = None,
     model: str | os.PathLike[str] | None = None,
@@ -111,8 +114,9 @@ def run_batch(
     masks
         What becomes of COCO, LabelMe and YOLO outlines: "keep" them as they were drawn, "refine" them to the
         image's edges, or "redo" them from their boxes.
-    prior_kind, prior_class
-        What every prior holds, and which of its classes is the object, as in `gpucore.io.read_prior`.
+    prior_kind, prior_class, background_value
+        What every prior holds, which of its classes is the object, and which value of a prior or of strokes
+        is the background, as in `gpucore.io.read_prior`.
     split
         Split each prior's touching objects into instances, and refine each.
     model
@@ -169,6 +173,7 @@ def run_batch(
         suffix=_arguments.checked_suffix(format, kinds),
         masks=masks,
         split=split,
+        background_value=background_value,
         tolerance=checked_tolerance(tolerance, kinds),
     )
     _arguments.check_recipe(recipe)
@@ -189,7 +194,8 @@ def run_batch(
             "cat-foreground.png or cat-prior.png. If they are in one CSV or COCO file, name that file."
             + passed_over
         )
-    plan = make_plan(listed, recipe, folder)
+    plan = make_plan(listed, recipe, folder, skipped)
+    folder = replace(folder, source=plan.pseudonyms.name(folder.source))
     uses = [set() if asked == "none" else possible_uses(job, recipe) for job in plan.jobs[part]]
     chosen = choose_model(asked, set().union(*uses), _warn, progress=progress, cancel=cancel)
     jobs = [
@@ -224,15 +230,15 @@ def run_batch(
             _warn(without_model(error))
             others = [replace(job, model=None) for job in jobs if job.model or job.stem not in tally.rows]
             run(tally.sort_out(others, recipe))
-        rows = (*(tally.rows[job.stem] for job in jobs), *skipped[part])
-        report, sheet = write_summaries(folder, recipe, jobs, rows, plan.classes, tally)
+        rows = public_rows(plan, [(job, tally.rows[job.stem]) for job in jobs], skipped[part])
+        report, sheet = write_summaries(folder, recipe, jobs, rows, plan, tally)
         if is_for_training:
             write_for_training(folder, jobs, rows, tally)
     made, done = len(tally.made), sum(row.status == "done" for row in rows)
     needing = {job.stem for job in jobs if job.model}
     ran = [row for stem, row in (*tally.rows.items(), *tally.made.items()) if row.model and stem in needing]
     used = replace(chosen, device=ran[-1].model_device) if chosen and ran else None
-    return BatchResult(rows, made, done - made, report, sheet, used)
+    return BatchResult(rows, made, done - made, report, sheet, used, plan.renamed)
 
 
 def _warn(note: str) -> None:

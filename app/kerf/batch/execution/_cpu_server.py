@@ -6,10 +6,13 @@ worker sends a call only when no reply is outstanding, and the first reply is th
 
 from __future__ import annotations
 
+import os
 import socket
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from multiprocessing.connection import wait
 from multiprocessing.synchronize import Event
 from typing import Any
@@ -17,8 +20,10 @@ from typing import Any
 import gpucore
 from kerf.batch.execution import _gpu_server
 from kerf.batch.execution._channel import CLOSED, receive, send
+from kerf.batch.execution._start_up import loading_for_good
 
-_PATIENCE_SECONDS = 0.5  # A server that takes longer is compiling, or has met a hard image.
+_PATIENCE_SECONDS = 2  # A server that takes longer is compiling, or has met a hard image.
+_NICENESS = 5  # A core does more good when it feeds the GPU.
 
 
 @dataclass
@@ -31,12 +36,17 @@ class Client:
     def solve(self, function: Callable[..., Any], *args: object, **kwargs: object) -> Any:
         """If the CPU server is busy, slow or fails in any way, the GPU server makes the call instead."""
         with suppress(*CLOSED):
-            if not self._awaits_reply or self._reply(0):
+            if self.is_free():
                 send(self.channel, (function, args, {**kwargs, "backend": "cpu"}))
                 reply = self._reply(_PATIENCE_SECONDS)
                 if reply and reply[0] is None:
                     return reply[1]
         return _gpu_server.solve(function, *args, **kwargs)
+
+    def is_free(self) -> bool:
+        with suppress(*CLOSED):
+            return not self._awaits_reply or bool(self._reply(0))
+        return False
 
     def _reply(self, seconds: float) -> Any:
         self._awaits_reply = not wait([self.channel], seconds)
@@ -51,12 +61,28 @@ def solve_small(function: Callable[..., Any], /, *args: object, **kwargs: object
     return (client or _gpu_server).solve(function, *args, **kwargs)
 
 
+def segment_boxes(
+    segment: Callable[..., gpucore.Segmentation], /, image: Any, boxes: Any, *others: None, **options: Any
+) -> gpucore.Segmentation:
+    """As `solve_small`, with a model. That always runs in the GPU server, and only the cut may move."""
+    if client and client.is_free():
+        shared = {name: options[name] for name in ("model", "spacing", "channel_axis", "backend")}
+        options["model"] = _gpu_server.solve(gpucore.ask_model, image, boxes, **shared)
+        result: gpucore.Segmentation = client.solve(segment, image, boxes, *others, **options)
+        return result
+    return _gpu_server.solve(segment, image, boxes, *others, **options)
+
+
 def serve(is_first: bool, compiled: Event, channels: Sequence[socket.socket]) -> None:
     """The first server compiles the solver. The others wait for that, and then load it from the cache."""
-    if not is_first:
-        compiled.wait()
     with suppress(Exception):  # The batch can do without this server.
-        gpucore.warm_up("cpu")
+        if sys.platform != "win32":
+            os.nice(_NICENESS)
+        with loading_for_good():
+            import_module("scipy.ndimage")  # Much of the wait is spent on this.
+            if not is_first:
+                compiled.wait()
+            gpucore.warm_up("cpu")
         compiled.set()
         send(channels[0], (None, None))
         _gpu_server.answer(channels, 1)

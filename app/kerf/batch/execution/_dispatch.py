@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from dataclasses import dataclass
-from importlib import import_module
 
 import gpucore
 from kerf.batch._job import Job, Recipe, Row, failure
@@ -20,7 +19,6 @@ _Answer = tuple[Row, list[logging.LogRecord]]
 _Stopped = list[tuple[Job, str]]  # jobs that ran out of memory or lost their worker, each with the reason
 
 _POLL_SECONDS = 0.2  # between looks at `cancel`
-_SLOW_IMPORTS = ("kerf.batch.execution._work", "scipy.ndimage", "PIL.JpegImagePlugin", "PIL.PngImagePlugin")
 
 
 @dataclass
@@ -50,7 +48,7 @@ class Dispatcher:
             size = machine.pool_size(images, count, has_model)
             with this_process() if size == PoolSize(1) else local_processes(size, has_model) as workers:
                 if is_guess:
-                    machine, is_guess = Machine.found(asked, _diagnose(workers, size.workers)), False
+                    machine, is_guess = Machine.found(asked, _diagnose(workers)), False
                     if machine.pool_size(images, count, has_model) != size:
                         continue
                 self.backend = machine.backend
@@ -100,11 +98,10 @@ class Dispatcher:
         return stopped
 
 
-def _diagnose(workers: Workers, count: int) -> gpucore.Diagnosis:
-    """Every worker is asked, so that all of them do their slow imports while the server opens the GPU."""
+def _diagnose(workers: Workers) -> gpucore.Diagnosis:
     try:
-        asked: list[Future[gpucore.Diagnosis]] = [workers.submit(_ask_gpu_server) for _ in range(count)]
-        return wait(asked, return_when=FIRST_COMPLETED).done.pop().result()
+        found: gpucore.Diagnosis = workers.submit(solve, diagnosis).result()
+        return found
     except BrokenExecutor:
         raise gpucore.DeviceError("A process died while opening the GPU. `kerf doctor` says more.") from None
 
@@ -112,12 +109,6 @@ def _diagnose(workers: Workers, count: int) -> gpucore.Diagnosis:
 def _has_gpu() -> bool:
     found = diagnosis()
     return bool(found.gpus) and not found.problem
-
-
-def _ask_gpu_server() -> gpucore.Diagnosis:
-    for module in _SLOW_IMPORTS:
-        import_module(module)
-    return solve(diagnosis)
 
 
 def _process(job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.BackendName) -> _Answer:

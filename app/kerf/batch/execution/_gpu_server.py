@@ -17,12 +17,14 @@ from typing import Any, ParamSpec, TypeVar
 
 import gpucore
 from kerf.batch.execution._channel import CLOSED, receive, send
+from kerf.batch.execution._start_up import loading_for_good
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _SOLVES_AT_ONCE = 2  # One waits for the GPU while another prepares; more only contend for the interpreter.
 channel: socket.socket | None = None  # In a worker that has a GPU server, this leads to it.
+client_count = 0  # the workers that share that server
 
 
 def solve(
@@ -48,7 +50,8 @@ def diagnosis() -> gpucore.Diagnosis:
 
 
 def serve(channels: Sequence[socket.socket]) -> None:
-    diagnosis()  # This opens the GPU while the workers are still starting.
+    with loading_for_good():
+        diagnosis()  # This opens the GPU while the workers are still starting.
     answer(channels, _SOLVES_AT_ONCE)
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 import gpucore
 from kerf import pipeline
 from kerf.batch._job import REGION_LABEL, Job, Recipe, Row
-from kerf.batch.execution._cpu_server import solve_small
+from kerf.batch.execution._cpu_server import segment_boxes, solve_small
 from kerf.batch.execution._gpu_server import solve
 from kerf.batch.report._doubt import Doubt, assess, worst
 from kerf.document import final_labels, is_project, load_project, result_of
@@ -36,10 +37,10 @@ def find_objects(
     else:
         image = pipeline.load_image(job.image.path, recipe.reading, notes.append, among_many=True)
         result = Result(image, job.image.path, np.zeros(image.shape, np.uint8), [])
-    if "name" in result.image.patient_details:
-        notes.append("its name tells who the patient is, and its outputs are named after it: rename it.")
-    elif "folder" in result.image.patient_details:
-        notes.append("a folder's name tells who the patient is, and paths in the outputs may too: rename it.")
+    if "name" in result.image.patient_details and PurePosixPath(job.name).name == job.image.path.name:
+        notes.append(
+            "its name may tell who the patient is, and its scan is not beside it to check: rename it."
+        )
     for kind in recipe.kinds:
         pipeline.EXPORTS[kind].check_describes(result.image, "it")
 
@@ -128,14 +129,31 @@ def _cut(
         wanted = job.model and job.model.narrowed(pipeline.uses_of(image.is_stack, prompts.marks))
         model = _loaded(wanted, backend) if wanted else None
         settings = replace(recipe.settings, model=model.name if model else None)
-        is_plain = not (image.is_stack or model) and prompts.prior is None and settings.method == "mincut"
-        call = solve_small if is_plain and math.prod(image.shape) <= _SMALL_PIXELS else solve
+        call = _solver(image, prompts, settings)
         boxes.update(dict.fromkeys(prompts.boxes) if prompts.share_a_box else prompts.boxes)
         return pipeline.solve(image, opened.image_path, prompts, settings, call, backend=backend)
 
     about_prior = {"prior_kind": recipe.prior_kind, "prior_class": recipe.prior_class, "split": recipe.split}
+    about_prior["background_value"] = recipe.background_value
     result = pipeline.solve_listed(image, job.image, recipe.masks, notes.append, cut, **about_prior)
-    return replace(result, image_path=opened.image_path, find_image=opened.find_image), boxes, model
+    return (
+        replace(
+            result, image_path=opened.image_path, find_image=opened.find_image, held_image=opened.held_image
+        ),
+        boxes,
+        model,
+    )
+
+
+def _solver(
+    image: gpucore.io.Image, prompts: pipeline.MergedPrompts, settings: gpucore.SegmentSettings
+) -> Callable[..., gpucore.Segmentation]:
+    is_small = not image.is_stack and math.prod(image.shape) <= _SMALL_PIXELS
+    if not is_small or prompts.prior is not None or settings.method != "mincut":
+        return solve
+    if not settings.model:
+        return solve_small
+    return segment_boxes if prompts.foreground is None and prompts.background is None else solve
 
 
 @lru_cache(8)
@@ -160,5 +178,11 @@ def _regions(opened: Result, count: int, backend: gpucore.BackendName) -> Result
         backend=backend,
     )
     return Result(
-        image, opened.image_path, regions + 1, names, find_image=opened.find_image, are_regions=True
+        image,
+        opened.image_path,
+        regions + 1,
+        names,
+        find_image=opened.find_image,
+        held_image=opened.held_image,
+        are_regions=True,
     )

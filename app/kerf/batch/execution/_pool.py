@@ -25,12 +25,14 @@ import loky
 import gpucore
 from kerf.batch.execution import _cpu_server, _gpu_server
 from kerf.batch.execution._pool_size import PoolSize
+from kerf.batch.execution._start_up import loading_for_good
 
 Channels = Sequence[socket.socket]
 
 _QUEUED_PER_WORKER = 2
 _QUEUED_ON_A_CLUSTER = 256  # at least, since workers may join later
 _CONNECT_SECONDS = 15
+_SLOW_IMPORTS = ("kerf.batch.execution._work", "scipy.ndimage", "PIL.JpegImagePlugin", "PIL.PngImagePlugin")
 _CONTEXT = loky.backend.get_context("loky")  # New interpreters, since CUDA does not survive a fork.
 _logged: SimpleQueue[logging.LogRecord] = SimpleQueue()
 
@@ -102,6 +104,7 @@ def local_processes(size: PoolSize, has_model: bool = False) -> Iterator[Workers
         )
         stack.callback(pool.shutdown, kill_workers=True)
         yield Workers(pool.submit, _QUEUED_PER_WORKER * size.workers)
+        held.close()  # The workers are idle, so none ends in the middle of a message.
 
 
 @contextmanager
@@ -169,9 +172,13 @@ def _start_worker(
 ) -> None:
     """Each worker takes a number, which picks its channels. The GPUs get the workers in turn."""
     _become_child(parent, QueueHandler(_logged))
+    with loading_for_good():
+        for module in _SLOW_IMPORTS:
+            importlib.import_module(module)
     number = numbers.get()
     if to_gpus:
-        _gpu_server.channel = to_gpus[number % len(to_gpus)][number // len(to_gpus)]
+        channels = to_gpus[number % len(to_gpus)]
+        _gpu_server.channel, _gpu_server.client_count = channels[number // len(to_gpus)], len(channels)
     if number < len(to_cpus):
         _cpu_server.client = _cpu_server.Client(to_cpus[number])
 

@@ -17,19 +17,31 @@ import gpucore
 
 _MOST_WORKERS_ON_WINDOWS = 60  # It waits on 63 handles at most, and a pool has three of its own.
 _MOST_WORKERS_PER_GPU = 16  # More would only wait for it.
-_WORKERS_TO_FILL_A_GPU = 8  # With fewer, its server is idle at times.
-_CORES_PER_CPU_SERVER = 2  # its own, and its worker's
+_CORES_TO_FILL_A_GPU = 8  # With fewer, it is idle at times.
+_CORES_PER_CPU_SERVER = 2  # without a model: its own, and its worker's
+_MOST_CPU_SERVERS = 32  # More would outrun the one process that hands out the images.
 _LEAST_IMAGES_FOR_CPU_SERVERS = 100  # Fewer are done before such a server has started.
-# With a model, a photo's objects cost its server more time in Python than on the GPU, so servers share one.
+# A small photo costs its server more time in Python than on the GPU, so servers share one.
 _MOST_SERVERS_PER_GPU = 3
-_WORKERS_PER_SERVER = 2  # at least
-_IMAGES_PER_SERVER = 100  # at least: each takes seconds to start
-_SERVER_GPU_BYTES, _SERVER_BYTES = 7 * 2**30, 6 * 2**30  # twice a guess at its needs, which leaves room
+_SMALL_BYTES = 2**28  # of a worker's memory. Without a model, one server fills a GPU with larger images.
 # On the CPU each worker holds PyTorch and the model, so there are few, with several threads each.
 _MODEL_BYTES, _CORES_PER_MODEL, _MOST_MODELS = 3 * 2**30, 2, 8
 # Guesses at a worker's memory for each byte of a file, since an image's size is known only once it is read.
 _GROWTH, _LOSSY_GROWTH = 64, 256
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".webp", ".avif", ".heic", ".heif")
+
+
+class _ServerNeeds(NamedTuple):
+    """What there must be for each of the servers that share a GPU."""
+
+    workers: int
+    images: int  # since it takes seconds to start
+    gpu_bytes: int
+    host_bytes: int
+
+
+_PLAIN_SERVER = _ServerNeeds(5, 300, 2**30, 2 * 2**30)
+_MODEL_SERVER = _ServerNeeds(2, 100, 7 * 2**30, 6 * 2**30)
 
 
 class PoolSize(NamedTuple):
@@ -69,29 +81,35 @@ class Machine:
         least = min(gpu.memory_bytes for gpu in diagnosis.gpus)
         return cls(backend, tuple(names[:count]) if count > 1 else (None,), least)
 
-    def pool_size(self, images: Sequence[Path], workers: int | None, has_model: bool = False) -> PoolSize:
+    def pool_size(self, images: Sequence[Path], asked: int | None, has_model: bool = False) -> PoolSize:
         """By default a worker for each core, as far as the memory and the GPUs can serve them."""
         gpus, cores = len(self.gpus), gpucore.allowed_threads()
         memory, each = psutil.virtual_memory().total, max(map(_needed_bytes, images))
+        most = min(len(images), _MOST_WORKERS_ON_WINDOWS) if sys.platform == "win32" else len(images)
         usual = min(cores, _MOST_WORKERS_PER_GPU * gpus or cores, memory // each)
         if has_model and not gpus:
             usual = min(cores // _CORES_PER_MODEL, _MOST_MODELS, memory // (each + _MODEL_BYTES))
         # With two a GPU, one reads or writes while the other's image is solved.
-        workers = min(workers or max(usual, 2 * gpus, 1), len(images))
-        if sys.platform == "win32":
-            workers = min(workers, _MOST_WORKERS_ON_WINDOWS)
-        if has_model and gpus:  # No CPU servers: a model's masks differ a little between devices.
-            per_gpu = min(
-                _MOST_SERVERS_PER_GPU if self.gpu_bytes is None else self.gpu_bytes // _SERVER_GPU_BYTES,
-                _MOST_SERVERS_PER_GPU,
-                min(workers, cores) // (_WORKERS_PER_SERVER * gpus),
-                len(images) // (_IMAGES_PER_SERVER * gpus),
-                memory // (_SERVER_BYTES * gpus),
-            )
-            return PoolSize(workers, (self.gpus * max(per_gpu, 1))[:workers])
-        cpu_servers = max(min(workers, cores) - _WORKERS_TO_FILL_A_GPU * gpus, 0) // _CORES_PER_CPU_SERVER
-        is_worth_it = self.backend == "auto" and gpus and len(images) >= _LEAST_IMAGES_FOR_CPU_SERVERS
-        return PoolSize(workers, self.gpus[:workers], cpu_servers if is_worth_it else 0)
+        workers = min(asked or max(usual, 2 * gpus, 1), most)
+        if not gpus:
+            return PoolSize(workers)
+        needs, busy = _MODEL_SERVER if has_model else _PLAIN_SERVER, min(workers, cores)
+        per_gpu = min(
+            _MOST_SERVERS_PER_GPU if has_model or each <= _SMALL_BYTES else 1,
+            _MOST_SERVERS_PER_GPU if self.gpu_bytes is None else self.gpu_bytes // needs.gpu_bytes,
+            busy // (needs.workers * gpus),
+            len(images) // (needs.images * gpus),
+            memory // (needs.host_bytes * gpus),
+        )
+        servers, filling = (self.gpus * max(per_gpu, 1))[:workers], _CORES_TO_FILL_A_GPU * gpus
+        if self.backend != "auto" or len(images) < _LEAST_IMAGES_FOR_CPU_SERVERS or busy < filling:
+            return PoolSize(workers, servers)
+        if has_model:  # That keeps the GPU busy, so all the cuts are better off on the cores.
+            return PoolSize(workers, servers, busy)
+        cpu_servers = min(((busy if asked else cores) - filling) // _CORES_PER_CPU_SERVER, _MOST_CPU_SERVERS)
+        if not asked:  # Their workers mostly wait, so they come on top.
+            workers = max(workers, min(workers + cpu_servers, memory // each, most))
+        return PoolSize(workers, servers, min(cpu_servers, workers - filling))
 
 
 def _needed_bytes(image: Path) -> int:

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import errno
+import operator
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from msgspec import structs
 
 import gpucore
 from kerf import pipeline
-from kerf.batch._job import Job, Recipe, Row, failure, with_notes
+from kerf.batch._job import Job, Recipe, Row, failure, prompt_files, with_notes
+from kerf.batch.execution import _gpu_server
 from kerf.batch.execution._image import find_objects, thumbnail
-from kerf.batch.plan._names import summary_names
+from kerf.batch.plan._names import Pseudonyms, summary_names
 from kerf.batch.store._folder import OutputFolder, state_name
 from kerf.batch.store._record import METHOD, Record, fingerprint
 from kerf.document import stem_of
 from kerf.messages import os_error_text
-from kerf.pipeline import EXPORTS, BatchObject, Kind, Review, digest
+from kerf.pipeline import EXPORTS, BatchObject, Kind, Review, digest, public_name
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # Every other image would meet them too.
+
+# A matte's arrays take long to send, so more workers are faster on their own cores than through one server.
+_MOST_MATTING_CLIENTS = 4
 
 
 def process(job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.BackendName) -> Row:
@@ -51,12 +56,17 @@ def _write(
     job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.BackendName, moved: list[str]
 ) -> Row:
     # Taken first, so that a file that changes while it is read is out of date next time.
-    inputs, images = fingerprint(job, recipe, folder.path), {job.image.path.name: digest(job.image.path)}
+    inputs, images = (
+        fingerprint(job, recipe, folder.path),
+        {public_name(job.image.path): digest(job.image.path)},
+    )
     result, row, objects = find_objects(job, recipe, backend)
-    file_name = job.name
+    file_name, files = job.name, [job.image.path, *prompt_files(job.image)]
+    row = replace(row, note=Pseudonyms(files[:1]).note(row.note, files[0], files)) if row.note else row
     if result.image_path != job.image.path and any(EXPORTS[kind].is_annotation for kind in recipe.kinds):
         beside = result.image_file()  # Annotations are about a project's image, and never the project.
-        images[beside.name], file_name = digest(beside), str(PurePosixPath(job.name).with_name(beside.name))
+        name = public_name(beside)
+        images[name], file_name = digest(beside), str(PurePosixPath(job.name).with_name(name))
         is_misnamed = beside.is_file() and stem_of(beside) != stem_of(job.image.path) and not job.yolo_stem
         if is_misnamed and Kind.YOLO in recipe.kinds:
             raise gpucore.InputError(
@@ -81,16 +91,22 @@ def write_outputs(
 
     If that has a `review` already, the file that it names holds corrections, and is left as it is.
     """
+    mattes_on_gpu = result.backend == "cuda" and _gpu_server.client_count <= _MOST_MATTING_CLIENTS
     options = pipeline.ExportOptions(
         not recipe.hard_edges,
         yolo_classes=job.yolo_classes,
         folder=(folder.path / job.stem).parent,
         cutout=recipe.cutout,
         tolerance=recipe.tolerance,
+        backend="cuda" if mattes_on_gpu else "cpu",
+        call=_gpu_server.solve if mattes_on_gpu else operator.call,
     )
     spared = record.review and (record.review.annotations or record.review.labels)
     with folder.drafting() as drafts:
         files, names = {}, {}
+        if restored := _restored_image(recipe, folder, result, record, drafts):
+            files[restored] = drafts / "image"
+            result = replace(result, find_image=lambda: folder.path / restored, held_image=None)
         for kind, stem_ending in recipe.stem_endings.items():
             ending = stem_ending + EXPORTS[kind].suffix_for(result.image, recipe.suffix)
             names[kind] = (job.yolo_stem if kind == Kind.YOLO and job.yolo_stem else job.stem) + ending
@@ -118,6 +134,22 @@ def write_outputs(
         record = structs.replace(record, outputs=outputs, earlier=earlier, row=row, coco=coco, review=review)
         folder.write_record(job, record, drafts)
     return record
+
+
+def _restored_image(
+    recipe: Recipe, folder: OutputFolder, result: pipeline.Result, record: Record, drafts: Path
+) -> str | None:
+    """Drafts a project's copy of its image, if annotations need it and it is gone. Returns its name."""
+    is_needed = any(EXPORTS[kind].is_annotation for kind in recipe.kinds)
+    if not (is_needed and result.held_image) or result.image_file().exists():
+        return None
+    name, content = f"{pipeline.RESTORED_FOLDER}/{record.file_name}", result.held_image()
+    target = folder.path / name
+    is_taken = target.exists() and target.read_bytes() != content
+    if is_taken or not target.parent.resolve().is_relative_to(folder.path):
+        raise gpucore.InputError(f"its image is gone, and a copy cannot go to {name}. Put the image back.")
+    (drafts / "image").write_bytes(content)
+    return name
 
 
 def _review(

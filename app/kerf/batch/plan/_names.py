@@ -1,5 +1,7 @@
 """Names the outputs, so that none is shared, none is an input, and none lies outside the output folder."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import unicodedata
@@ -9,7 +11,8 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from kerf.document import stem_of
+import gpucore
+from kerf.document import is_project, stem_of
 from kerf.pipeline import STATE_FOLDER
 
 
@@ -26,6 +29,34 @@ def relative_names(images: Sequence[Path], folder: Path) -> list[str]:
     return [
         "/".join(parts or image.parts[shared:]) or "_" for image, parts in zip(images, below, strict=True)
     ]
+
+
+class Pseudonyms:
+    """Keeps the patients of a batch's DICOM images out of its names, those of the files round them too."""
+
+    def __init__(self, images: Iterable[Path]) -> None:
+        found = {image: _patient_of(image) for image in images}
+        self._own = {image: patient for image, patient in found.items() if patient}
+        self._all = [*dict.fromkeys(self._own.values())]
+
+    def name(self, way: str, image: Path | None = None) -> str:
+        for patient in [self._own[image]] if image in self._own else self._all:
+            way = patient.neutral(way)
+        return way
+
+    def note(self, text: str, image: Path | None, files: Iterable[Path]) -> str:
+        """`text` may name `files`, or a part of their paths."""
+        if text and self._all:
+            for part in sorted({part for file in files for part in file.parts}, key=len, reverse=True):
+                text = text.replace(part, self.name(part, image)) if part in text else text
+        return text
+
+
+def _patient_of(image: Path) -> gpucore.io.Patient | None:
+    """A project holds no header, and is named after the image beside it."""
+    names = (stem_of(image), f"{stem_of(image)}.dcm") if is_project(image) else ()
+    sources = [image.parent / name for name in names] or [image]
+    return next(filter(None, map(gpucore.io.patient_of, sources)), None)
 
 
 def output_stems(names: Sequence[str], endings: Sequence[str], reserved: Iterable[str]) -> list[str]:

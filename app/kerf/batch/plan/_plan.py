@@ -8,10 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import gpucore
-from kerf.batch._job import REGION_LABEL, Job, Recipe, prompt_files
-from kerf.batch.plan._names import Guard, folded, output_stems, relative_names, summary_names
+from kerf.batch._job import REGION_LABEL, Job, Recipe, Row, prompt_files
+from kerf.batch.plan._names import Guard, Pseudonyms, folded, output_stems, relative_names, summary_names
 from kerf.batch.store._folder import OutputFolder
 from kerf.document import is_project, load_project, result_of, stem_of
 from kerf.pipeline import (
@@ -22,20 +23,29 @@ from kerf.pipeline import (
     add_yolo_classes,
     as_asked,
     marks_on,
+    public_name,
     uses_of,
 )
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Made from the whole list, so that every shard agrees on names and numbers. Each image has an `id`."""
+    """Made from the whole list, so that every shard agrees on names and numbers. Each image has an `id`.
+
+    `renamed` has the images whose names would tell who a patient is, by the names that they have instead.
+    """
 
     jobs: list[Job]
     classes: Mapping[int, str]
     guard: Guard
+    pseudonyms: Pseudonyms
+    renamed: dict[str, Path]
+    coco_keys: Mapping[str, Any] | None
 
 
-def make_plan(listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolder) -> Plan:
+def make_plan(
+    listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolder, skipped: Iterable[Row]
+) -> Plan:
     images = [image.path for image in listed.images]
     marks = (path for image in listed.images for path in prompt_files(image))
     for store in filter(gpucore.io.is_image_folder, {folder.path, *folder.path.parents} & {*images}):
@@ -50,7 +60,10 @@ def make_plan(listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolde
         for kind, end in recipe.stem_endings.items()
         for suffix in EXPORTS[kind].possible_suffixes(recipe.suffix)
     ]
-    names = relative_names(images, listed.folder)
+    pseudonyms = Pseudonyms([*images, *(listed.folder / row.image for row in skipped)])
+    own_names = relative_names(images, listed.folder)
+    names = [*map(pseudonyms.name, own_names, images)]
+    renamed = {name: image for name, own, image in zip(names, own_names, images, strict=True) if name != own}
     stems = output_stems(names, endings, _run_files(recipe, ""))
     has_ids = all(image.id is not None for image in listed.images if not image.problem)
     jobs = []
@@ -65,7 +78,14 @@ def make_plan(listed: gpucore.io.PromptList, recipe: Recipe, folder: OutputFolde
         jobs = _with_yolo_stems(jobs, guard)
     named = {crowd["category_id"] for job in jobs for crowd in job.image.crowds} - {*listed.classes.values()}
     classes = {**listed.classes, **dict(enumerate(sorted(named), max(listed.classes, default=0) + 1))}
-    return Plan(jobs, {1: REGION_LABEL} if recipe.superpixels else classes, guard)
+    return Plan(
+        jobs,
+        {1: REGION_LABEL} if recipe.superpixels else classes,
+        guard,
+        pseudonyms,
+        renamed,
+        listed.coco_keys,
+    )
 
 
 def possible_uses(job: Job, recipe: Recipe) -> set[Use]:
@@ -102,7 +122,8 @@ def _with_yolo_stems(jobs: list[Job], guard: Guard) -> list[Job]:
             with suppress(gpucore.InputError, OSError):  # Its worker reports that.
                 project = load_project(path)
                 if (image := result_of(project, path, project.labels).image_file()).is_file():
-                    return replace(job, yolo_stem=str(PurePosixPath(job.stem).with_name(stem_of(image))))
+                    stem = stem_of(Path(public_name(image)))
+                    return replace(job, yolo_stem=str(PurePosixPath(job.stem).with_name(stem)))
         return job
 
     jobs = [*map(renamed, jobs)]

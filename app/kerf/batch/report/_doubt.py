@@ -59,12 +59,16 @@ def _shared_color(colors: NDArray[Any], mask: NDArray[np.bool_]) -> float:
     """How much the histograms of the first three channels overlap, inside `mask` and outside it."""
     sample = (slice(None, None, 1 + int((mask.size / _SAMPLED_PIXELS) ** (1 / mask.ndim))),) * mask.ndim
     inside = mask[sample].ravel()
-    values = np.nan_to_num(colors[sample][..., :3].astype(np.float64), posinf=0, neginf=0)
-    levels = ((values - values.min()) / (np.ptp(values) or 1) * (_LEVELS - 0.001)).astype(np.intp)
-    cells = (levels @ _LEVELS ** np.arange(levels.shape[-1])).ravel()
-    shares = [
-        np.bincount(cells[side], minlength=_LEVELS**3) / max(side.sum(), 1) for side in (inside, ~inside)
-    ]
+    values = np.moveaxis(colors[sample][..., :3], -1, 0).astype(np.float64, order="C")
+    if colors.dtype.kind == "f":
+        np.nan_to_num(values, copy=False, posinf=0, neginf=0)
+    values -= values.min()
+    values /= values.max() or 1
+    cells = inside.astype(np.uint16)  # The first histogram is of the outside, and the second of the inside.
+    for channel in values:
+        cells = cells * _LEVELS + (channel.ravel() * (_LEVELS - 0.001)).astype(np.uint16)
+    counts = np.bincount(cells, minlength=2 * _LEVELS ** len(values)).reshape(2, -1)
+    shares = counts / counts.sum(1, keepdims=True).clip(1)
     return float(np.minimum(*shares).sum())
 
 

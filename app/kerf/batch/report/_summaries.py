@@ -4,20 +4,32 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, fields
+from dataclasses import astuple, fields, replace
 from pathlib import Path
 from typing import Any
 
 import gpucore
 from kerf import pipeline
-from kerf.batch._job import Job, Recipe, Row
+from kerf.batch._job import Job, Recipe, Row, prompt_files
 from kerf.batch.plan._names import summary_names
+from kerf.batch.plan._plan import Plan
 from kerf.batch.report._sheet import write_sheet
 from kerf.batch.report._tally import Tally
 from kerf.batch.store._folder import OutputFolder
+from kerf.batch.store._record import Record
+from kerf.document import is_project
 from kerf.pipeline import coco_source, digest
 
 _Done = Sequence[tuple[Job, Row]]
+
+
+def public_rows(plan: Plan, settled: _Done, skipped: Sequence[Row]) -> tuple[Row, ...]:
+    """With codes in place of any patients' names."""
+    pseudonyms, rows = plan.pseudonyms, []
+    for job, row in settled:
+        note = pseudonyms.note(row.note, job.image.path, [job.image.path, *prompt_files(job.image)])
+        rows.append(replace(row, note=note))
+    return (*rows, *(replace(row, image=pseudonyms.name(row.image)) for row in skipped))
 
 
 def write_summaries(
@@ -25,7 +37,7 @@ def write_summaries(
     recipe: Recipe,
     jobs: Sequence[Job],
     rows: Sequence[Row],
-    classes: Mapping[int, str],
+    plan: Plan,
     tally: Tally,
 ) -> tuple[Path, Path]:
     """Returns the paths of the report and the sheet. `rows` are those of `jobs`, and then of skipped files.
@@ -38,9 +50,15 @@ def write_summaries(
         gpucore.io.write_csv(drafts / report, [column.name for column in fields(Row)], map(astuple, rows))
         write_sheet(drafts / sheet, rows, done, [])
         if recipe.has_coco:
-            _write_coco(drafts / coco, folder, *_to_write(folder, coco, done, classes, tally), tally.dropped)
+            _write_coco(
+                drafts / coco,
+                folder,
+                plan,
+                *_to_write(folder, coco, done, plan.classes, tally),
+                tally.dropped,
+            )
         elif tally.dropped and digest(folder.path / coco) in folder.summary_digests(coco):
-            _write_coco(drafts / coco, folder, [], {}, tally.dropped)
+            _write_coco(drafts / coco, folder, replace(plan, coco_keys=None), [], {}, tally.dropped)
         names, notes = [name for name in (report, sheet, coco) if (drafts / name).exists()], []
         if tally.displaces_others and coco in names:
             notes += folder.set_aside(coco, "had another list's images under the same names")
@@ -66,14 +84,19 @@ def write_for_training(folder: OutputFolder, jobs: Sequence[Job], rows: Sequence
         for job, row in zip(jobs, rows, strict=False):
             tally.check_cancel()
             if row.status == "done" and (record := folder.read_record(job)):
-                image = job.image.path.with_name([*record.images][-1])  # A project comes before its image.
-                if not image.is_file():
-                    logging.getLogger("kerf").warning(f"{job.name} is not trained on: {image} is missing.")
-                    continue
+                image = _image_of(folder, job, record)
                 yield image, record.file_name, (folder.path / f"{job.yolo_stem or job.stem}.txt").read_bytes()
 
     names = gpucore.io.read_class_names(folder.path / pipeline.YOLO_CLASSES)
     pipeline.write_training_folder(folder.path / pipeline.TRAINING_FOLDER, images(), [*names.values()])
+
+
+def _image_of(folder: OutputFolder, job: Job, record: Record) -> Path:
+    """A project's image comes after it in the record. If that is gone, a copy is among the outputs."""
+    restored = f"{pipeline.RESTORED_FOLDER}/{record.file_name}"
+    if is_project(job.image.path) and restored in record.outputs:
+        return folder.path / restored
+    return gpucore.io.original_path(job.image.path.parent / [*record.images][-1])
 
 
 def _first_few(notes: list[str], report: str, most: int = 5) -> list[str]:
@@ -97,26 +120,32 @@ def _to_write(
 
 
 def _write_coco(
-    draft: Path, folder: OutputFolder, done: _Done, classes: Mapping[int, str], dropped: set[str]
+    draft: Path, folder: OutputFolder, plan: Plan, done: _Done, classes: Mapping[int, str], dropped: set[str]
 ) -> None:
     """Adds to the folder's file of the draft's name, unless that is not COCO: then it will be set aside."""
     try:
-        images = _coco_images(folder, done, classes)
-        gpucore.io.write_coco(draft, images, classes, add_to=folder.path / draft.name, drop=dropped)
+        images = _coco_images(folder, plan, done, classes)
+        gpucore.io.write_coco(
+            draft, images, classes, add_to=folder.path / draft.name, drop=dropped, other_keys=plan.coco_keys
+        )
     except gpucore.InputError:
-        gpucore.io.write_coco(draft, _coco_images(folder, done, classes), classes)
+        gpucore.io.write_coco(
+            draft, _coco_images(folder, plan, done, classes), classes, other_keys=plan.coco_keys
+        )
 
 
 def _coco_images(
-    folder: OutputFolder, done: _Done, classes: Mapping[int, str]
+    folder: OutputFolder, plan: Plan, done: _Done, classes: Mapping[int, str]
 ) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
     ids = {name: number for number, name in classes.items()}
     for job, row in done:
         if (record := folder.read_record(job)) is None:
             raise gpucore.InputError(f"The record of {job.name} is gone from {folder.path}. Run again.")
         entry = {"id": job.image.id, "file_name": record.file_name, "width": row.width, "height": row.height}
-        name, sha256 = [*record.images.items()][-1]  # A project comes before its image.
+        sha256 = [*record.images.values()][-1]  # A project comes before its image.
+        source = coco_source(folder.path, _image_of(folder, job, record), sha256)
+        source["source_path"] = plan.pseudonyms.name(str(source["source_path"]), job.image.path)
         yield (
-            entry | coco_source(folder.path, job.image.path.parent / name, sha256),
+            {**entry, **(job.image.coco_fields or {}), **source},
             [{**one, "category_id": ids[one["category_id"]]} for one in record.coco],
         )

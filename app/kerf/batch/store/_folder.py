@@ -19,6 +19,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+import gpucore
 from kerf.batch._job import Job, Row
 from kerf.batch.store._lock import LOCK_FOLDER, locked
 from kerf.batch.store._record import Record, read_record, text_digest
@@ -66,8 +67,8 @@ class OutputFolder:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             if target.suffix == ".zarr" and target.is_dir():  # Kerf's own store goes with the drafts.
-                target.replace(draft.with_name(f"{draft.name}.old"))
-            draft.replace(target)
+                gpucore.io.replace_file(target, draft.with_name(f"{draft.name}.old"))
+            gpucore.io.replace_file(draft, target)
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(target)) from None
 
@@ -115,7 +116,7 @@ class OutputFolder:
         self.publish(drafts / "record", state_name(job, ".json"))
 
     def way_to(self, image: Path) -> str:
-        return f"{_way_to_folder(self.path, image.parent)}/{image.name}"
+        return gpucore.io.without_patient(f"{_way_to_folder(self.path, image.parent)}/{image.name}", image)
 
     def update_paths(self, job: Job, record: Record, coco: str | None) -> None:
         """An image that has moved, or joins another COCO file, is not done again. The window must know."""

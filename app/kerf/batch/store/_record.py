@@ -20,7 +20,7 @@ Digests = dict[str, str | None]
 FORMAT, VERSION = "kerf-batch", 2
 # Stands for how Kerf makes its outputs: results of another method are made again. Raise the number when any
 # output changes. The rest is a digest of some reference masks, and a test fails when it is out of date.
-METHOD = "3-b3f2dd1a"
+METHOD = "4-08535267"
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -53,7 +53,8 @@ class Record(msgspec.Struct, frozen=True):
         return all(digest(output / name) == known for name, known in self.outputs.items())
 
     def has_same_images(self, job: Job) -> bool:
-        return all(digest(job.image.path.parent / name) == known for name, known in self.images.items())
+        paths = (gpucore.io.original_path(job.image.path.parent / name) for name in self.images)
+        return all(digest(path) == known for path, known in zip(paths, self.images.values(), strict=True))
 
 
 def read_record(path: Path) -> Record | None:
