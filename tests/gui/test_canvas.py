@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from kerf.gui.cutout.preview import Preview
 from tests.gui.user import RIGHT
 
 
@@ -56,7 +57,9 @@ def test_partial_repaints_leave_the_same_picture_as_a_whole_one(boxed, scene, vi
     boxed.wait()
     boxed.drag((110, 70), (100, 100), button=RIGHT)
     boxed.wait()
+    boxed.wait_until(lambda: not boxed.canvas.findChild(Preview).busy)
     piecewise = boxed.see()
+    boxed.window.preferences.appearance_changed.emit()  # The items forget what they have drawn.
     boxed.canvas.viewport().repaint()
     assert np.abs(piecewise.astype(int) - boxed.see()).max() <= 2
 

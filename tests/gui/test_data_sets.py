@@ -90,7 +90,7 @@ def test_every_other_annotation_of_real_photos_is_equal_in_pycocotools(user, tmp
     original = shared_data.require("coco/instances.json")
     path = tmp_path / "instances.json"
     path.write_bytes(original.read_bytes())
-    (tmp_path / "images").symlink_to(original.with_name("images"))
+    shutil.copytree(original.with_name("images"), tmp_path / "images", copy_function=shutil.copyfile)
     user.open(path)
     areas = np.bincount(user.document.labels.ravel())
     largest = areas[1:].argmax() + 1

@@ -3,7 +3,7 @@ import threading
 import numpy as np
 import PIL.Image
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
@@ -101,12 +101,13 @@ def test_a_damaged_project_is_a_message_and_nothing_changes(boxed, scene, tmp_pa
     assert np.array_equal(boxed.document.labels, scene.both)
 
 
+@pytest.mark.filterwarnings("ignore:.*QDragEnterEvent")  # Qt 6.8 takes only a QPoint, which 6.12 deprecates.
 def test_a_dropped_file_opens_and_is_never_moved(boxed, scene):
     other = Scene(scene.path.with_name("dropped ü.png"))
     content = QMimeData()
     content.setUrls([QUrl.fromLocalFile(other.path)])
-    place = boxed.canvas.mapTo(boxed.window, QPointF(50, 50))
-    for kind in (QDragEnterEvent, QDropEvent):
+    point = boxed.canvas.mapTo(boxed.window, QPoint(50, 50))
+    for kind, place in ((QDragEnterEvent, point), (QDropEvent, QPointF(point))):
         event = kind(
             place,
             Qt.DropAction.MoveAction | Qt.DropAction.CopyAction,
@@ -149,7 +150,7 @@ def test_cutout_and_overlay_are_exported(boxed, scene, tmp_path):
     with boxed.choosing(tmp_path / "over.png"):
         boxed.press("Ctrl+Alt+E")
     boxed.wait()
-    assert offered == [str(scene.path.with_name("scene_cutout.png"))]
+    assert offered == [scene.path.with_name("scene_cutout.png").as_posix()]
     assert np.array_equal(np.array(PIL.Image.open(tmp_path / "cut.png"))[..., 3], scene.both * 255)
     assert np.array_equal(
         (np.array(PIL.Image.open(tmp_path / "over.png")) != scene.pixels).any(axis=2), scene.both

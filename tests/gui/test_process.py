@@ -14,8 +14,9 @@ import pytest
 
 from kerf.gui.shell import system
 from kerf.session import Autosaves
+from tests.systems import KILLED, SIGKILL
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="is about X11 and POSIX signals")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="is about X11 or the XDG folders")
 
 KERF = [sys.executable, "-c", "import sys; from kerf.cli import main; sys.exit(main())", "--backend", "cpu"]
 
@@ -59,14 +60,17 @@ def refusal(environment):
     return result.stderr
 
 
+@linux
 def test_without_a_display_it_says_so(environment):
     assert "no display" in refusal(environment)
 
 
+@linux
 def test_a_platform_that_qt_cannot_load_is_no_abort(environment):
     assert "the window cannot start" in refusal(environment | {"QT_QPA_PLATFORM": "no-such-platform"})
 
 
+@linux
 @pytest.mark.parametrize(
     ("library", "package"), [("libEGL.so.1", "libegl1"), ("libxcb-cursor.so.0", "libxcb-cursor0")]
 )
@@ -76,6 +80,7 @@ def test_a_library_that_does_not_load_is_named_by_its_package(environment, tmp_p
     assert package in message.partition("sudo apt install")[2].split()
 
 
+@linux
 def test_an_unreachable_display_is_named(monkeypatch):
     monkeypatch.setattr(system, "DEBIAN_PACKAGES", {})
     monkeypatch.setenv("DISPLAY", ":77")
@@ -83,8 +88,8 @@ def test_an_unreachable_display_is_named(monkeypatch):
 
 
 def test_a_kill_between_autosaves_leaves_the_last_one_whole(scene, tmp_path, start_kerf):
-    script = """
-import os, signal, sys
+    script = f"""
+import os, sys
 from pathlib import Path
 from PySide6.QtWidgets import QApplication
 from kerf.gui.shell.window import MainWindow
@@ -97,10 +102,10 @@ user.drag((30, 20), (210, 130))
 user.wait_until(lambda: user.window.workspace.saver.autosaves.open(image).document.labels.any())
 user.hold((85, 75), RIGHT)
 user.wait()
-os.kill(os.getpid(), signal.SIGKILL)
+os.kill(os.getpid(), {SIGKILL:d})
 """
     command = [sys.executable, "-c", script, scene.path, tmp_path / "home"]
-    assert subprocess.run(command, timeout=300, cwd=Path(__file__).parents[2]).returncode == -signal.SIGKILL
+    assert subprocess.run(command, timeout=300, cwd=Path(__file__).parents[2]).returncode == KILLED
     user = start_kerf()
     user.click_button("Continue with scene.png")
     user.wait()
@@ -108,6 +113,7 @@ os.kill(os.getpid(), signal.SIGKILL)
     assert not user.document.strokes.any()
 
 
+@linux
 def test_under_x11_a_box_drawn_with_the_real_pointer_cuts(environment, scene, tmp_path):
     with xvfb() as display:
         environment |= {"DISPLAY": display, "QT_QPA_PLATFORM": "xcb"}
@@ -133,6 +139,7 @@ def test_under_x11_a_box_drawn_with_the_real_pointer_cuts(environment, scene, tm
     assert np.array_equal(labels, scene.both)
 
 
+@linux
 def test_axes_from_the_command_line_are_used_and_remembered(environment, tmp_path):
     np.save(tmp_path / "three.npy", np.zeros((3, 30, 40), np.uint8))
     folder, deadline = tmp_path / "data" / "kerf" / "autosave", time.monotonic() + 100
@@ -143,3 +150,18 @@ def test_axes_from_the_command_line_are_used_and_remembered(environment, tmp_pat
             assert time.monotonic() < deadline
             time.sleep(0.1)
     assert Autosaves(folder).open(tmp_path / "three.npy").document.image.pixels.shape == (30, 40, 3)
+
+
+def test_what_the_collector_was_spared_is_still_freed_at_exit():
+    script = """
+import os
+from kerf.gui.shell.application import favor_gui_thread
+class Cycle:
+    def __del__(self, write=os.write):
+        write(1, b"freed")
+cycle = Cycle()
+cycle.itself = cycle
+favor_gui_thread()
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120, check=True)
+    assert result.stdout == b"freed"

@@ -46,7 +46,7 @@ def test_open_box_correct_undo_save_reopen_export(start_kerf, scene, tmp_path, s
     with user.choosing(tmp_path / "work") as offered:
         user.press("Ctrl+S")
     user.wait()
-    assert offered == [str(scene.path.with_suffix(".kerf"))]
+    assert offered == [scene.path.with_suffix(".kerf").as_posix()]
     assert not user.window.isWindowModified()
     assert user.workspace.backend == solver
     user.quit()

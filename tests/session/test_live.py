@@ -51,7 +51,7 @@ def test_edits_that_arrive_during_a_solve_are_merged_into_one(boxed, pump, solve
 
 
 def test_a_quick_answer_is_ready_before_its_dab_is_painted(boxed, pump, monkeypatch):
-    monkeypatch.setattr("kerf.session._queue._HEAD_START_SECONDS", 240)
+    monkeypatch.setattr("kerf.session._queue._MOVE_SECONDS", 240)
     stroke(boxed, pump.live, [(60, 75)], BACKGROUND, 5)
     assert pump.has_answer
 
@@ -60,7 +60,7 @@ def test_a_dab_does_not_wait_for_a_busy_solver(boxed, pump, solves, monkeypatch)
     _, gate, _ = solves
     gate.clear()
     stroke(boxed, pump.live, [(60, 75)], BACKGROUND, 5)
-    monkeypatch.setattr("kerf.session._queue._HEAD_START_SECONDS", 240)
+    monkeypatch.setattr("kerf.session._queue._MOVE_SECONDS", 240)
     rescue = threading.Timer(30, gate.set)
     rescue.start()
     stroke(boxed, pump.live, [(70, 75)], BACKGROUND, 5)
@@ -158,3 +158,20 @@ def test_the_edit_after_a_failure_starts_from_the_whole_document(boxed, pump, sc
     pump.live.prompt_finished()
     pump.finish()
     assert np.array_equal(boxed.labels, scene.disc)
+
+
+def test_a_solve_waits_until_the_last_mask_is_painted(boxed, pump, solves, monkeypatch):
+    calls, gate, entered = solves
+    monkeypatch.setattr("kerf.session._turns._MOST_WAIT_SECONDS", 240)
+    pump.live.turns.note_paint()
+    gate.clear()
+    stroke(boxed, pump.live, [(60, 75)], BACKGROUND, 5)
+    entered.wait()
+    entered.clear()
+    stroke(boxed, pump.live, [(70, 75)], BACKGROUND, 5)
+    gate.set()
+    pump.deliver()
+    assert (boxed.labels[75, 60], entered.wait(0.1)) == (0, False)
+    pump.live.turns.note_paint()
+    pump.finish()
+    assert (calls, boxed.labels[75, 70]) == (["update", "update"], 0)

@@ -94,7 +94,9 @@ class JobBar(QWidget):
                 self._workspace.solver.fall_to_cpu(error)
                 if not job.cancel.is_set():
                     self.run(work, done, uses_image=uses_image)
-            elif not self._jobs and self._workspace.encodings.ask_about(error):
+            elif not self._jobs and (
+                self._workspace.encodings.ask_about(error) or self._workspace.backgrounds.ask_about(error)
+            ):
                 self.run(work, done, uses_image=uses_image)
             elif not self._jobs:
                 self.show_error(explain(error, self._controls))

@@ -1,8 +1,10 @@
-"""Dialogs that ask what a file does not say, and the encodings that the user has named."""
+"""Dialogs that ask what a file does not say, and the answers that the user has given."""
 
 import gzip
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import webencodings
 from PySide6.QtCore import Qt
@@ -33,6 +35,12 @@ ENCODINGS = {
     "Japanese, Unix": "euc-jp",
     "Korean": "euc-kr",
     "Unicode, 16-bit": "utf-16le",
+}
+_PRIOR_KINDS = {
+    "mask": "A mask: every value above 0 is the object",
+    "labels": "Labels: each number is an object",
+    "probabilities": "Probabilities: higher is likelier",
+    "logits": "Logits: above 0 is likely, and below 0 unlikely",
 }
 
 
@@ -69,6 +77,49 @@ def confirm(parent: QWidget, title: str, text: str) -> bool:
     answer = box.exec()
     box.deleteLater()
     return answer == buttons.Yes
+
+
+def ask_about_prior(parent: QWidget, error: gpucore.io.AmbiguousPriorError) -> dict[str, object] | None:
+    """A keyword of `read_prior` or `read_labels` that the error asks for, with the user's answer."""
+    message = gpucore.io.Message.of(error)
+    answers, options = [*product(message.options, error.choices)], choice({})
+    for keyword, value in answers:
+        if keyword == "prior_kind":
+            text = _PRIOR_KINDS[str(value)]
+        elif keyword == "prior_class":
+            text = f"Class {value} is the object"
+        elif "prior_class" in message.options:
+            text = f"Class {value} is the background, and each other is an object"
+        else:
+            text = f"{value} is the background" if value else "Every value above 0 is an object"
+        options.addItem(text, value)
+    question = Question(parent, error.path.name, message.fact)
+    question.form.addRow(options)
+    return dict([answers[options.currentIndex()]]) if question.ask() else None
+
+
+class Backgrounds:
+    """Which value is the background of a label file. An answer holds until the file changes."""
+
+    def __init__(self, window: QWidget) -> None:
+        self._window = window
+        self._answers: dict[object, Any] = {}
+
+    def of(self, path: Path) -> int | None:
+        """What to pass as `background_value` when reading `path`."""
+        return self._answers.get(_version_of(path))
+
+    def read_labels(self, path: Path, like: gpucore.io.Image | None = None) -> gpucore.io.Image:
+        return gpucore.io.read_labels(path, like, background_value=self.of(path))
+
+    def ask_about(self, error: BaseException) -> bool:
+        """If `error` is for want of that value, ask for it. Returns whether to read the file again."""
+        if isinstance(error, gpucore.io.AmbiguousPriorError) and (
+            answer := ask_about_prior(self._window, error)
+        ):
+            self._answers[_version_of(error.path)] = answer["background_value"]
+            return True
+        return False
 
 
 class Encodings:

@@ -14,7 +14,7 @@ import gpucore
 from kerf.document import Box, Contrast, Point, SuperpixelIndex, sweep
 from kerf.gui.messages import explain
 from kerf.gui.preferences import Option, Preferences, Tool
-from kerf.gui.questions import Encodings
+from kerf.gui.questions import Backgrounds, Encodings
 from kerf.session import (
     Clicks,
     Event,
@@ -55,6 +55,7 @@ class Workspace(Session):
         self.contrast: Option[Contrast | None] = Option(None)
         self.superpixels: NDArray[np.integer[Any]] | None = None
         self.encodings = Encodings(window)
+        self.backgrounds = Backgrounds(window)
         self.slicer = Slicer(self)
         self.objects = ObjectEditor(self, self.slicer)
         self.saver = Saver(self, home / "autosave")

@@ -17,6 +17,7 @@ import numpy as np
 import gpucore
 from kerf import pipeline
 from kerf.document import Document, Snapshot, is_project, load_project
+from kerf.session._collector import spare_present_objects
 from kerf.session._event import Event
 from kerf.session._opener import Opener
 from kerf.session._queue import ReadyModel
@@ -286,5 +287,5 @@ def _importing_torch() -> Iterator[None]:
     try:
         yield
     finally:
-        gc.freeze()
+        spare_present_objects()
         gc.enable()

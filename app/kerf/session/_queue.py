@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 import gpucore
 from gpucore.pixels import Region
 from kerf.document import Document, Metadata, Snapshot, live_segmentation
+from kerf.session._turns import Turns
 from kerf.session._worker import Post
 
-# How long a brush move waits for an idle solver: well under a frame. A quick solve then runs without
-# competing for the GIL, and its mask is painted in the same frame as the stroke.
-_HEAD_START_SECONDS = 0.004
+# An edit waits for an idle solver, so that it is painted in the same frame as its mask.
+_MOVE_SECONDS, _CLICK_SECONDS = 0.007, 0.02  # at most
 
 
 class _Effort(IntEnum):
@@ -134,6 +134,7 @@ class SolveQueue:
         self._unanswered: list[_Request] = []
         self._needs_commit = False
         self._needs_new_engine = False
+        self.turns = Turns()
 
     @property
     def busy(self) -> bool:
@@ -160,22 +161,29 @@ class SolveQueue:
         self._request(_Effort.NONE if document.metadata.solved else catch_up, document.snapshot())
 
     def painted(self, area: Region) -> None:
-        self._needs_commit, was_idle = True, not self.busy
+        self._needs_commit = True
         self._seal(_Effort.COMMIT)
+        is_idle = all(request is self._waiting for request in self._unanswered)
+        if is_idle and self.turns.is_behind:  # This move is then cut together with the next.
+            self.turns.hold_solver()
         self._request(_Effort.UPDATE, painted=area)
-        if was_idle:
-            self._unanswered[-1].answered.wait(_HEAD_START_SECONDS)
+        if is_idle and not self.turns.is_behind:
+            self._give_way(_MOVE_SECONDS)
 
     def prompt_finished(self, painted: Region | None = None, *, starts_object: bool = False) -> None:
         """At the end of a stroke, or after a click, a new box or a new level."""
-        self._needs_commit = False
+        self._needs_commit, was_idle = False, not self.busy
         self._seal(_Effort.COMMIT)
-        if (starts_object or painted) and self.find_model():
-            # A first answer comes at once. The commit may have to encode a crop, or a volume's slices.
-            self._request(_Effort.UPDATE, painted=painted)
-            self._seal(_Effort.UPDATE)
-            painted = None
-        self._request(_Effort.COMMIT, painted=painted)
+        if not ((starts_object or painted) and self.find_model()):
+            self._request(_Effort.COMMIT, painted=painted)
+            self.turns.release_solver()
+            return
+        # A first answer comes at once. The commit may have to encode a crop, or a volume's slices.
+        self._request(_Effort.UPDATE, painted=painted)
+        self._seal(_Effort.UPDATE)
+        self._request(_Effort.COMMIT)
+        if was_idle:
+            self._give_way(_CLICK_SECONDS)
 
     def refit(self) -> None:
         """After new settings, or when the user asks."""
@@ -203,6 +211,10 @@ class SolveQueue:
             if painted is not None:
                 request.strokes.append((painted, painted.of(document.strokes).copy()))
 
+    def _give_way(self, seconds: float) -> None:
+        self.turns.release_solver()
+        self._unanswered[0].answered.wait(seconds)
+
     def _seal(self, least: _Effort) -> None:
         """Later edits do not join a waiting request of at least this effort."""
         with self._lock:
@@ -217,6 +229,7 @@ class SolveQueue:
         self._unanswered.clear()
 
     def _solve(self, engine: _Engine, request: _Request) -> None:
+        self.turns.wait()
         with self._lock:
             if self._waiting is request:
                 self._waiting = None
@@ -230,6 +243,8 @@ class SolveQueue:
             failure = error.with_traceback(None)
             self._post(lambda: self._fail(request, failure))
         else:
+            if answer.patch:
+                self.turns.hold_solver()
             self._post(lambda: self._deliver(request, answer))
         request.answered.set()
 
@@ -237,6 +252,8 @@ class SolveQueue:
         if request.dropped.is_set():
             return
         self._unanswered.pop(0)
+        if answer.patch:
+            self.turns.note_answer()
         if answer.seconds is not None:
             solved = not self._unanswered and not self._needs_commit
             changed = self._document.accept(answer.patch, answer.model, solved, answer.made_by)

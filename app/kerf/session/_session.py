@@ -233,7 +233,7 @@ class Session:
     def _take_outcome(self, outcome: Outcome) -> None:
         if outcome.changed is not None:
             self.mask_changed.emit(outcome.changed)
-        if outcome.seconds is not None and not self.stroking:
+        if outcome.seconds is not None and not (self.stroking or self.solver.queue.busy):
             self.metadata_changed.emit()
         self._make_waiting_calls()
 

@@ -1,4 +1,4 @@
-"""Asks what a file does not say about its image: its axes, the size of its pixels, or its kind of prior."""
+"""Asks what a file does not say about its image: its axes, or the size of its pixels."""
 
 from collections.abc import Sequence
 
@@ -17,18 +17,12 @@ import gpucore
 from kerf.document import PixelSize, ReadOptions, Source
 from kerf.gui.messages import TIMES
 from kerf.gui.questions import Question
-from kerf.gui.widgets import choice, label
+from kerf.gui.widgets import label
 
 UNITS = "µm", "nm", "mm", "cm", "m"
 
 _NOUNS = {"T": "time points", "Z": "slices", "C": "channels"}
 _LETTERS = "A letter for each axis, in the file's order: T time, Z slices, Y rows, X columns, C channels."
-_PRIOR_KINDS = {
-    "mask": "A mask: every value above 0 is the object",
-    "labels": "Labels: each number is an object",
-    "probabilities": "Probabilities: higher is likelier",
-    "logits": "Logits: above 0 is likely, and below 0 unlikely",
-}
 
 
 def ask_which_axes(
@@ -67,16 +61,6 @@ def ask_how_to_read(parent: QWidget, source: Source) -> ReadOptions | None:
         return None
     axes = field.text().upper() or None
     return ReadOptions(axes, time.value() if axes == source.options.axes else 0, source.options.series)
-
-
-def ask_about_prior(parent: QWidget, error: gpucore.io.AmbiguousPriorError) -> dict[str, object] | None:
-    """The keyword of `read_prior` that the error asks for, with the user's answer."""
-    message = gpucore.io.Message.of(error)
-    keyword = "prior_class" if "prior_class" in message.options else "prior_kind"
-    question = Question(parent, "Import", message.fact)
-    options = choice({_PRIOR_KINDS.get(str(value), f"Class {value}"): value for value in error.choices})
-    question.form.addRow("The object is" if keyword == "prior_class" else "It holds", options)
-    return {keyword: options.currentData()} if question.ask() else None
 
 
 def ask_for_pixel_size(parent: QWidget, image: gpucore.io.Image) -> PixelSize | None:

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 
 import gpucore
 from kerf.document import MOST_OBJECTS, Document, Prior, imported
-from kerf.gui.actions.image_dialogs import ask_about_prior
 from kerf.gui.actions.scans import name_imported
 from kerf.gui.dialogs import ask_to_open, image_filter
+from kerf.gui.questions import ask_about_prior
 from kerf.gui.workspace import Workspace
 
 
@@ -31,12 +31,12 @@ def _import(parent: QWidget, workspace: Workspace, path: Path, answers: dict[str
     image, earlier, number = document.image, document.metadata.prior, workspace.objects.number
 
     def read() -> tuple[Prior, Callable[[Document], None]]:
-        values = gpucore.io.read_prior(path, image, **answers)
+        values = gpucore.io.read_prior(path, image, keep_scores=True, **answers)
         if values.max() > MOST_OBJECTS:
             text = f"The objects of {path.name} are numbered anew from 1, as the window's numbers end at"
             workspace.post(lambda: workspace.noticed.emit(f"{text} {MOST_OBJECTS:,}."))
         name = partial(name_imported, values=values, segments=gpucore.io.read_segments(path))
-        return imported(path.name, values, number, earlier), name
+        return imported(path.name, values, number, earlier, is_softmax=values.ndim > len(image.shape)), name
 
     def take(found: tuple[Prior, Callable[[Document], None]]) -> None:
         def edit(document: Document) -> None:

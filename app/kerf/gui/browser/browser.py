@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QSpinBox, QVBoxLayout, QWidget
 
 import gpucore
 from gpucore.pixels import Region
-from kerf.document import MOST_REGION_CELLS, LargeImage
+from kerf.document import MOST_REGION_CELLS, LargeImage, Regions
 from kerf.gui.browser.tile_view import Plane, TileView
 from kerf.gui.canvas.canvas import ZOOM_STEP
 from kerf.gui.dialogs import ask_for_folder
@@ -21,14 +21,16 @@ _FIRST_DEPTH = 64  # slices of a region
 
 
 class Browser(QWidget):
-    """It keeps its view while it is hidden, so that one region after another can be cut.
+    """It keeps its view while it is hidden, so that one region after another can be cut."""
 
-    A region is saved in `folder`, and opened from there like any image.
-    """
+    region_saved = Signal(
+        object, object, object, object
+    )  # its path, its image, its area, and the labels that were shown
 
-    def __init__(self, parent: QWidget, workspace: Workspace, source: LargeImage, folder: Path) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace, source: LargeImage, regions: Regions) -> None:
         super().__init__(parent, Qt.WindowType.Window)
-        self._main, self._workspace, self._folder = parent, workspace, folder
+        self._workspace, self._regions = workspace, regions
+        self._labels: Path | None = None
         image, depth = source.image, source.frame.z1
         self.view = TileView(Plane(source, depth // 2), workspace.post)
         self.slider = QSlider(Qt.Orientation.Horizontal)
@@ -47,6 +49,7 @@ class Browser(QWidget):
         self.note, self.error = label(role="note"), label(role="error")
         self._lay_out(source)
         self._connect()
+        self.show_last_labels()
 
     @property
     def region(self) -> Region:
@@ -57,12 +60,16 @@ class Browser(QWidget):
 
     def show_labels(self, path: Path | None) -> None:
         def show(labels: gpucore.io.Image | None) -> None:
+            self._labels = path
             self.labels_button.setText("Hide Labels" if labels else "Show Labels…")
             self.view.show_plane(self.view.shown._replace(labels=labels))
 
         self.error.hide()
         source = self.view.shown.source
         self._workspace.disk.submit(lambda: source.labels_in(path) if path else None, show, self._fail)
+
+    def show_last_labels(self) -> None:
+        self.show_labels(self._regions.last_labels(self.view.shown.source))
 
     def showEvent(self, event: QShowEvent) -> None:
         QTimer.singleShot(0, self, self._start_view)  # The view has its size by then.
@@ -127,8 +134,10 @@ class Browser(QWidget):
             shortcut.activated.connect(run)
 
     def _show_time(self, time: int) -> None:
-        self.view.show_plane(self.view.shown._replace(source=self.view.shown.source.at_time(time)))
-        self.show_labels(None)  # They were another time point's.
+        source, self._labels = self.view.shown.source.at_time(time), None
+        self.view.show_plane(self.view.shown._replace(source=source, labels=None))
+        saved = self._regions.last_labels(source)
+        self.show_labels(None if saved == source.path else saved)  # The image's own may be of another time.
 
     def _describe(self) -> None:
         region, count = self.region, len(self.view.shown.source.image.shape)
@@ -149,13 +158,14 @@ class Browser(QWidget):
 
     def _open_region(self) -> None:
         def show(path: Path) -> None:
-            self._workspace.opener.open(path)
             self.hide()
-            self._main.activateWindow()
+            self.region_saved.emit(path, source, region, labels)
 
         self.error.hide()
-        source, region = self.view.shown.source, self.region
-        self._workspace.disk.submit(lambda: source.save_region(region, self._folder), show, self._fail)
+        source, region, labels = self.view.shown.source, self.region, self._labels
+        self._workspace.disk.submit(
+            lambda: source.save_region(region, self._regions.folder), show, self._fail
+        )
 
     def _fail(self, error: BaseException) -> None:
         self.error.setText(explain(error))

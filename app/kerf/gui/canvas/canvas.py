@@ -10,6 +10,7 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QPainter,
+    QPaintEvent,
     QTransform,
     QWheelEvent,
 )
@@ -152,6 +153,7 @@ class Canvas(ZoomView):
             self.mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._workspace.solver.queue.turns.note_move()
         if self._gesture is not None and not event.buttons() & self._button:
             self._end_gesture()  # A dialog or another window took the release.
         if self._gesture is not None:
@@ -209,6 +211,10 @@ class Canvas(ZoomView):
     def leaveEvent(self, event: QEvent) -> None:
         self._move_pointer(None)
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        self._workspace.solver.queue.turns.note_paint()
+
     def drawForeground(self, painter: QPainter, exposed: QRectF) -> None:
         painter.save()
         painter.setWorldTransform(QTransform())
@@ -263,11 +269,10 @@ class Canvas(ZoomView):
     def _draw_boxes(self, painter: QPainter, exposed: QRectF, *, handles: bool) -> None:
         to_screen = self.to_screen
         reach = exposed.adjusted(-MARK_MARGIN, -MARK_MARGIN, MARK_MARGIN, MARK_MARGIN)
-        for box, color in self._other_boxes:
-            if (shown := to_screen.mapRect(as_qrect(box))).intersects(reach):
-                draw_box(painter, shown, color)
-        if self._box.value:
-            draw_box(painter, to_screen.mapRect(as_qrect(self._box.value)), handles=handles)
+        own = [(self._box.value, "white", handles)] if self._box.value else []
+        for box, color, has_handles in [(*other, False) for other in self._other_boxes] + own:
+            if (shown := to_screen.mapRect(as_qrect(box))).intersects(reach) and not shown.contains(reach):
+                draw_box(painter, shown, color, handles=has_handles)
 
     def _mark_of(self, tool: Tool) -> int | None:
         return self._workspace.objects.number if tool == Tool.OBJECT else _MARKS.get(tool)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import QRect, QRectF
-from PySide6.QtGui import QColor, QImage, QPainter, QTransform
+from PySide6.QtCore import QMargins, QRect, QRectF
+from PySide6.QtGui import QColor, QImage, QPainter, QRegion, QTransform
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
 from gpucore.pixels import Region
@@ -19,6 +19,7 @@ CHECKER_SIZE = 8
 CHECKER_COLORS = np.array([0xFFFFFFFF, 0xFFCFD2D6], np.uint32)
 # How far, in device pixels, a change of label can alter an outline.
 OUTLINE_REACH = 2
+_RIM = QMargins(1, 1, 1, 1)  # A device pixel's colour depends on its neighbours' labels.
 
 
 @dataclass(frozen=True)
@@ -35,35 +36,21 @@ class Placement:
 
     def sample(self, values: NDArray[Any], target: QRect) -> NDArray[Any]:
         """The element of `values` under the centre of each device pixel of `target`."""
-        (rows,), columns = self.sample_rows([values], target)
-        return np.asarray(rows.take(columns, axis=1))
+        return self.sample_all([values], target)[0]
 
-    def sample_rows(
-        self, planes: Sequence[NDArray[Any]], target: QRect
-    ) -> tuple[list[NDArray[Any]], NDArray[np.intp]]:
-        """The first half of `sample`, for planes of one shape, and the columns that are still to be taken."""
-        rows, columns = self._under(target, planes[0])
-        return [plane[rows, columns[0] : columns[-1] + 1] for plane in planes], columns - columns[0]
-
-    def marked_part(self, values: NDArray[Any], target: QRect) -> QRect:
-        """Bounds the device pixels of `target` under which `values` is not 0. It may be empty."""
-        rows, columns = self._under(target, values)
-        is_marked = values[rows, columns[0] : columns[-1] + 1] != 0
-        (ys,), (xs,) = is_marked.any(axis=1).nonzero(), is_marked.any(axis=0)[columns - columns[0]].nonzero()
-        if not len(xs):
-            return QRect()
-        return QRect(target.x() + xs[0], target.y() + ys[0], xs[-1] - xs[0] + 1, ys[-1] - ys[0] + 1)
-
-    def _under(self, target: QRect, values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        return (
-            _indices(target.y() - self.y, target.height(), self.scale_y, values.shape[0]),
-            _indices(target.x() - self.x, target.width(), self.scale_x, values.shape[1]),
-        )
+    def sample_all(self, planes: Sequence[NDArray[Any]], target: QRect) -> list[NDArray[Any]]:
+        """Of planes that have one shape."""
+        height, width = planes[0].shape[:2]
+        rows = _indices(target.y() - self.y, target.height(), self.scale_y, height)
+        columns = _indices(target.x() - self.x, target.width(), self.scale_x, width)
+        span, columns = slice(columns[0], columns[-1] + 1), columns - columns[0]
+        return [plane[rows, span].take(columns, axis=1) for plane in planes]
 
 
 def _indices(first: float, count: int, scale: float, size: int) -> NDArray[np.intp]:
-    indices = ((np.arange(count) + first + 0.5) / scale).astype(np.intp)
-    return np.minimum(np.maximum(indices, 0), size - 1)  # `clip` takes several times as long
+    indices = ((np.arange(count) + (first + 0.5)) / scale).astype(np.intp)
+    is_inside = indices[0] >= 0 and indices[-1] < size
+    return indices if is_inside else indices.clip(0, size - 1)
 
 
 class RasterItem(pg.GraphicsObject):  # type: ignore[misc]
@@ -72,11 +59,15 @@ class RasterItem(pg.GraphicsObject):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self._extent = QRectF()
+        self._placed: tuple[QTransform, Placement, QRect] | None = (
+            None  # with the device pixels that it covers
+        )
         self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemUsesExtendedStyleOption)
 
     def cover(self, array: NDArray[Any] | None) -> None:
         self.prepareGeometryChange()
         self._extent = QRectF() if array is None else QRectF(0, 0, array.shape[1], array.shape[0])
+        self._placed = None
         self.update()
 
     def redraw(self, area: Region) -> None:
@@ -91,9 +82,11 @@ class RasterItem(pg.GraphicsObject):  # type: ignore[misc]
         self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
     ) -> None:
         transform = painter.deviceTransform()
-        placement = Placement(transform.dx(), transform.dy(), transform.m11(), transform.m22())
-        exposed = placement.on_device(option.exposedRect).toAlignedRect()
-        target = exposed & _covered_pixels(placement.on_device(self._extent))
+        if self._placed is None or self._placed[0] != transform:
+            placement = Placement(transform.dx(), transform.dy(), transform.m11(), transform.m22())
+            self._placed = transform, placement, _covered_pixels(placement.on_device(self._extent))
+        _, placement, covered = self._placed
+        target = transform.mapRect(option.exposedRect).toAlignedRect() & covered
         if target.isEmpty():
             return
         painter.save()
@@ -118,29 +111,61 @@ class LabelStyle:
     checkered: bool = False  # A checkerboard hides whatever has label 0.
 
 
+class _Drawing:
+    """Colours for a rectangle of the device. Those in `stale` are still to be found."""
+
+    def __init__(self, placement: Placement, rect: QRect) -> None:
+        self.placement, self.rect, self.stale = placement, rect, QRegion(rect)
+        self._colors = np.empty((rect.height(), rect.width()), np.uint32)
+        self._image = _as_image(self._colors)
+
+    def fill(self, target: QRect, colors: NDArray[np.uint32] | int) -> None:
+        x, y = target.x() - self.rect.x(), target.y() - self.rect.y()
+        self._colors[y : y + target.height(), x : x + target.width()] = colors
+        self.stale -= QRegion(target)
+
+    def draw(self, painter: QPainter, target: QRect) -> None:
+        painter.drawImage(target.topLeft(), self._image, target.translated(-self.rect.topLeft()))
+
+
 class LabelItem(RasterItem):
+    """Keeps what it has drawn, so that a change in another item costs it only a copy."""
+
     def __init__(self) -> None:
         super().__init__()
         self._labels: NDArray[Any] = np.zeros((0, 0), np.uint8)
         self._style = LabelStyle(np.zeros(1, np.uint32))
+        self._drawing: _Drawing | None = None
 
     def show_labels(self, labels: NDArray[Any] | None) -> None:
         self._labels = np.zeros((0, 0), np.uint8) if labels is None else labels
+        self._drawing = None
         self.cover(labels)
 
     def set_style(self, style: LabelStyle) -> None:
-        self._style = style
+        self._style, self._drawing = style, None
         self.update()
 
+    def redraw(self, area: Region) -> None:
+        if (drawing := self._drawing) is not None:
+            changed = drawing.placement.on_device(as_qrect(area)).toAlignedRect()
+            drawing.stale += QRegion(changed.marginsAdded(_RIM) & drawing.rect)
+        super().redraw(area)
+
     def draw(self, painter: QPainter, placement: Placement, target: QRect) -> None:
-        style = self._style
-        if not (style.checkered or style.fills[0]):
-            # Most of a layer of strokes is clear, and finding that out costs far less than drawing it.
-            marked = placement.marked_part(self._labels, target.adjusted(-1, -1, 1, 1))
-            if marked.isEmpty():
-                return
-            target = target & marked.adjusted(-1, -1, 1, 1)
-        padded = placement.sample(self._labels, target.adjusted(-1, -1, 1, 1))
+        drawing = self._drawing
+        if drawing is None or drawing.placement != placement:
+            drawing = self._drawing = _Drawing(placement, target)
+        elif not drawing.rect.contains(target):
+            drawing = self._drawing = _Drawing(placement, drawing.rect | target)
+        if not (stale := drawing.stale.intersected(target).boundingRect()).isEmpty():
+            drawing.fill(stale, self.colors_in(placement, stale))
+        drawing.draw(painter, target)
+
+    def colors_in(self, placement: Placement, target: QRect) -> NDArray[np.uint32] | int:
+        style, padded = self._style, placement.sample(self._labels, target.marginsAdded(_RIM))
+        if not (style.checkered or style.fills[0] or padded.any()):
+            return 0
         if style.hidden is not None:
             padded[_look_up(style.hidden, padded)] = 0
         labels = padded[1:-1, 1:-1]
@@ -154,7 +179,7 @@ class LabelItem(RasterItem):
             if style.outlines is not None:
                 edges |= (labels != padded[1:-1, :-2]) | (labels != padded[:-2, 1:-1])
                 _draw_outlines(colors, padded, edges, *style.outlines)
-        draw_argb(painter, target, colors)
+        return colors
 
 
 def _draw_outlines(
@@ -193,8 +218,12 @@ def checkerboard(target: QRect) -> NDArray[np.uint32]:
 
 
 def draw_argb(painter: QPainter, target: QRect, colors: NDArray[np.uint32]) -> None:
-    image = QImage(colors.data, target.width(), target.height(), QImage.Format.Format_ARGB32_Premultiplied)
-    painter.drawImage(target.topLeft(), image)
+    painter.drawImage(target.topLeft(), _as_image(colors))
+
+
+def _as_image(colors: NDArray[np.uint32]) -> QImage:
+    """It shares their memory."""
+    return QImage(colors.data, colors.shape[1], colors.shape[0], QImage.Format.Format_ARGB32_Premultiplied)
 
 
 def _look_up(table: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:

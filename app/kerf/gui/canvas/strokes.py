@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QRect, QTimer
-from PySide6.QtGui import QPainter
 
 from gpucore.pixels import Region
-from kerf.gui.canvas.raster import LabelItem, LabelStyle, Placement, draw_argb
+from kerf.gui.canvas.raster import LabelItem, LabelStyle, Placement
 
 HOLD_MS, FADE_STEP_MS = 600, 50
 FADE = (0.85, 0.65, 0.45, 0.3)  # shares of a new stroke's opacity. The last stays.
@@ -47,19 +46,21 @@ class StrokeItem(LabelItem):
     def hold(self) -> None:
         """A stroke has begun, and stays bold until `release`."""
         self._timer.stop()
-        self._set_step(-1)
+        if self._new and self._step >= 0:
+            self._set_step(-1)
+            super().redraw(self._new)
 
     def release(self) -> None:
         if self._new and self._step < 0:
             self._timer.start(HOLD_MS)
 
-    def draw(self, painter: QPainter, placement: Placement, target: QRect) -> None:
+    def colors_in(self, placement: Placement, target: QRect) -> NDArray[np.uint32] | int:
         if self._is_all_bold:
-            super().draw(painter, placement, target)
-        elif not (target := placement.marked_part(self._labels, target)).isEmpty():
-            (strokes, faded), columns = placement.sample_rows([self._labels, self._faded], target)
-            codes = (2 * strokes.astype(np.int32) + (strokes != faded)).take(columns, axis=1)
-            draw_argb(painter, target, self._table.take(codes, mode="wrap"))
+            return super().colors_in(placement, target)
+        strokes, faded = placement.sample_all([self._labels, self._faded], target)
+        if not strokes.any():
+            return 0
+        return np.asarray(self._table.take(2 * strokes.astype(np.int32) + (strokes != faded), mode="wrap"))
 
     def _fade(self) -> None:
         assert self._new is not None

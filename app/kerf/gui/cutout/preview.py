@@ -113,7 +113,7 @@ class Preview(QObject):
         self._cancel.set()
         cancel = self._cancel = threading.Event()
         self._asked, image = request, document.image
-        labels, strokes = document.labels.copy(), document.strokes.copy()
+        labels, strokes, backend = document.labels.copy(), document.strokes.copy(), workspace.backend
 
         def show(matted: Matted | None) -> None:
             if not cancel.is_set():
@@ -126,7 +126,9 @@ class Preview(QObject):
             show(None)
 
         self._worker.submit(
-            lambda: _matted(image, metadata.visible_only(labels), strokes, request, cancel), show, fail
+            lambda: _matted(image, metadata.visible_only(labels), strokes, request, backend, cancel),
+            show,
+            fail,
         )
         self.changed.emit()
 
@@ -136,6 +138,7 @@ def _matted(
     labels: Labels,
     strokes: NDArray[np.int16],
     asked: _Request,
+    backend: gpucore.BackendName,
     cancel: threading.Event,
 ) -> Matted:
     from PIL import Image
@@ -149,6 +152,7 @@ def _matted(
         foreground=strokes > 0,
         background=strokes < 0,
         edge=asked.edge,
+        backend=backend,
         cancel=cancel,
     )
     levels = [to_display(visible_channels(picture), asked.contrast)]

@@ -83,8 +83,8 @@ class Names:
 
     def _make_way(self) -> None:
         """A tag must not hide the edge that the user is working on."""
-        cell, near = self._canvas.hovered_cell, []
-        if cell is not None and self.shown:
+        near = []
+        if self.shown and (cell := self._canvas.hovered_cell) is not None:
             x, y = self._workspace.slicer.section.point_of(cell)
             cursor = around(self._canvas.to_screen.map(QPointF(x + 0.5, y + 0.5)), _CLEARING)
             near = [*filter(cursor.intersects, self.shown.values())]
@@ -106,8 +106,9 @@ class Names:
     def _draw(self, painter: QPainter, _exposed: QRectF) -> None:
         """A tag that would cover another is left out."""
         workspace, preferences, self.shown = self._workspace, self._workspace.preferences, {}
-        is_preview = preferences.view.value in (View.CUTOUT, View.MASK)
-        if is_preview or not (preferences.show_names.value and self._canvas.editable and workspace.document):
+        if not (self._places or self._regions) or preferences.view.value in (View.CUTOUT, View.MASK):
+            return
+        if not (preferences.show_names.value and self._canvas.editable and workspace.document):
             return
         self._draw_regions(painter)
         to_screen, entries = self._canvas.to_screen, workspace.current.metadata.by_number

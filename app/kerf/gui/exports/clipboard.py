@@ -50,6 +50,12 @@ def _trimmed(
     colored = shown.repeat(3, axis=2) if shown.shape[2] == 1 else shown
     picture = gpucore.io.Image(colored, "YXC", has_alpha=image.has_alpha)
     picture = cutout(
-        picture, labels, soft=options.soft_edges, foreground=strokes > 0, background=strokes < 0, edge=edge
+        picture,
+        labels,
+        soft=options.soft_edges,
+        foreground=strokes > 0,
+        background=strokes < 0,
+        edge=edge,
+        backend=options.backend,
     )
     return as_qimage(framed(picture, replace(options.cutout, crop=True)).pixels)

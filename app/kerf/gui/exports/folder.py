@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
@@ -93,10 +93,10 @@ class _FolderExport:
         self._take_next()
 
     def _name_of(self, path: Path) -> str:
+        public = PurePath(gpucore.io.without_patient(path.relative_to(self._root).as_posix(), path))
         if self._file_names[path.name.casefold()] > 1:  # as train/1.jpg and val/1.jpg
-            folders = path.parent.relative_to(self._root).parts
-            return "_".join([*folders, stem_of(path)])
-        return stem_of(path) if self._stems[stem_of(path).casefold()] == 1 else path.name
+            return "_".join([*public.parent.parts, stem_of(public)])
+        return stem_of(public) if self._stems[stem_of(path).casefold()] == 1 else public.name
 
     def _take_next(self) -> None:
         workspace, joint, done = self._workspace, self._joint, len(self._written) + len(self._problems)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from PySide6.QtWidgets import QWidget
 
@@ -10,7 +10,7 @@ import gpucore
 from kerf.document import is_project, result_of, stem_of
 from kerf.gui.dialogs import ask_to_save, filters_for
 from kerf.gui.workspace import Workspace
-from kerf.pipeline import EXPORTS, CutoutOptions, ExportOptions, Kind, export, is_picture
+from kerf.pipeline import EXPORTS, CutoutOptions, ExportOptions, Kind, export, is_picture, public_name
 
 
 def export_result(parent: QWidget, workspace: Workspace, kind: Kind) -> None:
@@ -47,7 +47,8 @@ def export_options(workspace: Workspace) -> ExportOptions:
         padding=f"{preferences.padding_percent.value}%" if is_shown and preferences.crop.value else None,
         background_color=color if is_shown and color else None,
     )
-    return ExportOptions(preferences.soft_edges.value, cutout=cutout, tolerance=preferences.tolerance.value)
+    is_soft, tolerance = preferences.soft_edges.value, preferences.tolerance.value
+    return ExportOptions(is_soft, cutout=cutout, tolerance=tolerance, backend=workspace.backend)
 
 
 def _remark(options: CutoutOptions) -> str:
@@ -94,7 +95,8 @@ def _stem_of_open_image(workspace: Workspace) -> str:
     if workspace.document is None:
         return ""
     opened, source = workspace.opener.path, workspace.document.source
-    return source.stem if is_project(opened) else stem_of(opened) + source.time_ending
+    image = opened.with_name(PurePath(source.name).name or opened.name) if is_project(opened) else opened
+    return stem_of(PurePath(public_name(image))) + source.time_ending
 
 
 def _stem_of_input(path: Path) -> str:

@@ -50,9 +50,9 @@ def color_regions(
     )
 
 
-def color_file(path: Path, settings: Settings) -> Answer:
+def color_file(read: Callable[[Path], gpucore.io.Image], path: Path, settings: Settings) -> Answer:
     """A volume is shown by its middle slice."""
-    image = gpucore.io.read_labels(path)
+    image = read(path)
     if not image.pixels.any():
         raise gpucore.InputError(f"{path.name} has no regions: all its pixels are background.")
     answer = color_regions(image, image.pixels, False, settings)

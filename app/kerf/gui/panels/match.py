@@ -183,10 +183,10 @@ class MatchPanel(SolverPanel):
             assert their_path is not None
             ours: tasks.Labels = mask
             if source == "file" and our_path is not None:
-                ours = gpucore.io.read_labels(our_path, image).pixels
+                ours = self.workspace.backgrounds.read_labels(our_path, image).pixels
             elif source == "superpixels" and superpixels is not None:
                 ours = superpixels.astype(np.int32) + 1  # Superpixel 0 is a region, and not the background.
-            theirs = gpucore.io.read_labels(their_path, image).pixels
+            theirs = self.workspace.backgrounds.read_labels(their_path, image).pixels
             solve = partial(task, min_iou=min_iou, job=job)
             return tasks.on_parts(solve, ours, theirs, their_path.name) if split else solve(ours, theirs)
 

@@ -162,12 +162,15 @@ class SearchPanel(SolverPanel):
         if self.task is Task.COLOR_SUPERPIXELS and superpixels is not None:
             return partial(tasks.color_regions, self.image, superpixels, True)
         if self.task is Task.COLOR_FILE and self.label_file.path is not None:
-            return partial(tasks.color_file, self.label_file.path)
+            return partial(tasks.color_file, self.workspace.backgrounds.read_labels, self.label_file.path)
         if self.task is Task.ROUTE_FILE and file is not None:
             decimal, encoding_of = self.decimal.currentData(), self.workspace.encodings.of
 
             def read() -> gpucore.io.Cities:
-                return gpucore.io.read_cities(file, decimal=decimal, encoding=encoding_of(file))
+                background = self.workspace.backgrounds.of(file)
+                return gpucore.io.read_cities(
+                    file, decimal=decimal, encoding=encoding_of(file), background_value=background
+                )
 
             return partial(tasks.route_file, read, closed)
         assert self.task is Task.QUEENS

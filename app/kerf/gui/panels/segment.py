@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QMenu, QVBoxLayout, QWidget
 
@@ -209,7 +208,7 @@ class SegmentPanel(Panel):
         self.prior.setText(f"Prior: {short}")
         self.prior.setToolTip(plain_tip(name))
         if document.metadata.solved:
-            count = int(np.count_nonzero(document.labels == self.workspace.objects.number))
+            count = document.size_of(self.workspace.objects.number)
             self._is_empty = count == 0
             self.area.setText(_size_text(document, self.workspace.objects.selected, count))
         self._show_hint()

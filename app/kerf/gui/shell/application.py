@@ -1,6 +1,5 @@
 """The process round the window: Qt's start, signals, and errors that nothing else caught."""
 
-import gc
 import logging
 import os
 import signal
@@ -16,6 +15,7 @@ from kerf.document import ReadOptions
 from kerf.gui.shell.system import advise_on_libraries
 from kerf.gui.shell.window import MainWindow
 from kerf.gui.workspace import Workspace
+from kerf.session import spare_present_objects
 
 # Every call into Qt may give up the GIL, and a busy solver thread then keeps it for this long.
 # At the default of 5 ms, one repaint during a compilation would take a good part of a second.
@@ -39,7 +39,7 @@ def run(path: Path | None, backend: gpucore.BackendName, axes: str | None, model
 
 def favor_gui_thread() -> None:
     sys.setswitchinterval(SWITCH_SECONDS)
-    gc.freeze()  # A full collection holds the GIL too, and would walk all that was imported.
+    spare_present_objects()
 
 
 def _start_qt() -> QApplication:
