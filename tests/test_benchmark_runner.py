@@ -1,11 +1,10 @@
 """Benchmarks' output becomes the manual's tables and charts, and a bad benchmark harms no other."""
 
+import os
 import signal
 import xml.etree.ElementTree as ET
 
 import pytest
-
-pytest.importorskip("fcntl", reason="the benchmarks need a Unix")
 
 from tests.benchmarks import measure
 from tests.benchmarks.runner import catalogue, chart, manual, records, schedule
@@ -101,6 +100,7 @@ def test_figures_are_printed_to_three_places(capsys):
     assert capsys.readouterr().out == "| 0.123 | 1.23 | 12.3 | 1,235 | 12,345 | True | as is |\n"
 
 
+@pytest.mark.skipif(os.name != "posix", reason="the runner ends process groups")
 def test_a_run_goes_on_after_a_failure_and_a_hang(tmp_path, monkeypatch):
     (tmp_path / "toy_benchmarks.py").write_text(SCRIPT)
     monkeypatch.syspath_prepend(tmp_path)

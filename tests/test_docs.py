@@ -129,7 +129,6 @@ def test_the_index_lists_every_page():
 
 
 def test_each_benchmark_has_one_place_in_the_manual():
-    pytest.importorskip("fcntl", reason="the benchmarks need a Unix")
     from tests.benchmarks.runner import catalogue, manual
 
     places = [place[2] for page in PAGES.values() for place in manual.PLACE.finditer(page.read_text("utf-8"))]

@@ -2,7 +2,6 @@
 
 KERF_BENCHMARK_MODEL names the model. KERF_BENCHMARK_IMAGES shortens the list: without a GPU, set it to 4
 and run `python -m tests.benchmarks.batch_model`.
-KERF_BENCHMARK_SERVERS, as in 1,2,4, adds a row for each limit on the servers that share a GPU.
 """
 
 import csv
@@ -20,12 +19,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import gpucore
 from tests.benchmarks.accuracy.cases import COCO
 from tests.benchmarks.measure import benchmark, print_header, print_note, print_row
 
 MODEL = os.environ.get("KERF_BENCHMARK_MODEL", "sam2.1-tiny")
 IMAGES = int(os.environ.get("KERF_BENCHMARK_IMAGES", 1000))
-SERVERS = os.environ.get("KERF_BENCHMARK_SERVERS", "")
 HAS_PROCESSOR = find_spec("torchvision") is not None
 SIDE, MEAN, DEVIATION = 1024, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -46,7 +45,7 @@ def workload(folder, count):
     return folder / "boxes.csv"
 
 
-def kerf(source, servers=None):
+def kerf(source):
     """What `kerf batch` calls. Returns the device, and when each image was finished."""
     from kerf.batch import run_batch
 
@@ -54,10 +53,6 @@ def kerf(source, servers=None):
         if report.stage == "segmenting" and report.done:
             times.append(time.time())
 
-    if servers:
-        from kerf.batch.execution import _pool_size
-
-        _pool_size._MOST_SERVERS_PER_GPU = int(servers)
     times = []
     result = run_batch(source, tempfile.mkdtemp(dir=source.parent), model=MODEL, progress=note)
     assert all(row.status == "done" and row.model for row in result.rows)
@@ -103,9 +98,9 @@ def loop(source):
     return device, times
 
 
-def measure(program, source, *arguments):
+def measure(program, source):
     """A run is a new process, and its time includes starting Python and loading the model."""
-    start, command = time.time(), [sys.executable, "-m", __spec__.name, program, source, *arguments]
+    start, command = time.time(), [sys.executable, "-m", __spec__.name, program, source]
     output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     seconds, (device, times) = time.time() - start, json.loads(output)
     late = times[(len(times) - 1) // 2 :]
@@ -114,11 +109,12 @@ def measure(program, source, *arguments):
 
 
 def prepare():
+    gpucore.warm_up("cpu")
     with tempfile.TemporaryDirectory() as folder:
-        measure("kerf", workload(Path(folder), min(IMAGES, 42)))
+        measure("kerf", workload(Path(folder), min(IMAGES, 16)))
 
 
-@benchmark("batch-model", uses="gpu+cores", seconds=90, prepare=[prepare])
+@benchmark("batch-model", uses="gpu+cores", seconds=85, prepare=[prepare])
 def throughput():
     rates = "Images a second", "First image, s", "Images a second, second half"
     print_header("Program", "Device", "Images", "Seconds", *rates)
@@ -126,8 +122,6 @@ def throughput():
         source = workload(Path(folder), IMAGES)
         print_row("transformers loop, masks only", *measure("loop", source))
         print_row("`kerf batch`", *measure("kerf", source))
-        for servers in filter(None, SERVERS.split(",")):
-            print_row(f"`kerf batch`, up to {servers} servers", *measure("kerf", source, servers))
     if not HAS_PROCESSOR:
         print_note(
             "The processor needs torchvision, so the loop resized and normalised on the device itself."
@@ -137,5 +131,5 @@ def throughput():
 if __name__ == "__main__" and not sys.argv[1:]:
     throughput()
 elif __name__ == "__main__":
-    program, source, *arguments = sys.argv[1:]
-    print(json.dumps({"kerf": kerf, "loop": loop}[program](Path(source), *arguments)))
+    program, source = sys.argv[1:]
+    print(json.dumps({"kerf": kerf, "loop": loop}[program](Path(source))))

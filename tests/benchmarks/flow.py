@@ -14,7 +14,7 @@ from gpucore.graphs import as_edges
 from gpucore.runtime import choose_backend
 from tests.benchmarks import general_graphs
 from tests.benchmarks.fixed.graph_workloads import FLOWS
-from tests.benchmarks.measure import benchmark, cached, cpu_ms, median_ms, print_header, print_row, wall_ms
+from tests.benchmarks.measure import benchmark, cached, median_ms, print_header, print_row, wall_ms
 from tests.flow.hard_networks import HARD_NETWORKS
 
 # ECL-MaxFlow's and WBPR's, measured once on an H200.
@@ -79,19 +79,21 @@ def plans():
     general_graphs.compare_plans(problems, LAYOUTS, solve)
 
 
-@benchmark("flow-shapes", uses="gpu", seconds=8, prepare=[*COMPILE, COMPILE_FOR_CPU])
+@benchmark("flow-shapes", uses="gpu", seconds=10, prepare=[*COMPILE, COMPILE_FOR_CPU])
 def hard_shapes():
     """Ten times the size should take about ten times as long."""
     for warm_up in (*COMPILE, COMPILE_FOR_CPU):
         warm_up()
-    print_header("network", "GPU, ms", "CPU, ms")
+    print_header("network", "GPU, ms", "CPU, ms", "`auto`, ms", "`auto` over the better")
     for name, make in HARD_NETWORKS.items():
         for size in HUB_SIZES if name in ("star", "funnel") else HARD_SIZES:
             graph, expected = make(size)
-            gpu, on_gpu = wall_ms(partial(max_flow, on_device(graph), 0, 1, flows=True))
-            cpu, on_cpu = cpu_ms(partial(max_flow, graph, 0, 1, flows=True, backend="cpu"))
-            assert on_gpu.value == on_cpu.value == expected
-            print_row(f"{name}, {size:,}", gpu, cpu)
+            solve = partial(max_flow, on_device(graph), 0, 1, flows=True)
+            auto, on_either = median_ms(solve, 3)
+            gpu, on_gpu = wall_ms(partial(solve, backend="cuda"))
+            cpu, on_cpu = wall_ms(partial(max_flow, graph, 0, 1, flows=True, backend="cpu"))
+            assert on_gpu.value == on_cpu.value == on_either.value == expected
+            print_row(f"{name}, {size:,}", gpu, cpu, auto, auto / min(gpu, cpu))
 
 
 def as_matrix(name):

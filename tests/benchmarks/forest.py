@@ -11,9 +11,9 @@ from gpucore.runtime import choose_backend
 from tests.benchmarks.fixed.graph_workloads import FORESTS, weights
 from tests.benchmarks.general_graphs import workload
 from tests.benchmarks.measure import benchmark, cpu_ms, median_ms, print_header, print_row
+from tests.benchmarks.peer_programs import ecl_mst_ms
 
 DTYPES = np.int32, np.float64
-ECL_MST_MS = {"social": 7.94, "mesh": 1.99}  # measured once on an H200
 BUILD = [partial(workload, "FORESTS", name) for name in FORESTS]
 
 
@@ -44,11 +44,12 @@ def scipy_ms(name):
     return ms
 
 
-@benchmark("forest", uses="gpu+cores", seconds=2, prepare=[*BUILD, partial(compile_for, "cuda")])
+@benchmark("forest", uses="gpu+cores", seconds=12, prepare=[*BUILD, partial(compile_for, "cuda")])
 def on_the_gpu():
-    print_header("graph", "edges", "Kerf int32, ms", "Kerf float64, ms", "ECL-MST int32, ms*")
+    print_header("graph", "edges", "Kerf int32, ms", "Kerf float64, ms", "ECL-MST int32, ms")
     for name in FORESTS:
-        print_row(name, *time_forests(name, "cuda"), ECL_MST_MS[name])
+        vertices, tails, heads = workload("FORESTS", name)
+        print_row(name, *time_forests(name, "cuda"), ecl_mst_ms(vertices, tails, heads, weights(len(tails))))
 
 
 @benchmark("forest-cpu", uses="core", seconds=20, prepare=[*BUILD, partial(compile_for, "cpu")])

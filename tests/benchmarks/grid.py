@@ -9,7 +9,7 @@ import numpy as np
 import gpucore
 from gpucore.flow.grid._backends import make_engine
 from gpucore.runtime import Monitor, choose_backend
-from tests.benchmarks.grid_cases import BUILD, SMALL, all_cases, network_of, smaller_cases
+from tests.benchmarks.grid_cases import BUILD, SMALL, all_cases, network_of, other_small_cases, smaller_cases
 from tests.benchmarks.measure import benchmark, median_ms, print_header, print_row, wall_ms
 
 BATCH_SIDE, PATCH_SIDE = 8, 256
@@ -36,12 +36,21 @@ def solve_ms(terminals, capacities):
 
 
 @benchmark("grid", uses="gpu+cores", seconds=15, prepare=[*BUILD, compile_kernels])
-def against_the_baseline():
+def fixed_cases():
+    against_the_baseline(all_cases())
+
+
+@benchmark("grid-other-photos", uses="gpu+cores", seconds=2, prepare=[other_small_cases, compile_kernels])
+def other_photos():
+    against_the_baseline(other_small_cases())
+
+
+def against_the_baseline(cases):
     from tests.benchmarks.fixed.baseline import time_baseline
 
     print_header("case", "flow", "Kerf call, ms", "Kerf solve, ms", "baseline, ms", "speed-up: call", "solve")
     times = []
-    for case in all_cases():
+    for case in cases:
         source, sink, capacities = network_of(case, choose_backend("cuda").xp)
         theirs, their_flow = time_baseline(source - sink, capacities)
         ours, cut = median_ms(partial(solve, source, sink, capacities), repeats=9)
@@ -50,6 +59,30 @@ def against_the_baseline():
         times.append((ours, alone, theirs, theirs / ours, theirs / alone))
         print_row(case.name, cut.value, *times[-1])
     print_row("geometric mean", "", *map(geometric_mean, zip(*times, strict=True)))
+
+
+def tiny_network(side):
+    """The middle of a photo's network, on the host."""
+    case = other_small_cases()[0]
+    window = np.s_[..., 100 : 100 + side, 100 : 100 + side]
+    patch = case._replace(terminals=case.terminals[window], capacities=case.capacities[window].copy())
+    return network_of(patch, np)
+
+
+def compile_tiny():
+    gpucore.grid_min_cut(*tiny_network(4), backend="cpu")
+
+
+@benchmark("grid-tiny", uses="gpu+cores", seconds=1, prepare=[compile_tiny, compile_kernels])
+def tiny_grids():
+    backends = ("cpu", "cuda", "auto")
+    print_header("cells", "inputs", *(f"{name}, ms" for name in backends))
+    for side in (8, 24, 44, 48, 96):
+        for place, xp in (("host", np), ("device", choose_backend("cuda").xp)):
+            call = partial(gpucore.grid_min_cut, *map(xp.asarray, tiny_network(side)))
+            print_row(
+                f"{side}x{side}", place, *(median_ms(partial(call, backend=name), 9)[0] for name in backends)
+            )
 
 
 def patches_of(case):

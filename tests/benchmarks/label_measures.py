@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 import gpucore
 from tests.benchmarks.general_graphs import SCIPY_CAP_SECONDS, capped_ms
-from tests.benchmarks.measure import benchmark, cached, cpu_ms, median_ms, print_header, print_row
+from tests.benchmarks.measure import benchmark, cached, cpu_ms, median_ms, print_header, print_row, wall_ms
 
 MOSAICS = {"480x320": ((320, 480), 30), "1600x1200": ((1200, 1600), 400), "5600x3600": ((3600, 5600), 2000)}
 STEPS = "boundaries, ms", "objects, ms", "link, ms"
@@ -77,7 +77,7 @@ def on_the_gpu():
 @benchmark(
     "measures-cpu",
     uses="core",
-    seconds=15,
+    seconds=4,
     prepare=[*BUILD, partial(compile_for, "cpu")],
     peers=[partial(scipy_ms, name) for name in WITH_PEER],
 )
@@ -85,7 +85,8 @@ def on_the_cpu():
     compile_for("cpu")
     print_header("image", *STEPS, "boundaries by SciPy, ms")
     for name in MOSAICS:
-        ours = [cpu_ms(call)[0] for call in calls(name, "cpu")]
+        # A first call may load a solver that smaller inputs do not need.
+        ours = [min(cpu_ms(call)[0] for _ in range(2)) for call in calls(name, "cpu")]
         print_row(name, *ours, scipy_ms(name) if name in WITH_PEER else "")
 
 
@@ -95,18 +96,38 @@ GROWTH_CASES = {
     "400 cells, enlarged": lambda step: (400, None),
     "more cells of one size": lambda step: (40 * 10**step, None),
     "more cells, tolerance 15": lambda step: (40 * 10**step, 15),
+    "more cells, tolerance 5": lambda step: (40 * 10**step, 5),
 }
 
 
-@benchmark("boundary-growth", uses="core", seconds=25, prepare=[partial(compile_for, "cpu")])
-def growth_on_the_cpu():
-    compile_for("cpu")
+@cached
+def growth_mosaics(step, count):
+    return cells(GROWTH_SHAPES[step], count, jitter=0.15), cells(GROWTH_SHAPES[step], count)
+
+
+def print_growth(backend, time_ms):
     print_header("mosaic", "0.2 MP, ms", "2 MP, ms", "20 MP, ms", "0.2 to 2", "2 to 20")
     for name, case in GROWTH_CASES.items():
         times = []
-        for step, shape in enumerate(GROWTH_SHAPES):
+        for step, repeats in enumerate((9, 5, 2)):
             count, tolerance = case(step)
-            pair = cells(shape, count, jitter=0.15), cells(shape, count)
-            call = partial(gpucore.score_boundaries, *pair, tolerance, backend="cpu")
-            times.append(min(cpu_ms(call)[0] for _ in range(3 if step < 2 else 1)))
+            call = partial(gpucore.score_boundaries, *growth_mosaics(step, count), tolerance, backend=backend)
+            times.append(min(time_ms(call)[0] for _ in range(repeats)))
         print_row(name, *times, *(f"{after / before:.1f}x" for before, after in pairwise(times)))
+
+
+GROWTH_BUILD = [
+    partial(growth_mosaics, step, count) for step in range(3) for count in sorted({400, 40 * 10**step})
+]
+
+
+@benchmark("boundary-growth", uses="core", seconds=7, prepare=[*GROWTH_BUILD, partial(compile_for, "cpu")])
+def growth_on_the_cpu():
+    print_growth("cpu", cpu_ms)
+
+
+@benchmark(
+    "boundary-growth-gpu", uses="gpu", seconds=3, prepare=[*GROWTH_BUILD, partial(compile_for, "cuda")]
+)
+def growth_on_the_gpu():
+    print_growth("cuda", wall_ms)

@@ -1,4 +1,4 @@
-"""Eight objects of a 2 MP photo, solved together. The strokes and boxes are model-labelled."""
+"""Many objects: eight of a 2 MP photo, whose prompts are model-labelled, and crowds."""
 
 import statistics
 from functools import partial
@@ -8,7 +8,8 @@ from PIL import Image, ImageDraw
 
 import gpucore
 from tests.benchmarks.box_to_mask import boxed_photo
-from tests.benchmarks.measure import benchmark, median_ms, print_header, print_row, wall_ms
+from tests.benchmarks.fixed.mask_workloads import cells
+from tests.benchmarks.measure import benchmark, cpu_ms, median_ms, print_header, print_row, wall_ms
 
 HEIGHT, PEN, DABS = 500, 12, 25  # Points are (x, y) in the photo scaled to HEIGHT rows.
 # fmt: off
@@ -66,3 +67,28 @@ def eight_objects():
             partial(gpucore.segment, image, given, *masks, backend="cuda"), repeats=3
         )
         print_row(name, len(np.unique(result.labels)) - 1, milliseconds, *dab_times(image, given, marks))
+
+
+def warm_crowd(backend):
+    image, prior = cells(8)
+    for given in (prior, prior > 0):
+        gpucore.segment(image, prior=given, backend=backend)
+
+
+@benchmark("crowds", uses="gpu", seconds=6, prepare=[partial(warm_crowd, "cuda")])
+def crowds():
+    print_header("cells", "megapixels", "whole call, ms", "wrong pixels")
+    for (image, prior), repeats in ((cells(), 5), (cells(265, 16), 1)):
+        milliseconds, result = median_ms(
+            partial(gpucore.segment, image, prior=prior, backend="cuda"), repeats
+        )
+        print_row(int(prior.max()), image.size / 1e6, milliseconds, int((result.labels != prior).sum()))
+
+
+@benchmark("crowds-cpu", uses="core", seconds=4, prepare=[partial(warm_crowd, "cpu")])
+def crowds_on_the_cpu():
+    image, prior = cells()
+    calls = [partial(gpucore.segment, image, prior=given, backend="cpu") for given in (prior > 0, prior)]
+    one, crowd = np.median([[cpu_ms(call)[0] for call in calls] for _ in range(6)][1:], axis=0)
+    print_header("as one object, ms", "as 1,024 objects, ms", "ratio")
+    print_row(one, crowd, crowd / one)

@@ -66,18 +66,21 @@ def hard_shapes():
     size, xp = 1_000_000, choose_backend("cuda").xp
     shapes = {
         "one augmenting path": (np.r_[: size // 10 - 1, : size // 10], np.r_[1 : size // 10, : size // 10]),
+        "tiny": np.divmod(np.arange(100), 10),
         "complete": np.divmod(np.arange(size), 1000),
         "triangular": np.tril_indices(1414),
         "two left hubs": np.divmod(np.arange(2 * size), size),
         "two right hubs": np.divmod(np.arange(2 * size), 2),
     }
-    print_header("graph", "edges", "GPU, ms", "CPU, ms")
+    print_header("graph", "edges", "GPU, ms", "CPU, ms", "`auto`, ms", "`auto` over the better")
     COMPILE_FOR_CPU()
     for name, ends in shapes.items():
-        gpu, on_gpu = median_ms(partial(max_matching, Graph(*map(xp.asarray, ends))), 1)
-        cpu, on_cpu = cpu_ms(partial(max_matching, Graph(*ends), backend="cpu"))
-        assert on_gpu.size == on_cpu.size == 1 + min(side.max() for side in ends)
-        print_row(name, len(ends[0]), gpu, cpu)
+        match = partial(max_matching, Graph(*map(xp.asarray, ends)))
+        gpu, on_gpu = median_ms(partial(match, backend="cuda"), 1)
+        auto, on_either = median_ms(match, 3)
+        cpu, on_cpu = median_ms(partial(max_matching, Graph(*ends), backend="cpu"), 1)
+        assert on_gpu.size == on_cpu.size == on_either.size == 1 + min(side.max() for side in ends)
+        print_row(name, len(ends[0]), gpu, cpu, auto, auto / min(gpu, cpu))
 
 
 def as_matrix(name):

@@ -13,9 +13,10 @@ from scipy import ndimage
 from skimage import data
 
 import gpucore
+from gpucore.runtime import choose_backend
 from tests import shared_data
-from tests.benchmarks.fixed.grid_workloads import PHOTO_BOXES
-from tests.benchmarks.measure import benchmark, cached, print_header, print_row
+from tests.benchmarks.fixed.grid_workloads import PHOTO_BOXES, read_photo
+from tests.benchmarks.measure import benchmark, cached, cpu_ms, median_ms, print_header, print_row
 from tests.matting.composites import blend, cut_of, disc, furry_disc
 
 PHOTOS = ("dandelion", "drum")
@@ -42,12 +43,19 @@ def path_of(name):
     return shared_data.ROOT / "large" / "photos" / f"{name}.jpg"
 
 
-def box_of(name):
+def box_of(name, size=None):
+    """In the photo at its own size, or at this (width, height)."""
     top, left, bottom, right = PHOTO_BOXES[name]
     with PIL.Image.open(path_of(name)) as photo:
-        return tuple(
-            int(share * side) for share, side in zip((left, top, right, bottom), 2 * photo.size, strict=True)
-        )
+        sides = 2 * (size or photo.size)
+    return tuple(int(share * side) for share, side in zip((left, top, right, bottom), sides, strict=True))
+
+
+@cached
+def dandelion(megapixels):
+    """The photo, and the mask that its box gives."""
+    image = read_photo(path_of("dandelion"), megapixels)
+    return image, gpucore.segment(image, box_of("dandelion", image.shape[1::-1])).labels
 
 
 @cached
@@ -72,6 +80,18 @@ def from_a_mask():
             np.save(mask, labels)
             output, seconds, memory = run_python(CUT_OUT, path_of(name), mask, result)
             print_row(name, labels.size / 1e6, float(output[0]), seconds, memory)
+
+
+@benchmark("matting-gpu", uses="gpu+cores", seconds=3, rehearse=True)
+def on_the_gpu():
+    print_header("dandelion, MP", "device arrays, ms", "NumPy arrays, ms", "CPU, ms", "same bytes")
+    for image, labels in map(dandelion, (2, None)):
+        on_device = map(choose_backend("cuda").array, (image, labels))
+        device_ms, _ = median_ms(partial(gpucore.matte, *on_device))
+        host_ms, found = median_ms(partial(gpucore.matte, image, labels, backend="cuda"))
+        core_ms, expected = cpu_ms(partial(gpucore.matte, image, labels, backend="cpu"))
+        is_same = (found.alpha == expected.alpha).all() and (found.foreground == expected.foreground).all()
+        print_row(labels.size / 1e6, device_ms, host_ms, core_ms, "yes" if is_same else "no")
 
 
 @benchmark("matting-command", uses="gpu+cores", seconds=9, rehearse=True)
@@ -119,7 +139,7 @@ def against_known_opacity():
         mask, rows = cut_of(alpha), []
         for front, back in pairs:
             image = random.normal(blend(alpha, front, back), NOISE).clip(0, 255).round().astype(np.uint8)
-            soft = gpucore.matte(image, mask, band=BAND)
+            soft = gpucore.matte(image, mask, band=BAND, backend="cpu")
             rows.append(
                 [errors(soft.alpha, soft.foreground, alpha, front), errors(1.0 * mask, image, alpha, front)]
             )

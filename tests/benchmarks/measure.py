@@ -1,6 +1,5 @@
 """What a benchmark script needs: to declare a benchmark, keep a workload, time a call and print a table."""
 
-import fcntl
 import functools
 import hashlib
 import numbers
@@ -12,6 +11,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock
 
 from gpucore.runtime import choose_backend
 
@@ -64,8 +65,7 @@ def cached(function):
         script, key = Path(function.__code__.co_filename).stem, hashlib.sha256(repr(arguments).encode())
         path = Path(folder, f"{script}.{function.__name__}.{key.hexdigest()[:16]}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        with Path(f"{path}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with FileLock(f"{path}.lock"):
             if not path.exists():
                 with Path(f"{path}.part").open("wb") as file:
                     pickle.dump(function(*arguments), file, pickle.HIGHEST_PROTOCOL)

@@ -12,10 +12,10 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 import gpucore
 from tests import shared_data
 from tests.benchmarks.measure import benchmark, print_header, print_row, wall_ms
+from tests.benchmarks.peer_programs import n_queens_seconds
 from tests.search.known import QUEENS
 
 TSPLIB = shared_data.ROOT / "tsplib"
-YGCH_SECONDS = {17: 0.015, 18: 0.067, 19: 0.452, 20: 3.451}  # measured once on an H100
 TIME_LIMIT = 10
 TOUR_PROCESSES = 8
 SLOWEST_TOURS = "p43", "ftv70", "si175"  # They use the whole time limit, so they start first.
@@ -45,16 +45,16 @@ def compile_colorings():
     solve_coloring("col/myciel3.col")
 
 
-@benchmark("queens", uses="gpu", seconds=7, prepare=[compile_queens])
+@benchmark("queens", uses="gpu", seconds=13, prepare=[compile_queens])
 def queens():
     gpucore.count_queens(18, backend="cuda")
-    print_header("board", "Kerf, s", "ygch/n_queens, s*", "nodes a second", "child grids")
-    for n, their_seconds in YGCH_SECONDS.items():
+    print_header("board", "Kerf, s", "ygch/n_queens, s", "nodes a second", "child grids")
+    for n in range(17, 21):
         runs = [wall_ms(partial(gpucore.count_queens, n, backend="cuda")) for _ in range(3)]
         assert {result.count for _, result in runs} == {QUEENS[n]}
         ms, result = sorted(runs, key=lambda run: run[0])[1]
         rate = f"{result.stats.nodes_per_second:.1e}"
-        print_row(f"N = {n}", ms / 1000, their_seconds, rate, result.stats.child_launches)
+        print_row(f"N = {n}", ms / 1000, n_queens_seconds(n, QUEENS[n]), rate, result.stats.child_launches)
 
 
 def tour_row(listed):

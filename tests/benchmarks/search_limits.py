@@ -7,11 +7,14 @@ setting the limits.
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from unittest import mock
 
 import gpucore
 from gpucore import CudaLimits, SearchOptions
+from gpucore.search._backtrack import Search
+from gpucore.search._monitor import SearchMonitor
 from tests.benchmarks.measure import benchmark, print_header, print_row
-from tests.benchmarks.search import compile_queens, solve_tour
+from tests.benchmarks.search import compile_queens, compile_tours, solve_tour
 
 TREES = ["19", "17", "ftv55", "ftv47"]  # largest first: the first search fixes the heap
 COLUMNS = {
@@ -30,6 +33,10 @@ def solve(tree, options):
         return result.count, result
     result = solve_tour(f"atsp/{tree}.atsp", options=options)[-1]
     return result.length, result
+
+
+def name_of(tree):
+    return f"queens {tree}" if tree.isdecimal() else tree
 
 
 def measure(options):
@@ -62,4 +69,29 @@ def limits():
     for row, tree in enumerate(TREES):
         answers, cells = zip(*(columns[name][row] for name in COLUMNS), strict=True)
         assert len(set(answers)) == 1
-        print_row(f"queens {tree}" if tree.isdecimal() else tree, *cells)
+        print_row(name_of(tree), *cells)
+
+
+@benchmark("search-spreading", uses="gpu", seconds=9, prepare=[compile_queens, compile_tours])
+def spreading():
+    """The engine's time again, but as the median of three runs or more, after a first."""
+    print_header("tree", "nodes", "arena, ms", "plain, ms", "arena's speed", "child grids")
+    for tree in [*TREES, "ftv64", "kro124p"]:
+        with mock.patch.object(Search, "run", autospec=True, side_effect=Search.run) as run:
+            solve(tree, None)
+        search, problem = run.call_args.args  # Repeating this alone spares a tour's work on the CPU.
+        arena, plain = median_runs(search.backend, problem)
+        assert (arena.count, arena.cost, arena.proven, plain.proven) == (plain.count, plain.cost, True, True)
+        times = 1000 * arena.stats.seconds, 1000 * plain.stats.seconds
+        print_row(name_of(tree), arena.stats.nodes, *times, times[1] / times[0], arena.stats.child_launches)
+
+
+def median_runs(backend, problem):
+    """Of `arena` and of `plain`, which take turns."""
+    runs = {"arena": [], "plain": []}
+    while len(runs["arena"]) < 3 or sum(run.stats.seconds for run in runs["arena"]) < 0.1:
+        for strategy, results in runs.items():
+            results.append(
+                Search(backend, SearchOptions(strategy), SearchMonitor(None, None, None)).run(problem)
+            )
+    return [sorted(some, key=lambda run: run.stats.seconds)[len(some) // 2] for some in runs.values()]

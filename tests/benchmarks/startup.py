@@ -31,11 +31,11 @@ def time_commands(lines):
         print_row(f"`kerf {line}`", first, statistics.median(later))
 
 
-@benchmark("startup", uses="gpu+cores", seconds=18)
-def on_the_gpu():
-    time_commands(["segment --sample coffee --backend cuda"])
+@benchmark("startup", uses="gpu+cores", seconds=20)
+def on_all_cores():
+    time_commands([f"segment --sample coffee --backend {backend}" for backend in ("cuda", "cpu")])
 
 
 @benchmark("startup-cpu", uses="core", seconds=100)
-def on_the_cpu():
+def on_one_core():
     time_commands(["--help", *(f"segment --sample {sample.name} --backend cpu" for sample in SAMPLES)])

@@ -61,6 +61,16 @@ def on_the_gpu():
     print_steps([*PHOTOS, ("bird", None)], "cuda", partial(median_ms, repeats=7))
 
 
+@benchmark("superpixels-scaling", uses="gpu+cores", seconds=2, rehearse=True)
+def from_2_to_16_megapixels():
+    print_header("dandelion in 1,000 regions", "2 MP, ms", "16 MP, ms", "ratio")
+    images = [photo("dandelion", 2), photo("dandelion", None)]
+    for kind, move in (("NumPy arrays", np.asarray), ("Device arrays", choose_backend("cuda").array)):
+        calls = (partial(gpucore.superpixels, move(image), 1000, backend="cuda") for image in images)
+        small, large = (median_ms(call, repeats=7)[0] for call in calls)
+        print_row(kind, small, large, large / small)
+
+
 @benchmark("superpixels-cpu", uses="core", seconds=60)
 def on_the_cpu():
     from skimage.segmentation import slic

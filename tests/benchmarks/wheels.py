@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import gpucore
+from gpucore.search import _rounds
 from tests.benchmarks.measure import benchmark, print_header, print_row
 from tests.search.known import QUEENS
 
@@ -22,6 +23,7 @@ def solve_and_list_libraries():
     from cuda import pathfinder
 
     assert gpucore.grid_min_cut([[5, 0]], [[0, 5]], [[[2, 2]]] * 4, backend="cuda").value == 2
+    _rounds.CHILD_PATIENCE_SECONDS, _rounds.BUSY_SHARE = 0, 1  # Queens are too regular to need child grids.
     for strategy in ("arena", "heap"):
         result = gpucore.count_queens(16, options=gpucore.SearchOptions(strategy), backend="cuda")
         assert (result.count, result.stats.failed_launches) == (QUEENS[16], 0)

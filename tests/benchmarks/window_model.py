@@ -72,6 +72,13 @@ def figures(action, timings):
     return action, sum(map(bool, timings)), *np.percentile(painted, [50, 95, 100]), np.median(finished)
 
 
+def a_fifth_through(labels):
+    """The (x, y) of that pixel of the object, counted row by row."""
+    ends = np.cumsum([np.count_nonzero(row) for row in labels])
+    row = ends.searchsorted(ends[-1] // 5, "right")
+    return np.flatnonzero(labels[row])[ends[-1] // 5 - ends[row]], row
+
+
 def latency(user, box):
     user.wait_for_model()
     assert user.workspace.pretrained.ready, user.workspace.pretrained.problem
@@ -85,8 +92,7 @@ def latency(user, box):
     for point in [points[0], *points]:  # The first round compiles kernels, and is left out.
         hovers.append(watch.time(lambda point=point: user.move_to(point), "preview"))
         clicks.append(click(point, LEFT))
-        rows, columns = np.nonzero(user.document.labels)
-        corrections.append(click((columns[len(rows) // 5], rows[len(rows) // 5]), RIGHT))
+        corrections.append(click(a_fifth_through(user.document.labels), RIGHT))
         user.workspace.change(Document.clear)
     yield figures("hover", hovers[1:])
     yield figures("click", clicks[1:])
@@ -138,7 +144,7 @@ def fetch():
     gpucore.fetch_model(MODEL)
 
 
-@benchmark("window-model", uses="gpu+cores", seconds=60, prepare=[fetch, *preparing("cuda", [2, 20])])
+@benchmark("window-model", uses="gpu+cores", seconds=45, prepare=[fetch, *preparing("cuda", [2, 20])])
 def hover_click_and_stroke_to_painted_overlay():
     report_paints()
     print_header(*HEADER)
