@@ -67,6 +67,7 @@ from .segmentation._model import AppearanceModel as AppearanceModel
 from .segmentation._precompile import precompile as precompile
 from .segmentation._segment import Segmentation as Segmentation
 from .segmentation._segment import segment as segment
+from .segmentation._segment_many import segment_many as segment_many
 from .segmentation._settings import SegmentSettings as SegmentSettings
 from .segmentation.learned._box_answers import BoxAnswers as BoxAnswers
 from .segmentation.learned._box_answers import ask_model as ask_model

@@ -1,18 +1,28 @@
 """Any image as 16-bit integers, which both backends can sum without rounding."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.pixels._normalisation import FULL_SCALE, MOST_PIECES, choose_pieces, normalised
-from gpucore.runtime import Array, Backend, Device, KernelSource, c_type
+from gpucore.runtime import Array, Backend, Device, Kernel, KernelSource, c_type, device_index
 
 CHANNELS = 4  # in a group: one 8-byte load, and one full covariance matrix
 _SAMPLES = 4096  # of each channel, to choose its normalisation from
 _HOST_BAND = 2**18  # pixels converted at once, which bounds the float64 copies
 _THREADS, _BLOCKS_PER_CHANNEL = 256, 128
+_FEW_BYTES = 2**21  # of integers. The host has surveyed them before a busy GPU would answer.
+_ROW = 512  # pixels
+
+
+class _Survey(NamedTuple):
+    """For each channel: a sample, and its least and greatest finite values."""
+
+    samples: NDArray[np.float64]
+    least: NDArray[np.float64]
+    greatest: NDArray[np.float64]
 
 
 def to_features(
@@ -27,16 +37,19 @@ def to_features(
     *shape, channels = pixels.shape
     if not c_type(pixels.dtype):
         pixels = pixels.astype({"b1": np.uint8, "f2": np.float32}.get(pixels.dtype.str[1:], np.float64))
-    values = backend.array(pixels).reshape(-1, channels)
+    values, device = backend.array(pixels).reshape(-1, channels), backend.device
     features = backend.xp.empty((-(-channels // CHANNELS), len(values), CHANNELS), np.uint16)
-    spans = np.zeros(channels) if least_spans is None else least_spans
-    if backend.device is None:
-        varies = _convert_on_host(values, features, shading, spans)
+    if device is None:
+        pieces = _pieces(_survey_on_host(values), least_spans, values.dtype)
+        _convert_on_host(values, pieces, shading, features)
     else:
-        varies = _convert_on_device(
-            backend.device, backend.xp.ascontiguousarray(values), features, shading, spans
-        )
-    return features.reshape(-1, *shape, CHANNELS), varies
+        values = backend.xp.ascontiguousarray(values)
+        is_at_hand = device_index(pixels) is None and pixels.dtype.kind != "f" and pixels.nbytes <= _FEW_BYTES
+        survey = _survey_on_host(pixels.reshape(-1, channels)) if is_at_hand else _survey_on(device, values)
+        pieces = _pieces(survey, least_spans, values.dtype)
+        given = (values, *values.shape), device.adopt(pieces), _shading_terms(shading, _varies(pieces))
+        _kernel(device, values, "write_features").launch_over(len(values), *given, features)
+    return features.reshape(-1, *shape, CHANNELS), _varies(pieces)
 
 
 def feature_bytes(pixels: Array) -> int:
@@ -60,57 +73,69 @@ def _sample_step(pixels: int) -> int:
     return pixels // _SAMPLES | 1
 
 
-def _convert_on_device(
-    device: Device, values: Array, features: Array, shading: float, spans: NDArray[Any]
-) -> NDArray[np.bool_]:
+def _pieces(survey: _Survey, least_spans: NDArray[Any] | None, dtype: np.dtype[Any]) -> NDArray[np.float64]:
+    pieces = np.empty((len(survey.samples), MOST_PIECES, 3))
+    for channel, (sample, least, greatest) in enumerate(zip(*survey, strict=True)):
+        if least_spans is not None and least_spans[channel]:
+            greatest = max(greatest, least + least_spans[channel])
+        pieces[channel] = choose_pieces(sample, least, greatest, dtype.kind == "f")
+    return pieces
+
+
+def _varies(pieces: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return pieces[:, 0, 0] < pieces[:, 0, 1]
+
+
+def _kernel(device: Device, values: Array, name: str) -> Kernel:
+    return device.kernel(KernelSource.at("pixels/features.cu", VALUE=c_type(values.dtype)), name)
+
+
+def _survey_on(device: Device, values: Array) -> _Survey:
     (pixels, channels), step = values.shape, _sample_step(len(values))
-    source = KernelSource.at("pixels/features.cu", VALUE=c_type(values.dtype))
-    image, samples = (values, pixels, channels), -(-pixels // step)
-    parts = min(_BLOCKS_PER_CHANNEL, -(-pixels // _SAMPLES))
+    samples, parts = -(-pixels // step), min(_BLOCKS_PER_CHANNEL, -(-pixels // _SAMPLES))
     survey = device.xp.empty((channels, samples + 2 * parts), np.float64)
-    device.kernel(source, "survey_channels").launch(channels * parts, _THREADS, image, step, survey)
-    pieces = np.empty((channels, MOST_PIECES, 3))
-    for channel, row in enumerate(survey.get()):  # The host waits here.
-        least, greatest = row[samples : samples + parts].min(), row[samples + parts :].max()
-        greatest = max(greatest, least + spans[channel]) if spans[channel] else greatest
-        pieces[channel] = choose_pieces(row[:samples], least, greatest, values.dtype.kind == "f")
-    varies = pieces[:, 0, 0] < pieces[:, 0, 1]
-    terms = _shading_terms(shading, varies)
-    device.kernel(source, "write_features").launch_over(pixels, image, device.adopt(pieces), terms, features)
-    return varies
+    given = (values, pixels, channels), step, survey
+    _kernel(device, values, "survey_channels").launch(channels * parts, _THREADS, *given)
+    rows = survey.get()  # The host waits here.
+    return _Survey(rows[:, :samples], rows[:, samples:-parts].min(axis=1), rows[:, -parts:].max(axis=1))
+
+
+def _survey_on_host(values: NDArray[Any]) -> _Survey:
+    least, greatest = np.full((2, values.shape[1]), [[math.inf], [-math.inf]])
+    for band in _bands(values):
+        lows = highs = values[band]
+        if values.dtype.kind == "f":
+            lows, highs = (np.where(np.isfinite(lows), lows, end) for end in (math.inf, -math.inf))
+        least = np.minimum(least, _per_channel(np.minimum, lows))
+        greatest = np.maximum(greatest, _per_channel(np.maximum, highs))
+    return _Survey(values[:: _sample_step(len(values))].T.astype(float, order="C"), least, greatest)
+
+
+def _per_channel(extreme: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
+    """NumPy is slow to reduce rows of a few values, so they are joined into long rows first."""
+    whole = len(values) - len(values) % _ROW
+    if whole:
+        joined = extreme.reduce(values[:whole].reshape(whole // _ROW, -1))
+        values = np.concatenate([joined.reshape(_ROW, -1), values[whole:]])
+    return np.asarray(extreme.reduce(np.ascontiguousarray(values.T), axis=1))
+
+
+def _bands(values: NDArray[Any]) -> list[slice]:
+    return [slice(start, start + _HOST_BAND) for start in range(0, len(values), _HOST_BAND)]
 
 
 def _convert_on_host(
-    values: NDArray[Any], features: NDArray[np.uint16], shading: float, spans: NDArray[Any]
-) -> NDArray[np.bool_]:
-    bands = [slice(start, start + _HOST_BAND) for start in range(0, len(values), _HOST_BAND)]
+    values: NDArray[Any], pieces: NDArray[np.float64], shading: float, features: NDArray[np.uint16]
+) -> None:
     planes = [features[channel // CHANNELS, :, channel % CHANNELS] for channel in range(values.shape[1])]
-    features[-1], varies = 0, np.zeros(len(planes), bool)
-    for channel, given in enumerate(values.T):
-        sample, (least, greatest) = (
-            given[:: _sample_step(len(given))].astype(float),
-            _finite_range(given, bands),
-        )
-        greatest = max(greatest, least + spans[channel]) if spans[channel] else greatest
-        pieces = choose_pieces(sample, least, greatest, values.dtype.kind == "f")
-        varies[channel] = pieces[0, 0] < pieces[0, 1]
-        table = normalised(np.arange(256), pieces) if values.dtype == np.uint8 else None
+    features[-1], bands, varies = 0, _bands(values), _varies(pieces)
+    for plane, given, own in zip(planes, values.T, pieces, strict=True):
+        table = normalised(np.arange(256), own) if values.dtype == np.uint8 else None
         for band in bands:
-            part = given[band]
-            planes[channel][band] = normalised(part, pieces) if table is None else table.take(part)
+            plane[band] = normalised(given[band], own) if table is None else table.take(given[band])
     share, offset, scale = _shading_terms(shading, varies)
     for band in bands if shading else ():
         varying = [planes[channel][band] for channel in np.flatnonzero(varies)]
         shift = offset - np.float32(sum(plane.astype(np.int32) for plane in varying)) * share
         for plane in varying:
             plane[...] = ((plane + shift) * scale).clip(0, FULL_SCALE)
-    return varies
-
-
-def _finite_range(values: NDArray[Any], bands: list[slice]) -> tuple[float, float]:
-    least, greatest = math.inf, -math.inf
-    for band in bands:
-        finite = values[band][np.isfinite(values[band])] if values.dtype.kind == "f" else values[band].copy()
-        if finite.size:
-            least, greatest = min(least, float(finite.min())), max(greatest, float(finite.max()))
-    return least, greatest

@@ -130,15 +130,19 @@ def segment(
             raise InputError(
                 "Nothing marks the object. Give a box around it, a foreground stroke, or a prior."
             )
-        segmenter.solve(settings, Monitor(progress, cancel))
-        dtype = label_dtype(max(prompts.numbers, default=0))
-        labels = features.planes.crop(segmenter.labels, grid.frame, dtype)
-        empty = _reported(segmenter.empty())
-        delivered = chosen.deliver(labels.reshape(grid.shape))
-        return Segmentation(delivered, chosen.name, segmenter.sources.scores(), empty)
+        return solved(segmenter, settings, Monitor(progress, cancel))
 
 
-def _reported(empty: Sequence[int]) -> tuple[int, ...]:
+def solved(segmenter: Segmenter, settings: SegmentSettings, monitor: Monitor) -> Segmentation:
+    segmenter.solve(settings, monitor)
+    image, dtype = segmenter.scene.image, label_dtype(max(segmenter.prompts.numbers, default=0))
+    labels = image.planes.crop(segmenter.labels, image.grid.frame, dtype)
+    empty = reported_empty(segmenter.empty())
+    delivered = image.backend.deliver(labels.reshape(image.grid.shape))
+    return Segmentation(delivered, image.backend.name, segmenter.sources.scores(), empty)
+
+
+def reported_empty(empty: Sequence[int]) -> tuple[int, ...]:
     if empty:
         named = ", ".join(map(str, empty[:_MOST_NAMED])) + ", ..." * (len(empty) > _MOST_NAMED)
         which = f"Object {named}" if len(empty) == 1 else f"{len(empty):,} objects ({named})"

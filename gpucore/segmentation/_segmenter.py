@@ -30,6 +30,7 @@ class Segmenter:
         self.prompts = self.scene.prompts
         self.sources = Sources(self.scene)
         self._zoned, self._zones = self.scene, list[Zone]()  # the scene as the objects see it
+        self.pictures: list[Zone] = []  # in a mosaic, the objects and the beta of each
         if is_live:
             _ = self.scene.terms  # Made now, so that the first stroke does not wait for them.
         self.labels: Array = image.backend.xp.zeros(image.grid.frame.shape, np.int32)
@@ -146,8 +147,10 @@ class Segmenter:
         expansion.settle(expansion.veto_islands(), monitor)
         expansion.drop_specks()
         # A box may lie among others, and in a volume a small object has much border to pay for.
-        for left in reversed(range(_RESCUES if self._image.grid.is_volume or len(self._objects) > 1 else 0)):
-            if not (lost := expansion.strengthen_lost()).any():
+        groups = [picture.numbers for picture in self.pictures] or [[*self._objects]]
+        at_risk = {k for group in groups if len(group) > 1 or self._image.grid.is_volume for k in group}
+        for left in reversed(range(_RESCUES if at_risk else 0)):
+            if not (lost := expansion.strengthen_lost(at_risk)).any():
                 break
             expansion.settle(lost, monitor)
             if left:  # In the end, specks are better than nothing.
@@ -168,7 +171,7 @@ class Segmenter:
         return expansion.changed
 
     def _pairwise(self, settings: SegmentSettings) -> PairwiseTerm:
-        """The objects of a zone, or else all, share their beta, which must suit the faintest."""
+        """The objects of a picture or a zone, or else all, share their beta, which must suit the faintest."""
         gains = {
             number: gain
             for one in self._batches()
@@ -187,7 +190,7 @@ class Segmenter:
         )
         betas = {
             k: beta
-            for zone in self._zones
+            for zone in self.pictures or self._zones
             for beta in [max(zone.beta, 1 / contrast(zone.numbers))]
             for k in zone.numbers
         }

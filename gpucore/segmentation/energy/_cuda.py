@@ -22,7 +22,7 @@ from gpucore.segmentation.features._cuda import (
     read_bounds,
 )
 from gpucore.segmentation.features._planes import Labeling, Patch
-from gpucore.segmentation.features._tables import table
+from gpucore.segmentation.features._tables import launch_over_rows, table
 
 _COARSE_ARCS = np.dtype([("half_capacities", "i4", 4), ("most_step", "f4")])
 _MOST_DIRECTIONS = 26
@@ -35,17 +35,22 @@ class CudaTerms:
         self._pairwise = partial(device.kernel, KernelSource.at("segmentation/energy/pairwise.cu"))
         self._image = device.pack(*features_struct(features))
         self._frame = Region.of_shape(features.shape[1:-1])
-        total, edges = (self._total_contrast(), self._frame.edges) if has_beta else (None, 0)
+        total, edges = (self._total_contrasts([self._frame]), self._frame.edges) if has_beta else (None, 0)
         self._beta = total, np.float64(edges)
 
     def beta(self) -> float:
-        total = int(self._total_contrast().get()[0])  # The host waits here.
-        return self._frame.edges / float(max(total, 1) << CONTRAST_SHIFT)
+        return self.betas_within([self._frame])[0]
 
-    def _total_contrast(self) -> Array:
-        total = self._xp.zeros(1, np.int64)
-        self._pairwise("sum_contrast").launch_over(self._frame.cells, self._image, total)
-        return total
+    def betas_within(self, areas: Sequence[Region]) -> list[float]:
+        """For each area, the beta that it would have if it were the whole image."""
+        pairs = zip(areas, self._total_contrasts(areas).get().tolist(), strict=True)  # The host waits here.
+        return [area.edges / float(max(total, 1) << CONTRAST_SHIFT) for area, total in pairs]
+
+    def _total_contrasts(self, areas: Sequence[Region]) -> Array:
+        totals, most = self._xp.zeros(len(areas), np.int64), max(area.cells for area in areas)
+        given = table(self._device, np.array(areas, np.int32)), self._image, totals
+        launch_over_rows(self._device, self._pairwise("sum_contrast"), len(areas), most, *given)
+        return totals
 
     def write_unary(
         self, labeling: Labeling, atlas: Atlas, terms: UnaryTerms, area: Region, out: Array

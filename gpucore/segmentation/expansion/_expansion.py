@@ -1,6 +1,6 @@
 """All objects' expansion moves, on one plane of labels."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 
 import numpy as np
@@ -124,8 +124,8 @@ class Expansion:
         self._gains[weak] *= _WEAK_GAIN
         return weak
 
-    def strengthen_lost(self) -> Choice:
-        """Likewise for each object with a box on some contrast that has lost all its pixels again.
+    def strengthen_lost(self, among: Set[int]) -> Choice:
+        """Likewise for each of these objects with a box on some contrast that has lost all its pixels again.
 
         In a picture, that is only for colours' answers: a model may rightly give two boxes one object.
         """
@@ -135,7 +135,7 @@ class Expansion:
             return lost
         highest = MOST_OBJECTS if self._has_older else int(self.numbers[-1])
         present = self._planes.find_bounds(self.labels, area, highest)  # The host waits here.
-        missing = {*self.numbers[regions.exist(boxes)].tolist()} - present.keys()
+        missing = {*self.numbers[regions.exist(boxes)].tolist()}.intersection(among) - present.keys()
         for one in judged if missing else ():
             for row, number in enumerate(one.answers.grids.numbers.tolist()):
                 if number in missing and one.answers.chosen[row] and self._favour_middle(one, row):

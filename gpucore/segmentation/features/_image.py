@@ -1,7 +1,8 @@
 """A checked image, as features on one backend."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -93,6 +94,20 @@ class FeatureImage:
     def features_of(self, area: pixels.Region) -> Array:
         """Those of a part of a grey volume, as if it were the whole."""
         return pixels.to_features(self.backend, self.pixels[area.slices], SHADING_SHARE)[0]
+
+    @property
+    def kind(self) -> Hashable:
+        """All that the later steps know of it, besides its size and its features."""
+        return self.scale, self.grid.spacing, self.pixels.shape[-1], self.is_deep, self._has_texture_slot
+
+    def blank(self, shape: tuple[int, ...]) -> "FeatureImage":
+        """An image of its kind and of another size, whose features are zeros. It has no `pixels` to read."""
+        image, device = copy(self), self.backend.device
+        image.grid = PixelGrid(shape, pixels.Region.of_shape(shape), self.grid.spacing)
+        size = len(self.features), *image.grid.frame.shape, pixels.CHANNELS
+        image.pixels, image.features = self.pixels[:0], self.backend.xp.zeros(size, np.uint16)
+        image.planes = self.planes if device is None else CudaPlanes(device, image.grid.frame)
+        return image
 
     def reduced(self, grids: CoarseGrids, boxes: Sequence[pixels.Region | None]) -> CoarseImage:
         """The image on coarse grids, with the cells outside each one's box marked."""

@@ -31,6 +31,7 @@ class Prompts:
         self.strokes: Array = image.backend.xp.zeros(image.grid.frame.shape, np.int32)
         self.stroke_bounds: dict[int, Region] = {}  # by object, and for BACKGROUND
         self.prior: Prior | None = None
+        self.pictures: dict[int, Region] = {}  # in a mosaic, that of each box
         self._ground: OpenGround | None = None  # made when first needed
         self._index: RegionIndex | None = None  # of each object's prompts; made when first needed
 
@@ -107,7 +108,8 @@ class Prompts:
     def region_of_interest(self, number: int) -> Region:
         """What an object's coarse answer should cover. With no box, the object may be anywhere in it."""
         if box := self.boxes.get(number):
-            return self._grid.around(box, _MARGIN * self._grid.mean_side(box))
+            around = self._grid.around(box, _MARGIN * self._grid.mean_side(box))
+            return around.clipped(self.pictures.get(number, around))
         if self.prior and number in self.prior_bounds:
             marked = self.prior_bounds[number].joined(self.stroke_bounds.get(number))
             strokes_are_near = self._grid.around(self.prior_bounds[number], self.prior.band).holds(marked)

@@ -26,20 +26,20 @@ struct PairwiseTerm {
 
 constexpr int CONTRAST_SHIFT = 4;  // low bits dropped from each term, so that the sum cannot wrap
 
-// Adds up the contrast from each cell to the next along each axis.
-extern "C" __global__ void sum_contrast(Features features, i64* total) {
-  const Region frame = features.frame;
+// Adds up the contrast from each cell to the next along each axis, within each of `areas`.
+extern "C" __global__ void sum_contrast(Table<Region> areas, Features features, i64* totals) {
+  const Region frame = features.frame, area = areas.row();
   i64 sum = 0;
-  FOR_EACH_INDEX(cell, frame.cells()) {
-    const Place p = frame.place(cell);
+  FOR_EACH_IN_ROW(i, areas, area.cells()) {
+    const Place p = area.place(i);
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
       const Place q = p + Place{axis == 0, axis == 1, axis == 2};
-      if (frame.contains(q)) sum += features.contrast(cell, frame.index(q)) >> CONTRAST_SHIFT;
+      if (area.contains(q)) sum += features.contrast(frame.index(p), frame.index(q)) >> CONTRAST_SHIFT;
     }
   }
   sum = warp_sum(sum);
-  if (lane_index() == 0) atomic_add(total, sum);
+  if (lane_index() == 0) atomic_add(&totals[areas.index()], sum);
 }
 
 // GrabCut's beta: the inverse of the mean contrast, or `least` if that is more.

@@ -56,6 +56,10 @@ class Client:
 client: Client | None = None  # in a worker that has a CPU server
 
 
+def has_cpu_server() -> bool:
+    return client is not None
+
+
 def solve_small(function: Callable[..., Any], /, *args: object, **kwargs: object) -> Any:
     """As the GPU server's `solve`, for a call that takes a `backend` and that one core does in a moment."""
     return (client or _gpu_server).solve(function, *args, **kwargs)

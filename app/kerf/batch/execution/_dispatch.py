@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 import gpucore
 from kerf.batch._job import Job, Recipe, Row, failure
@@ -15,7 +17,7 @@ from kerf.batch.execution._pool import Workers, cluster, local_processes, take_l
 from kerf.batch.execution._pool_size import Machine, PoolSize
 from kerf.batch.store._folder import OutputFolder
 
-_Answer = tuple[Row, list[logging.LogRecord]]
+_Answer = tuple[list[Row | MemoryError], list[logging.LogRecord]]
 _Stopped = list[tuple[Job, str]]  # jobs that ran out of memory or lost their worker, each with the reason
 
 _POLL_SECONDS = 0.2  # between looks at `cancel`
@@ -52,7 +54,7 @@ class Dispatcher:
                     if machine.pool_size(images, count, has_model) != size:
                         continue
                 self.backend = machine.backend
-                stopped = self._run(workers, waiting)
+                stopped = self._run(workers, waiting, size.group)
             self._give_up(stopped if size == PoolSize(1) else self._retry_alone(stopped, size))
 
     def _retry_alone(self, stopped: _Stopped, size: PoolSize) -> _Stopped:
@@ -67,34 +69,39 @@ class Dispatcher:
         for job, reason in stopped:
             self.finished(job, failure(job, reason))
 
-    def _run(self, workers: Workers, waiting: deque[Job]) -> _Stopped:
-        """Returns when no job waits, or when the workers are broken."""
-        running: dict[Future[_Answer], Job] = {}
+    def _run(self, workers: Workers, waiting: deque[Job], most: int = 1) -> _Stopped:
+        """Returns when no job waits, or when the workers are broken. Each takes up to `most` at a time."""
+        running: dict[Future[_Answer], list[Job]] = {}
         stopped, is_broken = [], False
         while running or (waiting and not is_broken):
             self.check_cancel()
             try:
                 while waiting and not is_broken and len(running) < workers.capacity:
-                    future = workers.submit(_process, waiting[0], self.recipe, self.folder, self.backend)
-                    running[future] = waiting.popleft()
+                    # The last groups are smaller, so that the workers end together.
+                    jobs = [*islice(waiting, min(most, -(-len(waiting) // workers.capacity)))]
+                    future = workers.submit(_process, jobs, self.recipe, self.folder, self.backend)
+                    running[future] = [waiting.popleft() for _ in jobs]
             except BrokenExecutor:
                 is_broken = True
             for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
-                job = running.pop(future)
-                try:
-                    row, logged = future.result()
-                except MemoryError as error:
-                    stopped.append((job, f"out of memory. {error}".rstrip()))
-                except workers.lost:
-                    stopped.append((job, "its worker died, perhaps for lack of memory."))
-                except CancelledError:
-                    raise gpucore.Cancelled(
-                        "The scheduler has dropped the batch. Run again to go on."
-                    ) from None
-                else:
-                    for record in logged:
-                        logging.getLogger(record.name).log(record.levelno, record.getMessage())
-                    self.finished(job, row)
+                stopped += self._collect(running.pop(future), future, workers.lost)
+        return stopped
+
+    def _collect(self, jobs: list[Job], future: Future[_Answer], lost: type[BaseException]) -> _Stopped:
+        try:
+            outcomes, logged = future.result()
+        except lost:
+            return [(job, "its worker died, perhaps for lack of memory.") for job in jobs]
+        except CancelledError:
+            raise gpucore.Cancelled("The scheduler has dropped the batch. Run again to go on.") from None
+        for record in logged:
+            logging.getLogger(record.name).log(record.levelno, record.getMessage())
+        stopped = []
+        for job, outcome in zip(jobs, outcomes, strict=True):
+            if isinstance(outcome, MemoryError):
+                stopped.append((job, f"out of memory. {outcome}".rstrip()))
+            else:
+                self.finished(job, outcome)
         return stopped
 
 
@@ -111,7 +118,16 @@ def _has_gpu() -> bool:
     return bool(found.gpus) and not found.problem
 
 
-def _process(job: Job, recipe: Recipe, folder: OutputFolder, backend: gpucore.BackendName) -> _Answer:
-    from kerf.batch.execution._work import process  # Only workers need its slow imports.
+def _process(jobs: list[Job], recipe: Recipe, folder: OutputFolder, backend: gpucore.BackendName) -> _Answer:
+    from kerf.batch.execution._group import run_group  # Only workers need these slow imports.
+    from kerf.batch.execution._work import process
 
-    return process(job, recipe, folder, backend), take_logged()
+    def outcome(job: Job) -> Row | MemoryError:
+        try:
+            return process(job, recipe, folder, backend)
+        except MemoryError as error:
+            return MemoryError(str(error))  # Without its frames, which hold arrays.
+
+    if len(jobs) == 1:
+        return [outcome(jobs[0])], take_logged()
+    return [one.result() for one in run_group([partial(outcome, job) for job in jobs])], take_logged()

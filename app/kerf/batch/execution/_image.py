@@ -15,13 +15,15 @@ from numpy.typing import NDArray
 import gpucore
 from kerf import pipeline
 from kerf.batch._job import REGION_LABEL, Job, Recipe, Row
-from kerf.batch.execution._cpu_server import segment_boxes, solve_small
+from kerf.batch.execution._cpu_server import has_cpu_server, segment_boxes, solve_small
 from kerf.batch.execution._gpu_server import solve
+from kerf.batch.execution._group import is_in_group, segment_in_group
 from kerf.batch.report._doubt import Doubt, assess, worst
 from kerf.document import final_labels, is_project, load_project, result_of
 from kerf.pipeline import BatchObject, Result
 
 _SMALL_PIXELS = 2**20  # One core cuts so many in well under a second.
+_MOST_WAITING_BYTES = 2**23  # of an image that is held while the rest of its group is read
 _THUMBNAIL_SIDE = 400  # at most, and over half that: the sheet then shrinks it, which smooths it
 
 
@@ -151,9 +153,11 @@ def _solver(
     is_small = not image.is_stack and math.prod(image.shape) <= _SMALL_PIXELS
     if not is_small or prompts.prior is not None or settings.method != "mincut":
         return solve
-    if not settings.model:
-        return solve_small
-    return segment_boxes if prompts.foreground is None and prompts.background is None else solve
+    has_only_boxes = prompts.foreground is None and prompts.background is None
+    if settings.model:
+        return segment_boxes if has_only_boxes else solve
+    can_wait = has_only_boxes and is_in_group() and image.pixels.nbytes <= _MOST_WAITING_BYTES
+    return segment_in_group if can_wait and not has_cpu_server() else solve_small
 
 
 @lru_cache(8)

@@ -17,7 +17,8 @@ import gpucore
 
 _MOST_WORKERS_ON_WINDOWS = 60  # It waits on 63 handles at most, and a pool has three of its own.
 _MOST_WORKERS_PER_GPU = 16  # More would only wait for it.
-_CORES_TO_FILL_A_GPU = 8  # With fewer, it is idle at times.
+_CORES_TO_FEED_A_MODEL = 8  # With fewer, its GPU is idle at times.
+_GROUP = 8  # small images that a worker takes at a time. More saves launches, and delays progress.
 _CORES_PER_CPU_SERVER = 2  # without a model: its own, and its worker's
 _MOST_CPU_SERVERS = 32  # More would outrun the one process that hands out the images.
 _LEAST_IMAGES_FOR_CPU_SERVERS = 100  # Fewer are done before such a server has started.
@@ -50,6 +51,7 @@ class PoolSize(NamedTuple):
     workers: int
     gpus: tuple[str | None, ...] = ()
     cpu_servers: int = 0
+    group: int = 1  # the images that a worker takes at a time
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ class Machine:
     def pool_size(self, images: Sequence[Path], asked: int | None, has_model: bool = False) -> PoolSize:
         """By default a worker for each core, as far as the memory and the GPUs can serve them."""
         gpus, cores = len(self.gpus), gpucore.allowed_threads()
-        memory, each = psutil.virtual_memory().total, max(map(_needed_bytes, images))
+        needed = sorted(map(_needed_bytes, images))
+        memory, each = psutil.virtual_memory().total, needed[-1]
         most = min(len(images), _MOST_WORKERS_ON_WINDOWS) if sys.platform == "win32" else len(images)
         usual = min(cores, _MOST_WORKERS_PER_GPU * gpus or cores, memory // each)
         if has_model and not gpus:
@@ -101,15 +104,18 @@ class Machine:
             len(images) // (needs.images * gpus),
             memory // (needs.host_bytes * gpus),
         )
-        servers, filling = (self.gpus * max(per_gpu, 1))[:workers], _CORES_TO_FILL_A_GPU * gpus
+        servers = (self.gpus * max(per_gpu, 1))[:workers]
+        filling = gpus * (_CORES_TO_FEED_A_MODEL if has_model else _MOST_WORKERS_PER_GPU)
+        is_grouped = not has_model and workers > 1 and needed[len(needed) // 2] <= _SMALL_BYTES
+        group = _GROUP if is_grouped else 1
         if self.backend != "auto" or len(images) < _LEAST_IMAGES_FOR_CPU_SERVERS or busy < filling:
-            return PoolSize(workers, servers)
+            return PoolSize(workers, servers, 0, group)
         if has_model:  # That keeps the GPU busy, so all the cuts are better off on the cores.
             return PoolSize(workers, servers, busy)
         cpu_servers = min(((busy if asked else cores) - filling) // _CORES_PER_CPU_SERVER, _MOST_CPU_SERVERS)
         if not asked:  # Their workers mostly wait, so they come on top.
             workers = max(workers, min(workers + cpu_servers, memory // each, most))
-        return PoolSize(workers, servers, min(cpu_servers, workers - filling))
+        return PoolSize(workers, servers, min(cpu_servers, workers - filling), group)
 
 
 def _needed_bytes(image: Path) -> int:
