@@ -24,7 +24,7 @@ _OVERSHOOT = 0.25  # of the scale: what sharp resampling may add at either end
 _LEAST_PEAK = 0.6  # a map that stays below it may be an image with its background erased
 _LABEL_ERROR = 0.2  # how far scaling into an integer type and back may move a label
 _SUM_ERROR = 0.1  # between a softmax's totals, from rounding and resampling
-_FEW_VALUES = 16
+FEW_VALUES = 16  # Whole numbers from 0 that stay below this are a mask or labels, and never probabilities.
 _LEAST_BAND = 10  # places where a trimap's white meets grey, for each where it meets black
 _THIN_GREY = 3  # pixels
 _SAMPLED_PIXELS = 2**17  # in lines along each axis
@@ -108,7 +108,7 @@ def guess_kind(values: Array, xp: Any = np) -> PriorKind | None:
         return "probabilities" if _fit_a_scale(values, least, most) else None
     if most <= 1:
         return "mask"
-    if most < _FEW_VALUES or most > _SCALES[-1] or (values.dtype.kind == "u" and values.itemsize >= 4):
+    if most < FEW_VALUES or most > _SCALES[-1] or (values.dtype.kind == "u" and values.itemsize >= 4):
         return "labels"
     if ((values == 0) | (values == values.max())).all():
         is_white = most >= 100 and (most <= 255 or int(most + 1).bit_count() == 1)
@@ -148,7 +148,7 @@ def _kind_of_levels(values: Array, least: int, most: int, xp: Any) -> PriorKind 
     is_border = (low != high) & (low != least)
     reaches_white = 100 <= most <= 255 or most >= 2**15
     is_blended = _are_blended(low, high, least)
-    if len(levels) <= _FEW_VALUES:
+    if len(levels) <= FEW_VALUES:
         # A band parts white from black all round. One that leaves gaps must be too thin for a class.
         has_band = _LEAST_BAND * ((low == least) & (high == most)).sum() < is_border.sum()
         is_trimap = levels.tolist() in ([0, 127, 255], [0, 128, 255]) and (

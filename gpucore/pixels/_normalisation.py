@@ -21,10 +21,11 @@ def choose_pieces(
     sample: NDArray[np.float64], least: float, greatest: float, is_float: bool
 ) -> NDArray[np.float64]:
     """A row (low, high, half the step between levels) for each piece, the bulk first."""
-    pieces = np.tile([0.0, 0.0, 1.0], (MOST_PIECES, 1))
+    pieces = np.array([(0.0, 0.0, 1.0)] * MOST_PIECES)
     if least >= greatest:
         return pieces
-    low, high = _bulk_range(np.sort(sample[np.isfinite(sample)]), float(least), float(greatest))
+    ordered = np.sort(sample[np.isfinite(sample)] if is_float else sample)
+    low, high = _bulk_range(ordered, float(least), float(greatest))
     if not is_float:
         high = max(high, low + _LEAST_LEVELS)
     tails = [(start, end, _TAIL_LEVELS) for start, end in ((least, low), (high, greatest)) if end > start]
@@ -49,7 +50,7 @@ def _bulk_range(ordered: NDArray[np.float64], least: float, greatest: float) -> 
         return least, greatest
     (low, high), spans = _without_tails(ordered), [_OUTLIER_SPANS, _OUTLIER_SPANS]
     # A fill value such as -9999 is one number at an end of the range, far from all the others.
-    between = ordered[np.searchsorted(ordered, low, "right") : np.searchsorted(ordered, high)]
+    between = ordered[ordered.searchsorted(low, "right") : ordered.searchsorted(high)]
     if between.size:
         inner_low, inner_high = _without_tails(between)
         reach = _OUTLIER_SPANS * (inner_high - inner_low)

@@ -14,6 +14,7 @@ Regions: TypeAlias = NDArray[np.int64]
 _FAR = 2**31 - 1
 NOWHERE = Region(_FAR, _FAR, _FAR, 0, 0, 0)  # Joined to a region, it changes nothing.
 _ROW_OF_NOWHERE = np.array([NOWHERE], np.int64)
+_HANDFUL = 16  # regions, for which Python is quicker than calls of NumPy
 _FEW = 128  # regions, of which every pair is simply compared
 
 
@@ -58,9 +59,10 @@ def clipped(first: Regions, second: Regions | Region) -> Regions:
 
 
 def hull_of(table: Regions) -> Region | None:
-    if len(table) != 1:
-        table = np.hstack([table[:, :3].min(axis=0, initial=_FAR), table[:, 3:].max(axis=0, initial=0)])[None]
-    return listed(table)[0]
+    if len(table) > _HANDFUL:
+        table = np.stack([table.min(axis=0), table.max(axis=0)])
+    x0, y0, z0, x1, y1, z1 = zip(NOWHERE, *table.tolist(), strict=True)
+    return Region(min(x0), min(y0), min(z0), max(x1), max(y1), max(z1)) if min(x0) < max(x1) else None
 
 
 def touch(first: Regions, second: Regions) -> NDArray[np.bool_]:

@@ -1,12 +1,13 @@
 """A real GPU, through CuPy."""
 
+import ctypes
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import cupy
 import numpy as np
-from numpy.typing import NDArray
 
 from gpucore.runtime._compile import cached_binary, supported_architectures
 from gpucore.runtime._device import Array, Device, Kernel
@@ -27,10 +28,18 @@ def current_index() -> int:
     return int(cupy.cuda.runtime.getDevice())
 
 
+class _Thread(threading.local):
+    """A thread can use the driver only after some call of the runtime has given it the context."""
+
+    def __init__(self) -> None:
+        cupy.cuda.runtime.free(0)
+        self.current_stream = cupy.cuda.get_current_stream
+
+
 class CupyKernel(Kernel):
-    def __init__(self, device: Device, function: Any) -> None:
+    def __init__(self, device: "CupyDevice", function: Any) -> None:
         super().__init__(device)
-        self._function = function
+        self._function, self._thread = function, device.thread
         self._resident: dict[tuple[int, int], int] = {}
 
     def resident_blocks(self, threads: int, shared_bytes: int = 0) -> int:
@@ -44,24 +53,17 @@ class CupyKernel(Kernel):
         driver = cupy.cuda.driver
         return int(driver.funcGetAttribute(driver.CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, self._function.ptr))
 
-    def _encode(self, argument: object) -> Any:
-        if type(argument) is int:
-            return np.int32(argument)
-        # CuPy takes these as they are, in less time than packing them would take.
-        is_plain = isinstance(argument, np.generic) or self._device.holds(argument)
-        return argument if is_plain else super()._encode(argument)
-
     def _launch(
-        self, blocks: int, threads: int, values: list[NDArray[Any]], shared_bytes: int, cooperative: bool
+        self, blocks: int, threads: int, values: list[bytes], shared_bytes: int, cooperative: bool
     ) -> None:
+        """Through the driver, since CuPy's own call takes longer over the arguments than the launch does."""
         self._allow_shared(shared_bytes)
-        self._function(
-            (blocks,),
-            (threads,),
-            tuple(values),
-            shared_mem=shared_bytes,
-            enable_cooperative_groups=cooperative,
-        )
+        pointers, stream = (ctypes.c_char_p * len(values))(*values), self._thread.current_stream().ptr
+        given = self._function.ptr, blocks, 1, 1, threads, 1, 1, shared_bytes, stream
+        if cooperative:
+            cupy.cuda.driver.launchCooperativeKernel(*given, ctypes.addressof(pointers))
+        else:
+            cupy.cuda.driver.launchKernel(*given, ctypes.addressof(pointers), 0)
 
     def _allow_shared(self, shared_bytes: int) -> None:
         if shared_bytes > _DEFAULT_SHARED_BYTES:
@@ -85,7 +87,7 @@ class CupyDevice(Device):
             found = self.architecture / 10
             raise DeviceError(f"the {self.name} has compute capability {found}, and {oldest / 10} is needed")
         with self.active():
-            self.free_bytes()  # Creates the CUDA context, so that a busy or broken GPU fails here.
+            self.thread = _Thread()  # Creates the CUDA context, so that a busy or broken GPU fails here.
 
     @contextmanager
     def active(self) -> Iterator[None]:

@@ -9,7 +9,6 @@ from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpucore.runtime._errors import DeviceMemoryError
 from gpucore.runtime._limits import CudaLimits
@@ -18,6 +17,7 @@ from gpucore.runtime._source import KernelSource
 Array: TypeAlias = Any  # NumPy on the host, CuPy on the device
 
 _SCALAR_CODES: dict[type, str] = {np.dtype(code).type: code for code in "?bBhHiIlLqQfd"} | {int: "i"}
+_POINTER = struct.Struct("Q")
 _STRIDE_THREADS = 256
 _STRIDE_BLOCKS_PER_MULTIPROCESSOR = 16  # enough to hide latency; more only adds scheduling
 
@@ -25,7 +25,7 @@ _STRIDE_BLOCKS_PER_MULTIPROCESSOR = 16  # enough to hide latency; more only adds
 class Packed(NamedTuple):
     """A struct argument, encoded once for many launches. It cannot be a field of another struct."""
 
-    value: NDArray[Any]
+    value: bytes
     fields: tuple[object, ...]  # held so that the arrays that `value` points to are not freed
 
 
@@ -42,13 +42,13 @@ class Kernel(ABC):
 
     def launch(self, blocks: int, threads: int, *arguments: object, shared_bytes: int = 0) -> None:
         """Queue a launch on the current stream. The host does not wait."""
-        self._launch(blocks, threads, [*map(self._encode, arguments)], shared_bytes, cooperative=False)
+        self._launch(blocks, threads, [*map(self._device.encode, arguments)], shared_bytes, cooperative=False)
 
     def launch_cooperative(
         self, blocks: int, threads: int, *arguments: object, shared_bytes: int = 0
     ) -> None:
         """Launch blocks that all run at once, as a grid barrier needs: `resident_blocks` at most."""
-        self._launch(blocks, threads, [*map(self._encode, arguments)], shared_bytes, cooperative=True)
+        self._launch(blocks, threads, [*map(self._device.encode, arguments)], shared_bytes, cooperative=True)
 
     def launch_over(self, count: int, *arguments: object) -> None:
         """Launch a kernel that covers `count` items with a grid-stride loop."""
@@ -66,11 +66,8 @@ class Kernel(ABC):
 
     @abstractmethod
     def _launch(
-        self, blocks: int, threads: int, values: list[NDArray[Any]], shared_bytes: int, cooperative: bool
+        self, blocks: int, threads: int, values: list[bytes], shared_bytes: int, cooperative: bool
     ) -> None: ...
-
-    def _encode(self, argument: object) -> NDArray[Any]:
-        return argument.value if type(argument) is Packed else self._device.encode(argument)
 
 
 @cache
@@ -80,9 +77,7 @@ def _aligned(codes: str) -> str:
     return f"0{widest}{codes}0{widest}"
 
 
-@cache
-def _packer(codes: str) -> tuple[struct.Struct, np.dtype[Any]]:
-    return struct.Struct(codes), np.dtype(f"V{struct.calcsize(codes)}")
+_packer = cache(struct.Struct)
 
 
 class Device(ABC):
@@ -114,12 +109,17 @@ class Device(ABC):
     def pack(self, *fields: object) -> Packed:
         return Packed(self.encode(fields), fields)
 
-    def encode(self, argument: object) -> NDArray[Any]:
-        """A kernel's argument as a host array of one element."""
+    def encode(self, argument: Any) -> bytes:
+        """A kernel's argument as the kernel receives it. A call makes a thousand, so each step counts."""
+        if (kind := type(argument)) is Packed:
+            value: bytes = argument.value
+            return value
+        if code := _SCALAR_CODES.get(kind):
+            return _packer(code).pack(argument)
+        if not isinstance(argument, tuple):
+            return _POINTER.pack(0 if argument is None else self.address(argument))
         fields: list[object] = []
-        members = argument if isinstance(argument, tuple) else (argument,)
-        packer, dtype = _packer(self._struct_format(members, fields))
-        return np.frombuffer(packer.pack(*fields), dtype)
+        return _packer(self._struct_format(argument, fields)).pack(*fields)
 
     def _struct_format(self, members: tuple[object, ...], fields: list[object]) -> str:
         """The `struct` format of a C struct, whose scalars are appended to `fields`."""

@@ -4,6 +4,8 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,9 +18,11 @@ from gpucore.runtime import _backend
 from kerf.batch import run_batch
 from kerf.batch.execution import _gpu_server
 from kerf.batch.execution._gpu_server import solve
+from kerf.batch.execution._group import run_group, segment_in_group
 from kerf.batch.execution._pool import local_processes
 from kerf.batch.execution._pool_size import Machine, PoolSize
-from tests.batch.scenes import contents, many
+from kerf.batch.plan._plan import make_plan
+from tests.batch.scenes import contents, disc, many
 from tests.emulator.device import emulated_device
 
 
@@ -130,13 +134,13 @@ def test_with_the_gpus_hidden_auto_says_once_that_it_uses_the_cpu_and_cuda_refus
         (10, "", 999, "a.jpg", 10, PoolSize(10)),
         (10, "", 999, "a.png", 1_000_000, PoolSize(10)),
         (10, "", 999, "a.JPG", 1_000_000, PoolSize(3)),
-        (64, "a", 999, "a.jpg", 10, PoolSize(44, ("a",), 28)),
-        (16, "a", 40, "a.jpg", 10, PoolSize(16, ("a",))),
-        (6, "a", 999, "a.jpg", 10, PoolSize(6, ("a",))),
-        (16, "ab", 999, "a.jpg", 10, PoolSize(16, ("a", "b"))),
-        (20, "ab", 999, "a.jpg", 10, PoolSize(22, ("a", "b"), 2)),
+        (64, "a", 999, "a.jpg", 10, PoolSize(40, ("a",), 24, 8)),
+        (16, "a", 40, "a.jpg", 10, PoolSize(16, ("a",), 0, 8)),
+        (6, "a", 999, "a.jpg", 10, PoolSize(6, ("a",), 0, 8)),
+        (16, "ab", 999, "a.jpg", 10, PoolSize(16, ("a", "b"), 0, 8)),
+        (36, "ab", 999, "a.jpg", 10, PoolSize(34, ("a", "b"), 2, 8)),
         (2, "ab", 999, "a.jpg", 4_000_000, PoolSize(4, ("a", "b"))),
-        (16, "abc", 2, "a.jpg", 10, PoolSize(2, ("a", "b"))),
+        (16, "abc", 2, "a.jpg", 10, PoolSize(2, ("a", "b"), 0, 8)),
     ],
 )
 def test_the_default_pool_size_suits_the_machine(
@@ -184,6 +188,60 @@ def test_workers_that_share_the_emulator_give_the_bytes_of_the_cpu(emulator, mon
     source = many(4)
     assert run_batch(source, "out", backend="cuda", workers=2).made == 4
     assert contents("out") == expected(source)
+
+
+def serve_and_note_mosaics(channels):
+    from gpucore.segmentation import _segment_many
+
+    cut = _segment_many.cut_mosaic
+    _segment_many.cut_mosaic = lambda some, *rest: Path(f"mosaic-{len(some)}").touch() or cut(some, *rest)
+    serve_on_the_emulator(channels)
+
+
+def test_small_images_are_cut_in_groups_and_a_bad_one_fails_alone(emulator, monkeypatch):
+    monkeypatch.setattr(_gpu_server, "serve", serve_and_note_mosaics)
+    for method in ("guess", "found"):
+        monkeypatch.setattr(Machine, method, lambda *_: Machine("cuda", (None,)))
+    source = many(13)
+    Path("in/1/1.png").write_bytes(b"not a picture")
+    Image.new("RGB", (3, 3)).save("in/2/5.png")  # Its box lies outside it.
+    result = run_batch(source, "out", backend="cuda", workers=2)
+    assert [row.image for row in result.failed] == ["in/1/1.png", "in/2/5.png"]
+    assert Path("mosaic-3").exists()
+    assert contents("out") == expected(source)
+
+
+def test_a_group_that_the_gpu_has_no_room_for_is_cut_image_by_image(monkeypatch):
+    def too_large(images, *_, **__):
+        tried.append(len(images))
+        raise MemoryError
+
+    monkeypatch.setattr(gpucore, "segment_many", too_large)
+    options = {"spacing": None, "channel_axis": None, "smoothness": 1, "color_weight": 1, "backend": "cpu"}
+    masks, tried = [disc(radius=radius) for radius in (5, 7, 9)], []
+    works = [partial(segment_in_group, gpucore.segment, mask, (5, 4, 35, 28), **options) for mask in masks]
+    for outcome, mask in zip(run_group(works), masks, strict=True):
+        np.testing.assert_array_equal(outcome.result().labels, mask)
+    assert tried == [3]
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_workers_start_once_while_a_new_batch_is_planned_and_end_with_it(is_refused, monkeypatch):
+    def plan(*arguments):
+        planned_beside.extend(multiprocessing.active_children())
+        if is_refused:
+            raise gpucore.InputError("refused")
+        return make_plan(*arguments)
+
+    planned_beside, worked = [], []
+    monkeypatch.setattr("kerf.batch.execution._dispatch._SLOW_TO_PLAN", 4)
+    monkeypatch.setattr("kerf.batch._run.make_plan", plan)
+    note = at_the_third_image(lambda: worked.extend(multiprocessing.active_children()))
+    with pytest.raises(gpucore.InputError) if is_refused else nullcontext():
+        run_batch(many(6), "out", backend="cpu", workers=2, progress=note)
+    assert len(planned_beside) == 2
+    assert {*worked} == (set() if is_refused else {*planned_beside})
+    assert not any(process.is_alive() for process in planned_beside)
 
 
 def serve_and_note_mattes(channels):

@@ -37,8 +37,8 @@ class EmulatedKernel(Kernel):
     def _launch(self, blocks, threads, values, shared_bytes, cooperative):
         if cooperative and blocks > self.resident_blocks(threads, shared_bytes):
             raise RuntimeError(f"{self._name}: more blocks than can run at once")
-        addresses = np.array([value.ctypes.data for value in values], np.uint64)
-        sizes = np.array([value.nbytes for value in values], np.uint64)
+        addresses = np.array([np.frombuffer(value, np.uint8).ctypes.data for value in values], np.uint64)
+        sizes = np.array([len(value) for value in values], np.uint64)
         pointers = [array.ctypes.data for array in (addresses, sizes, self._device.limits)]
         launch = np.array([blocks, threads, shared_bytes, cooperative, len(values), *pointers], np.uint64)
         with _one_launch_at_a_time:

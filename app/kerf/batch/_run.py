@@ -5,14 +5,17 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Literal
 
 import gpucore
 from kerf.batch._job import Job, Recipe, Row
-from kerf.batch.execution._dispatch import Dispatcher
+from kerf.batch.execution._dispatch import Dispatcher, start_early
+from kerf.batch.execution._pool import LocalPool
 from kerf.batch.plan import _arguments
 from kerf.batch.plan._plan import make_plan, possible_uses, with_yolo_classes
 from kerf.batch.plan._sources import read_source
@@ -20,6 +23,7 @@ from kerf.batch.report._summaries import public_rows, write_for_training, write_
 from kerf.batch.report._tally import Tally
 from kerf.batch.store._folder import OutputFolder
 from kerf.pipeline import (
+    STATE_FOLDER,
     TRAINING_FOLDER,
     CutoutOptions,
     ImageOptions,
@@ -194,51 +198,62 @@ def run_batch(
             "cat-foreground.png or cat-prior.png. If they are in one CSV or COCO file, name that file."
             + passed_over
         )
-    plan = make_plan(listed, recipe, folder, skipped)
-    folder = replace(folder, source=plan.pseudonyms.name(folder.source))
-    uses = [set() if asked == "none" else possible_uses(job, recipe) for job in plan.jobs[part]]
-    chosen = choose_model(asked, set().union(*uses), _warn, progress=progress, cancel=cancel)
-    jobs = [
-        replace(job, model=chosen and chosen.narrowed(own))
-        for job, own in zip(plan.jobs[part], uses, strict=True)
-    ]
-
-    with folder.opened(batch=(recipe, part.step, [job.name for job in plan.jobs])):
-        tally = Tally(folder, plan.guard, progress, cancel)
-        if Kind.YOLO in kinds:
-            jobs = with_yolo_classes(jobs, plan.classes.values(), path, encoding)
-        dispatcher = Dispatcher(recipe, folder, backend, tally.finished, tally.check_cancel)
-
-        def run(pending: list[Job]) -> None:
-            if pending and scheduler:
-                dispatcher.run_on_cluster(pending, scheduler)
-            elif pending:
-                dispatcher.run_here(pending, workers)
-
-        if (path / _WORK_FOLDER).is_dir():
-            from kerf.batch.execution._corrected import (
-                follow_corrections,  # Slow to import, and seldom needed.
+    with closing(LocalPool()) as pool:
+        if asked == "none" and not scheduler and not (path / STATE_FOLDER).exists():
+            start_early(pool, [image.path for image in listed.images[part]], workers, backend)
+        plan = make_plan(listed, recipe, folder, skipped)
+        folder = replace(folder, source=plan.pseudonyms.name(folder.source))
+        uses = [set() if asked == "none" else possible_uses(job, recipe) for job in plan.jobs[part]]
+        chosen = choose_model(asked, set().union(*uses), _warn, progress=progress, cancel=cancel)
+        jobs = [
+            replace(job, model=chosen and chosen.narrowed(own))
+            for job, own in zip(plan.jobs[part], uses, strict=True)
+        ]
+        with folder.opened(batch=(recipe, part.step, [job.name for job in plan.jobs])):
+            tally = Tally(folder, plan.guard, progress, cancel)
+            if Kind.YOLO in kinds:
+                jobs = with_yolo_classes(jobs, plan.classes.values(), path, encoding)
+            dispatcher = Dispatcher(recipe, folder, backend, tally.finished, tally.check_cancel)
+            run = (
+                partial(dispatcher.run_on_cluster, address=scheduler)
+                if scheduler
+                else partial(dispatcher.run_here, count=workers, pool=pool)
             )
-
-            for job, row in follow_corrections(jobs, recipe, folder, encoding):
-                tally.keep_corrected(job, row)
-        try:
-            run(tally.sort_out(jobs, recipe))
-        except gpucore.ModelError as error:  # Its files are here, and a worker cannot load them.
-            if asked != "auto" or any(job.model and job.stem in tally.made for job in jobs):
-                raise
-            _warn(without_model(error))
-            others = [replace(job, model=None) for job in jobs if job.model or job.stem not in tally.rows]
-            run(tally.sort_out(others, recipe))
-        rows = public_rows(plan, [(job, tally.rows[job.stem]) for job in jobs], skipped[part])
-        report, sheet = write_summaries(folder, recipe, jobs, rows, plan, tally)
-        if is_for_training:
-            write_for_training(folder, jobs, rows, tally)
+            _keep_corrections(jobs, recipe, folder, encoding, tally)
+            _do_pending(jobs, recipe, tally, run, may_drop_model=asked == "auto")
+            rows = public_rows(plan, [(job, tally.rows[job.stem]) for job in jobs], skipped[part])
+            report, sheet = write_summaries(folder, recipe, jobs, rows, plan, tally)
+            if is_for_training:
+                write_for_training(folder, jobs, rows, tally)
     made, done = len(tally.made), sum(row.status == "done" for row in rows)
     needing = {job.stem for job in jobs if job.model}
     ran = [row for stem, row in (*tally.rows.items(), *tally.made.items()) if row.model and stem in needing]
     used = replace(chosen, device=ran[-1].model_device) if chosen and ran else None
     return BatchResult(rows, made, done - made, report, sheet, used, plan.renamed)
+
+
+def _keep_corrections(
+    jobs: list[Job], recipe: Recipe, folder: OutputFolder, encoding: str | None, tally: Tally
+) -> None:
+    if (folder.path / _WORK_FOLDER).is_dir():
+        from kerf.batch.execution._corrected import follow_corrections  # Slow to import, and seldom needed.
+
+        for job, row in follow_corrections(jobs, recipe, folder, encoding):
+            tally.keep_corrected(job, row)
+
+
+def _do_pending(
+    jobs: list[Job], recipe: Recipe, tally: Tally, run: Callable[[list[Job]], None], may_drop_model: bool
+) -> None:
+    try:
+        if pending := tally.sort_out(jobs, recipe):
+            run(pending)
+    except gpucore.ModelError as error:  # Its files are here, and a worker cannot load them.
+        if not may_drop_model or any(job.model and job.stem in tally.made for job in jobs):
+            raise
+        _warn(without_model(error))
+        others = [replace(job, model=None) for job in jobs if job.model or job.stem not in tally.rows]
+        _do_pending(others, recipe, tally, run, may_drop_model=False)
 
 
 def _warn(note: str) -> None:

@@ -3,10 +3,10 @@
 On the CPU they share each call of a compiled loop, and several batches run on as many cores.
 """
 
+import math
 import struct
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,10 +31,11 @@ def batches(backend: Backend, sizes: NDArray[Any]) -> Iterator[NDArray[np.intp]]
 
     `sizes` has a column for each axis, or one for the cells.
     """
-    if len(sizes) == 1:
-        yield np.zeros(1, np.intp)
+    most = BATCH_CELLS[backend.name]
+    if len(sizes) == 1 or (len(sizes) and len(sizes) * math.prod(sizes.max(axis=0).tolist()) <= most):
+        yield np.arange(len(sizes))
         return
-    cells, most = sizes.prod(axis=1), BATCH_CELLS[backend.name]
+    cells = sizes.prod(axis=1)
     order, start = np.argsort(-cells, kind="stable"), 0
     while start < len(order):
         rows = order[start : start + most // max(cells[order[start]], 1) + 1]
@@ -92,13 +93,8 @@ def table(device: Device, rows: NDArray[Any], *more: object) -> Packed:
     size = _FEW_ROWS * len(data) // len(rows)
     uploaded = device.adopt(np.frombuffer(data, np.uint8)) if len(rows) > _FEW_ROWS else None
     head = struct.pack("Qq", 0 if uploaded is None else device.address(uploaded), len(rows))
-    data = head + data[:size].ljust(size, b"\0") + (device.encode(more).tobytes() if more else b"")
-    return Packed(np.frombuffer(data, _block_of(len(data))), (uploaded, more))
-
-
-@cache
-def _block_of(size: int) -> np.dtype[Any]:
-    return np.dtype(f"V{size}")
+    data = head + data[:size].ljust(size, b"\0") + (device.encode(more) if more else b"")
+    return Packed(data, (uploaded, more))
 
 
 def launch_over_rows(device: Device, kernel: Kernel, rows: int, most: int, *arguments: object) -> None:

@@ -115,9 +115,9 @@ class GrabCut(CoarseFit):
 
     def from_strokes(self) -> CoarseAnswers:
         """Each cell favours the strokes that are geodesically nearer (Bai and Sapiro, ICCV 2007)."""
+        own = to_host(self.coarse.marks) & Mark.OWN  # The host waits here.
         to_background = self.influence.along_colors(Mark.OTHER)
         self.influence.measure(to_background._replace(rim_start=round(weights.RIM_DISTANCE * STEP_UNITS)))
-        own = to_host(self.coarse.marks) & Mark.OWN  # The host waits here.
         sparseness = np.array([_sparseness(self.grids.part(own, row)) for row in range(len(self.grids))])
         log_odds = self.cells.start_from_strokes(weights.GROWTH * sparseness)
         self.influence.add_to(log_odds)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from gpucore.pixels import Region
-from gpucore.prior_kinds import as_strokes
-from gpucore.runtime import Array, Backend, Device, InputError, KernelSource, as_array, device_index
+from gpucore.prior_kinds import FEW_VALUES, as_strokes
+from gpucore.runtime import Array, Backend, Device, InputError, KernelSource, as_array
 from gpucore.segmentation.features._pixel_grid import PixelGrid
 from gpucore.segmentation.features._planes import Patch
 from gpucore.segmentation.prompts._numbers import BACKGROUND, MOST_OBJECTS, highest_number
@@ -36,12 +36,9 @@ def strokes_from_masks(
     """The two masks of `segment` as one block of strokes over the image, and the highest number in it."""
     named = {"foreground": foreground, "background": background}
     masks = [None if mask is None else _checked_mask(mask, name, grid.shape) for name, mask in named.items()]
-    if backend.device is not None and all(map(_is_plain_mask, masks)):
-        strokes, overlap = _merge_plain_masks(backend.device, grid.shape, masks)
-        highest = 0 if masks[0] is None else int(masks[0].any())
-    else:
-        foreground, background = (None if mask is None else backend.array(mask) for mask in masks)
-        strokes, overlap, highest = _merge_masks(backend.xp, grid.shape, foreground, background)
+    masks = [None if mask is None else backend.array(mask) for mask in masks]
+    merged = backend.device and _merge_plain_masks(backend.device, grid.shape, masks)
+    strokes, overlap, highest = merged or _merge_masks(backend.xp, grid.shape, *masks)
     if overlap:
         raise InputError(f"foreground and background overlap, on {overlap} of their pixels.")
     return Patch(strokes.reshape(grid.frame.shape), grid.frame), highest
@@ -66,19 +63,20 @@ def _merge_masks(
     return strokes, overlap, highest
 
 
-def _is_plain_mask(mask: Array | None) -> bool:
-    """Whether it is missing, or bytes of 0 and 1 on the host."""
-    return mask is None or (device_index(mask) is None and mask.dtype in (bool, np.uint8) and mask.max() <= 1)
-
-
 def _merge_plain_masks(
     device: Device, shape: tuple[int, ...], masks: list[Array | None]
-) -> tuple[Array, int]:
-    strokes, overlap = device.xp.empty(shape, np.int32), device.xp.zeros(1, np.int64)
-    uploaded = [None if mask is None else device.adopt(np.ascontiguousarray(mask)) for mask in masks]
+) -> tuple[Array, int, int] | None:
+    """The same in one launch, if the masks hold only small integers, whose meaning is plain."""
+    if any(mask is not None and mask.dtype.kind == "f" for mask in masks):
+        return None
+    strokes, findings = device.xp.empty(shape, np.int32), device.xp.zeros(3, np.int32)
+    given = [
+        (None, 0) if mask is None else (device.xp.ascontiguousarray(mask), mask.itemsize) for mask in masks
+    ]
     kernel = device.kernel(KernelSource.at("segmentation/prompts/strokes.cu"), "merge_masks")
-    kernel.launch_over(strokes.size, *uploaded, np.int64(strokes.size), strokes, overlap)
-    return strokes, int(overlap.get()[0])  # The host waits here.
+    kernel.launch_over(strokes.size, *given, np.int64(strokes.size), FEW_VALUES, strokes, findings)
+    highest, highest_background, overlap = findings.get().tolist()  # The host waits here.
+    return (strokes, overlap, highest) if max(highest, highest_background) < FEW_VALUES else None
 
 
 def _checked_mask(value: object, name: str, shape: tuple[int, ...]) -> Array:

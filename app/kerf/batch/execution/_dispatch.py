@@ -6,20 +6,24 @@ import logging
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from itertools import islice
+from pathlib import Path
 
 import gpucore
 from kerf.batch._job import Job, Recipe, Row, failure
 from kerf.batch.execution._gpu_server import diagnosis, solve
-from kerf.batch.execution._pool import Workers, cluster, local_processes, take_logged, this_process
+from kerf.batch.execution._pool import LocalPool, Workers, cluster, local_processes, take_logged
 from kerf.batch.execution._pool_size import Machine, PoolSize
 from kerf.batch.store._folder import OutputFolder
 
 _Answer = tuple[list[Row | MemoryError], list[logging.LogRecord]]
 _Stopped = list[tuple[Job, str]]  # jobs that ran out of memory or lost their worker, each with the reason
 
+_SLOW_TO_PLAN = 200  # images
 _POLL_SECONDS = 0.2  # between looks at `cancel`
 
 
@@ -41,20 +45,26 @@ class Dispatcher:
                 self.backend = "cuda" if all(answers) else "cpu"
             self._give_up(self._run(workers, deque(jobs)))
 
-    def run_here(self, jobs: Sequence[Job], count: int | None) -> None:
+    def run_here(self, jobs: Sequence[Job], count: int | None, pool: LocalPool) -> None:
         """The death of a worker breaks its pool, so new pools are started until no job waits."""
         waiting, images, asked = deque(jobs), [job.image.path for job in jobs], self.backend
         machine = Machine(asked) if 1 in (count, len(jobs)) else Machine.guess(asked)
         is_guess, has_model = bool(machine.gpus), any(job.model for job in jobs)
+        size = machine.pool_size(images, count, has_model)
         while waiting:
-            size = machine.pool_size(images, count, has_model)
-            with this_process() if size == PoolSize(1) else local_processes(size, has_model) as workers:
+            with ExitStack() as on_failure:
+                on_failure.callback(pool.close)  # No worker may write once the folder is unlocked.
+                workers = pool.take(size, has_model)
                 if is_guess:
                     machine, is_guess = Machine.found(asked, _diagnose(workers)), False
-                    if machine.pool_size(images, count, has_model) != size:
+                    guessed, size = size, machine.pool_size(images, count, has_model)
+                    if size != guessed:
                         continue
                 self.backend = machine.backend
                 stopped = self._run(workers, waiting, size.group)
+                if not stopped and not waiting:
+                    workers.dismiss()
+                    on_failure.pop_all()
             self._give_up(stopped if size == PoolSize(1) else self._retry_alone(stopped, size))
 
     def _retry_alone(self, stopped: _Stopped, size: PoolSize) -> _Stopped:
@@ -103,6 +113,14 @@ class Dispatcher:
             else:
                 self.finished(job, outcome)
         return stopped
+
+
+def start_early(
+    pool: LocalPool, images: Sequence[Path], count: int | None, backend: gpucore.BackendName
+) -> None:
+    """For a batch with no model, all of whose images are likely to need work."""
+    if count != 1 and len(images) >= _SLOW_TO_PLAN and (backend == "cpu" or find_spec("cupy")):
+        pool.start(Machine.guess(backend).pool_size(images, count), has_model=False)
 
 
 def _diagnose(workers: Workers) -> gpucore.Diagnosis:

@@ -10,20 +10,22 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
+import PIL.Image
 from numpy.typing import NDArray
 
 import gpucore
-from kerf import pipeline
+from kerf import document, pipeline
 from kerf.batch._job import REGION_LABEL, Job, Recipe, Row
 from kerf.batch.execution._cpu_server import has_cpu_server, segment_boxes, solve_small
 from kerf.batch.execution._gpu_server import solve
 from kerf.batch.execution._group import is_in_group, segment_in_group
 from kerf.batch.report._doubt import Doubt, assess, worst
-from kerf.document import final_labels, is_project, load_project, result_of
+from kerf.document import is_project
 from kerf.pipeline import BatchObject, Result
 
 _SMALL_PIXELS = 2**20  # One core cuts so many in well under a second.
 _MOST_WAITING_BYTES = 2**23  # of an image that is held while the rest of its group is read
+_THUMBNAIL_QUALITY = 90
 _THUMBNAIL_SIDE = 400  # at most, and over half that: the sheet then shrinks it, which smooths it
 
 
@@ -71,7 +73,7 @@ def row_of(job: Job, result: Result, doubt: float, note: str) -> Row:
     return Row(job.name, "done", None, width, height, slices, objects, numbers.size, doubt, note)
 
 
-def thumbnail(result: Result) -> gpucore.io.Image:
+def write_thumbnail(path: Path, result: Result) -> None:
     """Of a stack, the slice in which the objects are largest; of equals, that nearest the middle."""
     image, labels = result.image, result.labels
     step = slice(None, None, -(-max(labels.shape[-2:]) // _THUMBNAIL_SIDE))
@@ -84,7 +86,9 @@ def thumbnail(result: Result) -> gpucore.io.Image:
     if "pixels" in image.patient_details:  # A name may be burned into them, and the sheet gets passed round.
         pixels = np.zeros_like(pixels)
     small = replace(image, pixels=pixels, axes=image.axes[labels.ndim - 2 :], icc_profile=None)
-    return replace(result, image=small, labels=labels[chosen]).overlay()
+    picture = replace(result, image=small, labels=labels[chosen].copy()).overlay()
+    # Not flushed to the disk as outputs are: if a power cut damages it, its image is only done again.
+    PIL.Image.fromarray(picture.pixels).save(path, quality=_THUMBNAIL_QUALITY)
 
 
 def _listed(result: Result, number: int, box: pipeline.Box | None, doubt: Doubt | None) -> BatchObject:
@@ -98,7 +102,7 @@ def _open_project(
     job: Job, recipe: Recipe, backend: gpucore.BackendName, is_saved: bool, notes: list[str]
 ) -> Result:
     """With its own mask if `is_saved`. Otherwise only its image is wanted."""
-    path, project = job.image.path, load_project(job.image.path)
+    path, project = job.image.path, document.load_project(job.image.path)
     unused = [
         name for name in ("axes", "time", "series", "channels") if getattr(recipe.reading, name) is not None
     ]
@@ -111,12 +115,12 @@ def _open_project(
     labels = solve(_finish_project, path, backend) if is_unfinished else project.labels
     image = pipeline.with_spacing(project.image, path.name, recipe.reading.spacing, recipe.reading.unit)
     names = [prompt.label for prompt in job.image.prompts or ()]  # A list may name unnamed objects.
-    return replace(result_of(project, path, labels), image=image, names=names)
+    return replace(document.result_of(project, path, labels), image=image, names=names)
 
 
 def _finish_project(path: Path, backend: gpucore.BackendName) -> NDArray[Any]:
     """For one that was saved in the middle of a solve."""
-    return final_labels(load_project(path), backend)
+    return document.final_labels(document.load_project(path), backend)
 
 
 def _cut(

@@ -32,7 +32,19 @@ Channels = Sequence[socket.socket]
 _QUEUED_PER_WORKER = 2
 _QUEUED_ON_A_CLUSTER = 256  # at least, since workers may join later
 _CONNECT_SECONDS = 15
-_SLOW_IMPORTS = ("kerf.batch.execution._work", "scipy.ndimage", "PIL.JpegImagePlugin", "PIL.PngImagePlugin")
+_SLOW_IMPORTS = (
+    "kerf.batch.execution._work",
+    "gpucore.segmentation._segment_many",
+    "scipy.ndimage",
+    "PIL.JpegImagePlugin",
+    "PIL.PngImagePlugin",
+)
+# By default glibc returns each image's memory to the system, and the next image pays for the page faults.
+_MALLOC = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**24),
+    "MALLOC_TRIM_THRESHOLD_": str(2**26),
+    "MALLOC_ARENA_MAX": "1",
+}
 _CONTEXT = loky.backend.get_context("loky")  # New interpreters, since CUDA does not survive a fork.
 _logged: SimpleQueue[logging.LogRecord] = SimpleQueue()
 
@@ -44,6 +56,7 @@ class Workers(NamedTuple):
     capacity: int
     lost: type[BaseException] = BrokenExecutor
     ask_each: Callable[[Callable[[], Any]], dict[str, Any]] | None = None  # on a cluster, of those there now
+    dismiss: Callable[[], object] = lambda: None  # lets idle processes end, and does not wait for that
 
 
 @contextmanager
@@ -67,7 +80,8 @@ def this_process() -> Iterator[Workers]:
 def local_processes(size: PoolSize, has_model: bool = False) -> Iterator[Workers]:
     """Starts the servers and the workers. Each ends at once when the block does or this process is killed."""
     threads = str(max(gpucore.allowed_threads() // size.workers, 1))
-    blas = _unless_set(OPENBLAS_NUM_THREADS=threads, OMP_NUM_THREADS=threads)  # PyTorch takes the second.
+    common = _unless_set(OPENBLAS_NUM_THREADS=threads, OMP_NUM_THREADS=threads)  # PyTorch takes the second.
+    common |= _unless_set(**_MALLOC)
     # Beside a GPU that PyTorch cannot use, the servers run the model on the cores.
     shared = _unless_set(OMP_NUM_THREADS=str(max(gpucore.allowed_threads() // max(len(size.gpus), 1), 1)))
     with ExitStack() as stack:
@@ -76,7 +90,7 @@ def local_processes(size: PoolSize, has_model: bool = False) -> Iterator[Workers
         def start(serve: Callable[[Channels], None], clients: int, **env: str) -> list[socket.socket]:
             """Starts a server, and returns its clients' ends of the channels to it."""
             near, far = zip(*(socket.socketpair() for _ in range(clients)), strict=True)
-            process = _CONTEXT.Process(target=_run_server, args=(parent, serve, far), env=blas | env)
+            process = _CONTEXT.Process(target=_run_server, args=(parent, serve, far), env=common | env)
             process.start()
             stack.callback(process.join)
             stack.callback(process.terminate)
@@ -98,13 +112,38 @@ def local_processes(size: PoolSize, has_model: bool = False) -> Iterator[Workers
         for number in range(size.workers):
             numbers.put(number)
         # loky would replace a worker that has grown, and the new one would have no channels.
-        env = blas | {"KERF_THREADS": threads, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+        env = common | {"KERF_THREADS": threads, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
         pool = loky.ProcessPoolExecutor(
             size.workers, initializer=_start_worker, initargs=(parent, numbers, to_gpus, to_cpus), env=env
         )
         stack.callback(pool.shutdown, kill_workers=True)
-        yield Workers(pool.submit, _QUEUED_PER_WORKER * size.workers)
+        yield Workers(pool.submit, _QUEUED_PER_WORKER * size.workers, dismiss=held.close)
         held.close()  # The workers are idle, so none ends in the middle of a message.
+
+
+class LocalPool:
+    """One set of workers at a time. They may start while a batch is planned, and end during its report."""
+
+    def __init__(self) -> None:
+        self._stack, self._unused = ExitStack(), dict[tuple[PoolSize, bool], Workers]()
+
+    def start(self, size: PoolSize, has_model: bool) -> None:
+        self.close()
+        workers = self._stack.enter_context(
+            this_process() if size == PoolSize(1) else local_processes(size, has_model)
+        )
+        workers.submit(int)  # loky starts its processes for the first call.
+        self._unused[size, has_model] = workers
+
+    def take(self, size: PoolSize, has_model: bool) -> Workers:
+        """Those that `start` left, if they suit, or else new ones."""
+        if (size, has_model) not in self._unused:
+            self.start(size, has_model)
+        return self._unused.pop((size, has_model))
+
+    def close(self) -> None:
+        self._unused.clear()
+        self._stack.close()
 
 
 @contextmanager

@@ -14,7 +14,7 @@ import gpucore
 from kerf import pipeline
 from kerf.batch._job import Job, Recipe, Row, failure, prompt_files, with_notes
 from kerf.batch.execution import _gpu_server
-from kerf.batch.execution._image import find_objects, thumbnail
+from kerf.batch.execution._image import find_objects, write_thumbnail
 from kerf.batch.plan._names import Pseudonyms, summary_names
 from kerf.batch.store._folder import OutputFolder, state_name
 from kerf.batch.store._record import METHOD, Record, fingerprint
@@ -120,7 +120,7 @@ def write_outputs(
             files[name] = drafts / f"labels{ending}"
             pipeline.export(files[name], Kind.LABELS, result, options)
         files[preview := state_name(job, ".jpg")] = drafts / "thumbnail.jpg"
-        gpucore.io.write_image(files[preview], thumbnail(result))
+        write_thumbnail(files[preview], result)
         outputs, coco = {name: digest(draft) for name, draft in files.items()}, _coco(job, recipe, result)
 
         earlier = old.earlier | old.outputs if (old := folder.read_record(job)) else {}

@@ -11,10 +11,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import gpucore
+from kerf import document  # Its names for projects are slow to import, and seldom needed.
 from kerf.batch._job import REGION_LABEL, Job, Recipe, Row, prompt_files
 from kerf.batch.plan._names import Guard, Pseudonyms, folded, output_stems, relative_names, summary_names
 from kerf.batch.store._folder import OutputFolder
-from kerf.document import is_project, load_project, result_of, stem_of
+from kerf.document import is_project, stem_of
 from kerf.pipeline import (
     EXPORTS,
     YOLO_CLASSES,
@@ -120,8 +121,8 @@ def _with_yolo_stems(jobs: list[Job], guard: Guard) -> list[Job]:
         path = job.image.path
         if is_project(path) and not job.image.problem and stem_of(path) not in stems_in(path.parent):
             with suppress(gpucore.InputError, OSError):  # Its worker reports that.
-                project = load_project(path)
-                if (image := result_of(project, path, project.labels).image_file()).is_file():
+                project = document.load_project(path)
+                if (image := document.result_of(project, path, project.labels).image_file()).is_file():
                     stem = stem_of(Path(public_name(image)))
                     return replace(job, yolo_stem=str(PurePosixPath(job.stem).with_name(stem)))
         return job

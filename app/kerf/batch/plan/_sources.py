@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Literal
 
 import gpucore
+from kerf import document
 from kerf.batch._job import Row
 from kerf.batch.plan._scan import read_folder
-from kerf.document import is_project, natural_order, object_names
+from kerf.document import is_project, natural_order
 from kerf.pipeline import has_marks, new_class_order
 
 _UNNAMED = "object"
@@ -57,7 +58,7 @@ def _saved_objects(project: gpucore.io.PromptedImage) -> gpucore.io.PromptedImag
     if project.problem or any(map(has_marks, rows)):
         return project
     try:
-        names = object_names(project.path)
+        names = document.object_names(project.path)
     except (gpucore.InputError, OSError) as error:
         return replace(project, problem=str(error))
     labels = (rows[0].label if rows and name == _UNNAMED else name for name in names)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, fields, replace
+from dataclasses import fields, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,8 @@ def write_summaries(
     report, sheet, coco = summary_names(folder.shard)
     done = [(job, row) for job, row in zip(jobs, rows, strict=False) if row.status == "done"]
     with folder.drafting() as drafts:
-        gpucore.io.write_csv(drafts / report, [column.name for column in fields(Row)], map(astuple, rows))
+        columns = [column.name for column in fields(Row)]
+        gpucore.io.write_csv(drafts / report, columns, map(attrgetter(*columns), rows))
         write_sheet(drafts / sheet, rows, done, [])
         if recipe.has_coco:
             _write_coco(

@@ -29,6 +29,8 @@ REPLACED_FOLDER = f"{STATE_FOLDER}/replaced"
 _SUMMARY_DIGESTS = f"{STATE_FOLDER}/summaries"
 _way_to_folder = lru_cache(relative_path)  # Most images share their folder.
 
+_empty_drafts: list[Path] = []  # Making and removing a folder costs a twentieth of a small image's time.
+
 
 @dataclass(frozen=True)
 class OutputFolder:
@@ -57,9 +59,19 @@ class OutputFolder:
     @contextmanager
     def drafting(self) -> Iterator[Path]:
         """A private folder, on the same disk, in which to write files for `publish`."""
-        unfinished = self.path / self.state_folders[0]
-        with tempfile.TemporaryDirectory(dir=unfinished, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+        unfinished, folder = self.path / self.state_folders[0], None
+        with suppress(IndexError):
+            folder = _empty_drafts.pop()
+        if not (folder and folder.parent == unfinished and folder.is_dir()):
+            folder = Path(tempfile.mkdtemp(dir=unfinished))
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                if any(folder.iterdir()):
+                    shutil.rmtree(folder)
+                else:
+                    _empty_drafts.append(folder)
 
     def publish(self, draft: Path, name: str) -> None:
         """A rename is atomic, and it replaces a link where writing would follow it."""

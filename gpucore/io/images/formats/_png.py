@@ -41,14 +41,17 @@ def write(file: IO[bytes], image: Image, suffix: str, kind: StatedKind | None) -
     samples, text = as_samples(image), PngInfo()
     if kind:
         text.add_text("Software", SOFTWARE[kind])
-    if samples.dtype == np.uint8 or samples.ndim == 2:
+    has_runs = bool(kind) and samples.ndim == 2 and samples.dtype == np.uint8
+    if not has_runs and (samples.dtype == np.uint8 or samples.ndim == 2):
         save(file, image, "PNG", icc_profile=image.icc_profile, compress_level=_COMPRESSION, pnginfo=text)
         return
     import imagecodecs
 
     if image.icc_profile:
         text.add(b"iCCP", b"ICC profile\0\0" + zlib.compress(image.icc_profile))
-    data = imagecodecs.png_encode(samples, level=_COMPRESSION)
+    # A mask takes half the time and half the bytes as plain runs, and Pillow always tries filters.
+    as_runs = {"filter": imagecodecs.PNG.FILTER.NONE, "strategy": imagecodecs.PNG.STRATEGY.RLE}
+    data = imagecodecs.png_encode(samples, level=_COMPRESSION, **(as_runs if has_runs else {}))
     file.write(data[:_HEADER_BYTES])
     for name, body, _ in text.chunks:
         file.write(struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body)))
