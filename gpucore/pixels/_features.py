@@ -20,7 +20,7 @@ _ROW = 512  # pixels
 class _Survey(NamedTuple):
     """For each channel: a sample, and its least and greatest finite values."""
 
-    samples: NDArray[np.float64]
+    samples: NDArray[Any]
     least: NDArray[np.float64]
     greatest: NDArray[np.float64]
 
@@ -108,7 +108,7 @@ def _survey_on_host(values: NDArray[Any]) -> _Survey:
             lows, highs = (np.where(np.isfinite(lows), lows, end) for end in (math.inf, -math.inf))
         least = np.minimum(least, _per_channel(np.minimum, lows))
         greatest = np.maximum(greatest, _per_channel(np.maximum, highs))
-    return _Survey(values[:: _sample_step(len(values))].T.astype(float, order="C"), least, greatest)
+    return _Survey(values[:: _sample_step(len(values))].T.copy(), least, greatest)
 
 
 def _per_channel(extreme: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """Chooses the piecewise linear map that spreads one channel's values over 16 bits."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +18,14 @@ _LEAST_LEVELS = 32  # of an integer channel's range, so that the flicker of an u
 _LEAST_DATA_VALUES = 4  # with fewer, the image is a drawing, and its extreme value is a colour, not a fill
 
 
-def choose_pieces(
-    sample: NDArray[np.float64], least: float, greatest: float, is_float: bool
-) -> NDArray[np.float64]:
+def choose_pieces(sample: NDArray[Any], least: float, greatest: float, is_float: bool) -> NDArray[np.float64]:
     """A row (low, high, half the step between levels) for each piece, the bulk first."""
     pieces = np.array([(0.0, 0.0, 1.0)] * MOST_PIECES)
     if least >= greatest:
         return pieces
-    ordered = np.sort(sample[np.isfinite(sample)] if is_float else sample)
+    finite = sample[np.isfinite(sample)] if is_float else sample
+    # The stable sort of bytes counts them, which is twice as fast.
+    ordered = np.sort(finite, kind="stable" if finite.itemsize == 1 else None).astype(float)
     low, high = _bulk_range(ordered, float(least), float(greatest))
     if not is_float:
         high = max(high, low + _LEAST_LEVELS)

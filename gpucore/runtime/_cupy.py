@@ -82,6 +82,8 @@ class CupyDevice(Device):
         self.name = properties["name"].decode()
         self.multiprocessors = properties["multiProcessorCount"]
         self.architecture = 10 * properties["major"] + properties["minor"]
+        # If the GPU can read ordinary host memory, `set` may return before it has read the array.
+        self._copies_at_once = not properties["pageableMemoryAccessUsesHostPageTables"]
         oldest = max(_OLDEST_ARCHITECTURE, min(supported_architectures()))
         if self.architecture < oldest:
             found = self.architecture / 10
@@ -102,6 +104,11 @@ class CupyDevice(Device):
     def adopt(self, array: Any) -> Array:
         if isinstance(array, cupy.ndarray) and array.data.device_id == self.index:
             return array
+        is_plain = isinstance(array, np.ndarray) and array.flags.c_contiguous and array.dtype.isnative
+        if is_plain and self._copies_at_once:
+            copy = cupy.empty(array.shape, array.dtype)
+            copy.set(array)  # Faster than `asarray`, which first copies it all to pinned memory.
+            return copy
         if not isinstance(array, np.ndarray | cupy.ndarray):
             # A tensor that tracks gradients cannot be exported by DLPack. Our results have no gradient.
             array = cupy.from_dlpack(array.detach() if hasattr(array, "detach") else array)

@@ -5,7 +5,6 @@ those that it would get alone.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -39,12 +38,14 @@ def cut_mosaic(
 ) -> Iterator[tuple[Array, list[int]]]:
     """Each picture's labels, and its empty objects. The pictures must be of one `kind`, and on a GPU."""
     places, shape = _laid_out(pictures)
-    offsets = [0, *accumulate(picture.highest for picture in pictures)]  # make the objects' numbers differ
+    # An object's number has its picture's position in the high bits, and its own number in the low ones.
+    stride = 1 << max(picture.highest for picture in pictures).bit_length()
+    offsets = range(0, stride * len(pictures), stride)
     mosaic = pictures[0].image.blank(shape)
     segmenter = Segmenter(mosaic, is_live=False)
     segmenter.labels.fill(_GAP)
     boxes: dict[int, Region] = {}
-    for (image, own), place, offset in zip(pictures, places, offsets, strict=False):
+    for (image, own), place, offset in zip(pictures, places, offsets, strict=True):
         mosaic.features[:, *place.slices] = image.features
         mosaic.planes.paste(Patch(None, place), segmenter.labels, place)
         for number, box in own.items():
@@ -53,15 +54,15 @@ def cut_mosaic(
     segmenter.prompts.set_boxes(boxes)
     assert mosaic.backend.device is not None
     terms = segmenter.scene.terms = CudaTerms(mosaic.backend.device, mosaic.features, has_beta=False)
-    for picture, offset, beta in zip(pictures, offsets, terms.betas_within(places), strict=False):
+    for picture, offset, beta in zip(pictures, offsets, terms.betas_within(places), strict=True):
         segmenter.pictures.append(Zone([offset + number for number in picture.boxes], beta))
 
     segmenter.solve(settings, monitor)
 
-    labels = mosaic.planes.crop(segmenter.labels, mosaic.grid.frame, label_dtype(offsets[-1]))
+    labels = mosaic.planes.crop(segmenter.labels, mosaic.grid.frame, label_dtype(stride - 1))
     empty, labels = {*segmenter.empty()}, mosaic.backend.deliver(labels.reshape(shape))
-    for picture, place, offset in zip(pictures, places, offsets, strict=False):
-        own_labels = (place.of(labels) - offset) * (place.of(labels) != 0)
+    for picture, place, offset in zip(pictures, places, offsets, strict=True):
+        own_labels = place.of(labels) & (stride - 1)
         own_empty = sorted(number for number in picture.boxes if offset + number in empty)
         yield own_labels.astype(label_dtype(picture.highest), copy=False), own_empty
 

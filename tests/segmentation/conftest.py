@@ -9,11 +9,12 @@ from gpucore.segmentation.expansion._cuda import CudaMoves
 def moved(monkeypatch):
     """A list that gets the object's number and its window, for each expansion move."""
     found = []
-    for kind in (CpuMoves, CudaMoves):
+    for kind, method in ((CpuMoves, CpuMoves.apply_cut), (CudaMoves, CudaMoves.apply_attempt)):
 
-        def apply_cut(self, atlas, *rest, usual=kind.apply_cut):
-            found.extend((row[0], Region(*row[1:7])) for row in atlas.pieces.tolist())
-            return usual(self, atlas, *rest)
+        def apply_cut(self, atlas, *rest, usual=method):
+            if change := usual(self, atlas, *rest):
+                found.extend((row[0], Region(*row[1:7])) for row in atlas.pieces.tolist())
+            return change
 
-        monkeypatch.setattr(kind, "apply_cut", apply_cut)
+        monkeypatch.setattr(kind, method.__name__, apply_cut)
     return found

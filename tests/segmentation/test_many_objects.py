@@ -8,6 +8,7 @@ from skimage import data
 
 import gpucore
 from gpucore import LiveSegmentation, SegmentSettings, segment
+from gpucore.flow.grid._cuda import CudaEngine, Schedule
 from gpucore.pixels import Region
 from gpucore.runtime import Monitor, choose_backend, to_host
 from gpucore.segmentation.energy._pairwise import PairwiseTerm
@@ -89,6 +90,13 @@ def test_an_object_stays_in_its_box_even_where_another_box_is_open(backend, meth
         labels[TRUTH == 1] == 1
     ).sum() >= 24 * 13  # The box cuts through it, so its last column is in doubt.
     assert not (labels[:, 20:] == 1).any()
+
+
+def test_a_move_that_outlasts_its_first_launch_gives_the_same_labels(device_backend, monkeypatch):
+    boxes = [(3, 5, 30, 35), (10, 3, 47, 36), None]
+    expected = segment(IMAGE, boxes, STROKES, backend="cpu").labels
+    monkeypatch.setattr(CudaEngine, "schedule", Schedule(launch_cycles=np.int64(0)))
+    np.testing.assert_array_equal(segment(IMAGE, boxes, STROKES, backend=device_backend).labels, expected)
 
 
 def test_hundreds_of_cells_of_one_colour_each_cost_only_their_surroundings(moved):

@@ -99,6 +99,13 @@ class CudaEngine(GridEngine):
     def solve(self, monitor: Monitor) -> Array:
         return self._solve(monitor, images=1, terminals=None)[0]
 
+    def attempt(self) -> tuple[Array, Array]:
+        self._launch(resumes=False)
+        parts, source_side = ImageParts.of(self.excess.size, 1), self._xp.empty(self.excess.shape, bool)
+        state, report = (self._scratch, self._heights, self.excess, None), self._new_report(parts)
+        parts.launch(self._kernel("read_cut"), *state, source_side, report, np.bool_(False))
+        return source_side, report
+
     def solve_for_flows(self, monitor: Monitor, images: int) -> tuple[Array, list[int]]:
         return self._solve(monitor, images, self.terminals)
 
@@ -140,7 +147,9 @@ class CudaEngine(GridEngine):
             words = report.get()  # The host waits here.
             solved, relabellings, longest_path, is_void = words[:_REPORT_WORDS].tolist()
             if solved:
-                return source_side, [] if is_void else parts.add_up(words[_REPORT_WORDS:])
+                return source_side, [] if is_void or terminals is None else parts.add_up(
+                    words[_REPORT_WORDS:]
+                )
             monitor.report("relabellings", relabellings)
             if self._may_hand_over and suits_the_cpu(longest_path, self.excess.size):
                 source_side, flows = self._finish_on_cpu(monitor, images)

@@ -20,6 +20,8 @@ from gpucore.segmentation.features._cuda import (
 )
 from gpucore.segmentation.features._planes import Labeling, Patch
 
+_Change = tuple[Regions, NDArray[np.bool_]]
+
 
 class CudaMoves:
     def __init__(self, device: Device, labeling: Labeling, prior: Array) -> None:
@@ -33,12 +35,18 @@ class CudaMoves:
         launch_over_pieces(self._device, self._move("write_terminals"), atlas, *given, most=area.cells)
         return values
 
-    def apply_cut(self, atlas: Atlas, unary: Array, mask: Array) -> tuple[Regions, NDArray[np.bool_]]:
-        words = self._xp.zeros((len(atlas.pieces), BOUNDS_WORDS + 1), np.int32)
-        given = self._labeling, (unary, atlas.region), mask, words
+    def apply_cut(self, atlas: Atlas, unary: Array, mask: Array) -> _Change:
+        change = self.apply_attempt(atlas, unary, mask, None)
+        assert change
+        return change
+
+    def apply_attempt(self, atlas: Atlas, unary: Array, mask: Array, is_valid: Array) -> _Change | None:
+        """`apply_cut` for a solve that is still under way, which saves a wait. None if it did not finish."""
+        words = self._xp.zeros((len(atlas.pieces), BOUNDS_WORDS + 2), np.int32)
+        given = self._labeling, (unary, atlas.region), mask, is_valid, words
         launch_over_pieces(self._device, self._move("apply_cut"), atlas, *given)
         changes = read_bounds(words)
-        return changes[:, :BOUNDS_WORDS], changes[:, -1] != 0
+        return None if changes[0, -1] else (changes[:, :BOUNDS_WORDS], changes[:, -2] != 0)
 
     def veto_islands(self, objects: ObjectEnergies, least_shares: NDArray[np.float32]) -> Regions:
         device, grids, spatial_prior = self._device, objects.answers.grids, objects.spatial_prior

@@ -233,15 +233,20 @@ class Expansion:
         pairwise = self._pairwise
         if len(betas) > 1:
             pairwise = pairwise._replace(least_betas=tuple(betas[row] for row in members))
-        mask = move.run(pairwise, partial(self._operations.terminals, move.atlas), monitor)
+        terminals, operations = partial(self._operations.terminals, move.atlas), self._operations
+        moving, change = move.atlas.only(is_chosen) if len(members) > len(rows) else move.atlas, None
+        if isinstance(operations, CudaMoves) and (attempt := move.attempt(pairwise, terminals)):
+            change = operations.apply_attempt(moving, move.unary.values, *attempt)
+        change = change or operations.apply_cut(
+            moving, move.unary.values, move.run(pairwise, terminals, monitor)
+        )
         # Objects move in a cycle, so the network that was used last is the one needed least soon.
         self._bytes_held[key] = 0
         if sum([*self._bytes_held.values()]) > _KEPT_BYTES[self._backend.name]:
             del self._moves[key]
         else:
             self._bytes_held[key] = move.bytes_held
-        moving = move.atlas.only(is_chosen) if len(members) > len(rows) else move.atlas
-        return rows, *self._operations.apply_cut(moving, move.unary.values, mask)
+        return rows, *change
 
     def _prepared(self, batch: Rows, is_needed: Choice) -> tuple[ExpansionMove, Rows]:
         """The batch's move with fresh unary terms, and its rows: those needed, or all if that is cheap."""

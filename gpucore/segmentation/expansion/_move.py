@@ -86,6 +86,13 @@ class ExpansionMove:
 
     def run(self, pairwise: PairwiseTerm, terminals: Terminals, monitor: Monitor) -> Array:
         """The objects' new masks, over the atlas."""
+        return self._updated_engine(pairwise, terminals).solve(monitor).reshape(self.window.shape)
+
+    def attempt(self, pairwise: PairwiseTerm, terminals: Terminals) -> tuple[Array, Array] | None:
+        """See `GridEngine.attempt`."""
+        return self._updated_engine(pairwise, terminals).attempt()
+
+    def _updated_engine(self, pairwise: PairwiseTerm, terminals: Terminals) -> GridEngine:
         skipped = int(not pairwise.spans_slices)  # The network of a picture has no z.
         if self._engine is None or pairwise != self._pairwise:
             self._engine = self._build(pairwise, self.window.shape[skipped:])
@@ -95,7 +102,7 @@ class ExpansionMove:
                 area.slices_in(self.window)[skipped:], values.reshape(area.shape[skipped:])
             )
             self._stale_terminals = None
-        return self._engine.solve(monitor).reshape(self.window.shape)
+        return self._engine
 
     def settled(self, terminals: Terminals) -> NDArray[np.int32]:
         """The numbers of objects that another run is known not to change. There may be more."""

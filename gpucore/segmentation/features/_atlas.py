@@ -2,6 +2,7 @@
 
 import math
 from itertools import accumulate
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -33,19 +34,19 @@ class Atlas(NamedTuple):
         if len(numbers) == 1:
             return cls.of_one(int(numbers[0]), Region(*windows[0].tolist()))
         sizes, axis = regions.sizes(windows), 1 + is_volume
-        order = np.argsort(-sizes[:, axis], kind="stable")
-        widths, depths, corners = sizes[order, 0].tolist(), sizes[order, axis].tolist(), np.zeros_like(sizes)
-        square = max(*widths, math.isqrt(int((sizes[:, 0] * sizes[:, axis]).sum())))
-        # A few windows differ too much for a square to suit them.
-        tried = (
-            {square, *(max(total, *widths) for total in accumulate(widths))}
-            if len(order) <= _FEW
-            else {square}
-        )
-        _, corners[order, 0], corners[order, axis] = min(_shelved(widths, depths, most) for most in tried)
-        pieces = np.hstack([numbers[:, None], windows, corners - windows[:, :3]], dtype=np.int32)
-        far = (corners + sizes).max(axis=0).tolist()
-        return cls(pieces, Region(0, 0, 0, *far), int(sizes.prod(axis=1).max()))
+        order = (-sizes[:, axis]).argsort(kind="stable")
+        lengths = sizes[order].T.tolist()
+        widths, depths, widest = lengths[0], lengths[axis], max(lengths[0])
+        tried = {max(widest, math.isqrt(sum(map(mul, widths, depths))))}
+        if len(order) <= _FEW:  # They differ too much for a square to suit them.
+            tried.update(max(total, widest) for total in accumulate(widths))
+        _, across, along = min(_shelved(widths, depths, most) for most in tried)
+        pieces = np.zeros((len(order), 10), np.int32)
+        pieces[:, 0], pieces[:, 1:7] = numbers, windows
+        pieces[order, 7], pieces[order, 7 + axis] = across, along
+        far = (pieces[:, 7:] + sizes).max(axis=0).tolist()
+        pieces[:, 7:] -= pieces[:, 1:4]
+        return cls(pieces, Region(0, 0, 0, *far), max(map(math.prod, zip(*lengths, strict=True))))
 
     def has(self, numbers: NDArray[np.int64], windows: Regions) -> bool:
         """Whether it is the atlas of just these."""
@@ -72,6 +73,6 @@ def _shelved(widths: list[int], depths: list[int], most: int) -> tuple[int, list
             x, start, end = 0, end, end + depth
         across.append(x)
         along.append(start)
-        x += width
-        widest = max(widest, x)
+        if (x := x + width) > widest:
+            widest = x
     return widest * end, across, along

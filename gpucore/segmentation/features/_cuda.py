@@ -37,11 +37,12 @@ class CudaPlanes:
 
     def find_bounds(self, plane: Array, area: Region, highest: int) -> dict[int, Region]:
         listed = None if has_few_numbers(area, highest) else self._xp.unique(plane[area.slices])
-        values = range(-1, highest + 1) if listed is None else listed.get().tolist()  # The host may wait.
+        values = np.arange(-1, highest + 1) if listed is None else listed.get()  # The host may wait.
         bounds, known = self._xp.zeros((len(values), BOUNDS_WORDS), np.int32), (listed, len(values))
         self._kernel("find_bounds").launch_over(area.cells, (plane, self._frame), area, known, bounds)
-        found = zip(values, regions.listed(read_bounds(bounds)), strict=True)
-        return {value: region for value, region in found if region}
+        ends = read_bounds(bounds)
+        found = regions.exist(ends)
+        return dict(zip(values[found].tolist(), map(Region._make, ends[found].tolist()), strict=True))
 
     def cells_with(self, plane: Array, value: int, grid: CoarseGrid) -> NDArray[np.bool_]:
         grids, marks = CoarseGrids.of({value: grid}), self._xp.zeros(grid.cells.shape, np.uint8)

@@ -20,13 +20,18 @@ extern "C" __global__ void write_terminals(Table<Piece> pieces, Labeling labelin
 
 struct Change {
   Bounds bounds;
-  u32 took_from_others;
+  u32 took_from_others, was_refused;
 };
 
+// `is_valid` says whether the solve that wrote `mask` has finished. It is null if that is known.
 extern "C" __global__ void apply_cut(Table<Piece> pieces, Labeling labeling, Patch<const i32> unary,
-                                     const bool* mask, Change* changes) {
+                                     const bool* mask, const i64* is_valid, Change* changes) {
   const Piece piece = pieces.row();
   Change& change = changes[pieces.index()];
+  if (is_valid && !*is_valid) {
+    change.was_refused = 1;
+    return;
+  }
   Bounds changed{};
   FOR_EACH_IN_ROW(i, pieces, piece.window.cells()) {
     const Place p = piece.window.place(i);

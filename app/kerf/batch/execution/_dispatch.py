@@ -82,13 +82,12 @@ class Dispatcher:
     def _run(self, workers: Workers, waiting: deque[Job], most: int = 1) -> _Stopped:
         """Returns when no job waits, or when the workers are broken. Each takes up to `most` at a time."""
         running: dict[Future[_Answer], list[Job]] = {}
-        stopped, is_broken = [], False
+        stopped, is_broken, group = [], False, min(most, -(-len(waiting) // workers.capacity))
         while running or (waiting and not is_broken):
             self.check_cancel()
             try:
                 while waiting and not is_broken and len(running) < workers.capacity:
-                    # The last groups are smaller, so that the workers end together.
-                    jobs = [*islice(waiting, min(most, -(-len(waiting) // workers.capacity)))]
+                    jobs = [*islice(waiting, group)]
                     future = workers.submit(_process, jobs, self.recipe, self.folder, self.backend)
                     running[future] = [waiting.popleft() for _ in jobs]
             except BrokenExecutor:

@@ -8,6 +8,7 @@ import os
 import pkgutil
 import signal
 import socket
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -31,6 +32,7 @@ Channels = Sequence[socket.socket]
 
 _QUEUED_PER_WORKER = 2
 _QUEUED_ON_A_CLUSTER = 256  # at least, since workers may join later
+_WORKER_NICENESS = 5  # All of them wait whenever a GPU server or the parent lacks a core.
 _CONNECT_SECONDS = 15
 _SLOW_IMPORTS = (
     "kerf.batch.execution._work",
@@ -211,6 +213,8 @@ def _start_worker(
 ) -> None:
     """Each worker takes a number, which picks its channels. The GPUs get the workers in turn."""
     _become_child(parent, QueueHandler(_logged))
+    if to_gpus and sys.platform != "win32":
+        os.nice(_WORKER_NICENESS)
     with loading_for_good():
         for module in _SLOW_IMPORTS:
             importlib.import_module(module)

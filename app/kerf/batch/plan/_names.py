@@ -22,7 +22,8 @@ def summary_names(shard: str) -> tuple[str, str, str]:
 
 def relative_names(images: Sequence[Path], folder: Path) -> list[str]:
     """Each image's path below `folder`. Those outside it start from the folder that holds them all."""
-    below = [image.parts[len(folder.parts) :] if folder in image.parents else None for image in images]
+    is_within = cache(lambda *parts: Path(*parts).is_relative_to(folder))
+    below = [image.parts[len(folder.parts) :] if is_within(*image.parts[:-1]) else None for image in images]
     outside = [image.parent.parts for image, parts in zip(images, below, strict=True) if parts is None]
     levels = zip(*outside, strict=False)
     shared = max(len(list(takewhile(lambda level: len(set(level)) == 1, levels))), 1)
@@ -65,8 +66,9 @@ def output_stems(names: Sequence[str], endings: Sequence[str], reserved: Iterabl
     Names that differ only in case, or in how an accent is stored, meet: some file systems hold them equal.
     """
     paths = [PurePosixPath(name.replace(STATE_FOLDER, STATE_FOLDER[1:])) for name in names]
-    taken = {*map(folded, reserved), *(folded(str(folder)) for path in paths for folder in path.parents)}
-    stems = [str(path.parent / stem_of(path)) if stem_of(path).strip(".") else str(path) for path in paths]
+    folders = {*map(PurePosixPath, {str(path).rpartition("/")[0] for path in paths})}
+    taken = {*map(folded, reserved), *(folded(str(one)) for path in folders for one in (path, *path.parents))}
+    stems = [*map(_without_suffix, paths)]
     endings = [*endings, "/"]  # Even with no outputs of its own, an image needs a stem for its record.
     for attempt in range(len(names) + 2):
         claims = Counter(folded(stem + ending) for stem in stems for ending in endings)
@@ -82,6 +84,11 @@ def output_stems(names: Sequence[str], endings: Sequence[str], reserved: Iterabl
     return stems
 
 
+def _without_suffix(path: PurePosixPath) -> str:
+    stem = stem_of(path)
+    return str(path).removesuffix(path.name) + stem if stem.strip(".") else str(path)
+
+
 def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -92,30 +99,33 @@ class Guard:
     def __init__(self, output: Path, inputs: Iterable[Path]) -> None:
         self._output = output
         self._real_folder = cache(_real)
+        self._stays_inside = cache(lambda folder: Path(self._real_folder(folder)).is_relative_to(output))
         self._inputs: set[object] = set()
         for path in inputs:
-            self._inputs |= self._aliases(path)
+            self._inputs |= self._aliases(str(path))
 
+    # Paths are text here, since pathlib would take a third of the time before a batch starts.
     def objection(self, name: str) -> str | None:
         """Why `name`, below the output folder, may not be written."""
-        target = self._output / name
-        if not self._real_folder(target.parent).is_relative_to(self._output):
-            return f"{target.parent} is a link that leads out of {self._output}. Remove the link."
+        target = os.path.join(self._output, name)  # noqa: PTH118
+        if not self._stays_inside(os.path.split(target)[0]):
+            return f"{Path(target).parent} is a link that leads out of {self._output}. Remove the link."
         if self._aliases(target) & self._inputs:
-            return f"{target} is an input, and would be overwritten. Choose another output folder."
+            return f"{Path(target)} is an input, and would be overwritten. Choose another output folder."
         return None
 
-    def _aliases(self, path: Path) -> set[object]:
-        name = str(self._real_folder(path.parent) / path.name)
+    def _aliases(self, path: str) -> set[object]:
+        folder, name = os.path.split(path)
+        place = self._real_folder(folder), name
         try:
-            status = path.stat()
+            status = os.stat(path)  # noqa: PTH116
         except (OSError, ValueError):
-            return {name}
-        return {name, (status.st_dev, status.st_ino or name)}  # Some network drives number no files.
+            return {place}
+        return {place, (status.st_dev, status.st_ino or place)}  # Some network drives number no files.
 
 
-def _real(folder: Path) -> Path:
+def _real(folder: str) -> str:
     try:
-        return Path(os.path.realpath(folder))
+        return os.path.realpath(folder)
     except ValueError:  # No file has such a name, which reading the image will report.
         return folder
