@@ -197,3 +197,20 @@ def test_two_way_matrices_have_scipys_flow_on_the_cpu(seed, largest):
     factor = largest // 10 or 1
     matrix = sparse.csr_array((capacities * factor).astype(np.int32))
     assert max_flow(matrix, 7, 3, verify=True, backend="cpu").value == expected * factor
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.tuples(*[st.integers(0, 5)] * 2, st.sampled_from([0, 1, 2, 2**30 - 1, 2**30, 2**31 - 1]))),
+    st.integers(0, 30),
+)
+def test_sorted_runs_with_repeated_and_huge_opposites_give_the_cheapest_cut_on_the_cpu(edges, split):
+    """Two sorted lists in turn, so that a vertex may have two runs of edges."""
+    edges = [*edges, *((head, tail, 3) for tail, head, _ in edges[::2]), (0, 2, 5)]
+    graph = Graph(*np.transpose(sorted(edges[:split]) + sorted(edges[split:])), vertex_count=6)
+    sides = np.array([(True, False, *rest) for rest in itertools.product([False, True], repeat=4)])
+    costs = (sides[:, graph.tails] & ~sides[:, graph.heads]) @ graph.weights
+    result = max_flow(graph, 0, 1, backend="cpu")
+    assert result.value == costs.min()
+    np.testing.assert_array_equal(result.source_side, sides[costs == costs.min()].any(axis=0))
+    assert_is_a_flow(graph, result, 0, 1)

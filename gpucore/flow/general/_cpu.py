@@ -14,7 +14,11 @@ from gpucore.flow.general._network import Network
 from gpucore.flow.general._plan import Overrides, choose_plan, degree_histogram
 from gpucore.runtime import Array, Monitor
 
-_NONE, _NO_ARCS = -1, -2
+_NONE = -1
+# An edge's role: it carries nothing; it cannot share its arcs; it shares them with a later edge; or, as
+# `_SECOND - other`, with an earlier one. Until its opposite is found, an edge's role is its head.
+_DROPPED, _SINGLE, _FIRST, _SECOND = -1, -2, -3, -4
+_UNSEEN, _END, _EDGES, _PAIRS = range(4)  # the columns of `_pair_edges`'s table
 _RELABEL_WORK = 12  # what a relabel costs besides its scan, in arcs
 _WIDE_FRONTIER = 8  # A frontier is wide if it has more than one in this many of the unreached arcs.
 _STEPS_BEFORE_LEAP = 16  # relabels of one vertex in a row, after which searching for its height is cheaper
@@ -23,7 +27,8 @@ _STEPS_BEFORE_LEAP = 16  # relabels of one vertex in a row, after which searchin
 class HostArcs(NamedTuple):
     """Bidirectional CSR: each edge is an arc in its tail's row, and that arc's mate in its head's.
 
-    Two edges in opposite directions may share their arcs.
+    Two edges in opposite directions may share their arcs. Indices are uint32, which spares Numba's test for
+    negative ones.
     """
 
     starts: Array
@@ -31,20 +36,33 @@ class HostArcs(NamedTuple):
     mates: Array
     residuals: Array
 
+    @classmethod
+    def of(cls, starts: Array, heads: Array, mates: Array, residuals: Array) -> "HostArcs":
+        """From int32 indices, whose memory it shares."""
+        return cls(starts.view(np.uint32), heads.view(np.uint32), mates.view(np.uint32), residuals)
+
 
 class HostPreflow:
+    """NumPy allocates the large arrays, since it asks for huge pages and Numba does not."""
+
     def __init__(self, network: Network, overrides: Overrides) -> None:
         # The capacities are copied, since the flows may be worked out after the caller has changed them.
-        edges = network.tails, network.heads, network.capacities.copy()
-        ends, most = (network.source, network.sink), np.iinfo(network.capacities.dtype).max
-        degrees, starts, self._opposites = _pair_edges(*edges, *ends, network.vertex_count, most)
-        self.plan = choose_plan(degree_histogram(np, degrees), overrides)
-        self._capacities = edges[2]
-        self._arcs, self._edge_arcs = _place_arcs(*edges, self._opposites, starts)
+        self._capacities = capacities = network.capacities.copy()
         self._source, self._sink = network.source, network.sink
+        edges = network.tails.view(np.uint32), network.heads.view(np.uint32), capacities
+        self._edge_arcs = np.empty(len(capacities), np.int32)
+        most = np.iinfo(capacities.dtype).max // 2
+        degrees, starts = _pair_edges(
+            *edges, self._source, self._sink, network.vertex_count, most, self._edge_arcs
+        )
+        self.plan = choose_plan(degree_histogram(np, degrees), overrides)
+        kinds = np.uint32, np.uint32, capacities.dtype
+        self._arcs = HostArcs(starts, *(np.empty(starts[-1], kind) for kind in kinds))
+        _place_arcs(*edges, self._edge_arcs, self._arcs)
         self._excess = np.zeros(network.vertex_count, np.int64)
         self._excess[network.source] = network.supply
         self._returning = False
+        self._flows: Array | None = None
 
     def push_to_sink(self, monitor: Monitor) -> tuple[int, Array]:
         cut_off = self._drain(self._sink, monitor, "Pushing flow")
@@ -52,12 +70,16 @@ class HostPreflow:
 
     def return_excess(self, monitor: Monitor) -> Array:
         if not self._returning:  # An interrupted call goes on where it stopped.
-            _keep_only_flows(self._arcs, self._edge_arcs, self._opposites, self._capacities)
+            _keep_only_flows(self._arcs, self._edge_arcs, self._capacities)
             self._excess[self._sink], self._returning = 0, True
-        self._drain(self._source, monitor, "Returning excess")
-        flows, carrying = np.zeros_like(self._capacities), np.flatnonzero(self._edge_arcs != _NONE)
-        flows[carrying] = self._arcs.residuals[self._edge_arcs[carrying]]
-        return flows
+        if self._flows is None:
+            self._drain(self._source, monitor, "Returning excess")
+            # Mapping new memory is slow. So the flows overwrite the capacities, and the arcs are let go
+            # before the caller widens the flows.
+            _read_flows(self._arcs.residuals, self._edge_arcs, self._capacities)
+            self._flows = self._capacities
+            del self._arcs
+        return self._flows
 
     def _drain(self, target: int, monitor: Monitor, stage: str) -> Array:
         return drain(self._arcs, self._excess, target, partial(monitor.report, stage))
@@ -81,75 +103,80 @@ def _can_carry(tail: int, head: int, capacity: int, source: int, sink: int) -> b
 
 @njit(cache=True, nogil=True)
 def _pair_edges(
-    tails: Array, heads: Array, capacities: Array, source: int, sink: int, count: int, most: int
-) -> tuple[Array, Array, Array]:
-    """The degrees, the starts of the rows, and for each edge a later opposite one, `_NONE` or `_NO_ARCS`.
+    tails: Array, heads: Array, capacities: Array, source: int, sink: int, count: int, most: int, roles: Array
+) -> tuple[Array, Array]:
+    """Gives each edge its role. Returns the degrees, and the starts of the rows.
 
     Opposites are found where edges are sorted, as in a sparse matrix. That halves a two-way graph's arcs.
+    Only capacities up to `most` are paired, so that their sum fits in a residual.
     """
-    degrees, starts = np.zeros(count, np.int32), np.zeros(count + 1, np.int32)
-    opposites, unseen = np.full(len(tails), _NO_ARCS, np.int32), np.zeros(count, np.int32)
+    # Heads come in no order, so each array read by head costs a cache miss. There are two: `roles`, and this
+    # table of what is left to search of a vertex's last run of edges, and of its counts.
+    vertices = np.zeros((count, 4), np.uint32)
     for edge in range(len(tails)):
         tail, head = tails[edge], heads[edge]
         if edge and tail != tails[edge - 1]:
-            unseen[tail] = edge
+            vertices[tail, _UNSEEN] = edge
+        vertices[tail, _END] = edge + 1
         if not _can_carry(tail, head, capacities[edge], source, sink):
+            roles[edge] = _DROPPED
             continue
-        degrees[tail] += 1
-        degrees[head] += 1
-        other = unseen[head] if head < tail else edge
-        while other < edge and tails[other] == head and heads[other] < tail:
-            other += 1
-        if other < edge:
-            unseen[head] = other
-        is_opposite = other < edge and tails[other] == head and heads[other] == tail
-        if is_opposite and opposites[other] == _NONE and capacities[other] <= most - capacities[edge]:
-            opposites[other] = edge
-        else:
-            opposites[edge] = _NONE
-            starts[tail + 1] += 1
-            starts[head + 1] += 1
+        vertices[tail, _EDGES] += 1
+        vertices[head, _EDGES] += 1
+        roles[edge] = head if capacities[edge] <= most else _SINGLE
+        if head < tail and capacities[edge] <= most:
+            other, end = np.int64(vertices[head, _UNSEEN]), vertices[head, _END]
+            while other < end and roles[other] < tail:
+                other += 1
+            if other < end and roles[other] == tail:
+                roles[other], roles[edge] = _FIRST, _SECOND - other
+                vertices[tail, _PAIRS] += 1
+                vertices[head, _PAIRS] += 1
+                other += 1
+            vertices[head, _UNSEEN] = other
+    degrees, starts = np.empty(count, np.int32), np.zeros(count + 1, np.uint32)
     for vertex in range(count):
-        starts[vertex + 1] += starts[vertex]
-    return degrees, starts, opposites
+        degrees[vertex] = vertices[vertex, _EDGES]
+        starts[vertex + 1] = starts[vertex] + degrees[vertex] - vertices[vertex, _PAIRS]
+    return degrees, starts
 
 
 @njit(cache=True, nogil=True)
-def _place_arcs(
-    tails: Array, heads: Array, capacities: Array, opposites: Array, starts: Array
-) -> tuple[HostArcs, Array]:
-    """The residual network, and each edge's forward arc in it if it has arcs of its own."""
-    count = starts[-1]
-    arcs = HostArcs(
-        starts, np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, capacities.dtype)
-    )
-    edge_arcs = np.full(len(tails), _NONE, np.int32)
-    free = starts.copy()
-    for edge, opposite in enumerate(opposites):
-        if opposite != _NO_ARCS:
-            tail, head = tails[edge], heads[edge]
-            forward, backward = free[tail], free[head]
-            free[tail] += 1
+def _place_arcs(tails: Array, heads: Array, capacities: Array, edge_arcs: Array, arcs: HostArcs) -> None:
+    """Fills the rows. Each edge's role in `edge_arcs` gives way to its arc."""
+    free = arcs.starts.copy()
+    for edge, role in enumerate(edge_arcs):
+        if role == _DROPPED:
+            continue
+        tail, head = tails[edge], heads[edge]
+        edge_arcs[edge] = arc = free[tail]
+        free[tail] += 1
+        arcs.heads[arc], arcs.residuals[arc] = head, capacities[edge]
+        if role == _FIRST:
+            continue
+        if role <= _SECOND:
+            mate = np.uint32(edge_arcs[_SECOND - role])
+        else:
+            mate = free[head]
             free[head] += 1
-            arcs.heads[forward], arcs.heads[backward] = head, tail
-            arcs.mates[forward], arcs.mates[backward] = backward, forward
-            arcs.residuals[forward] = capacities[edge]
-            arcs.residuals[backward] = 0 if opposite == _NONE else capacities[opposite]
-            edge_arcs[edge] = forward
-    return arcs, edge_arcs
+            arcs.heads[mate], arcs.residuals[mate] = tail, 0
+        arcs.mates[arc], arcs.mates[mate] = mate, arc
 
 
 @njit(cache=True, nogil=True)
-def _keep_only_flows(arcs: HostArcs, edge_arcs: Array, opposites: Array, capacities: Array) -> None:
+def _keep_only_flows(arcs: HostArcs, edge_arcs: Array, capacities: Array) -> None:
     """Leave room only to undo flow. An edge with flow then names the arc that undoes it, and others none."""
-    for edge, opposite in enumerate(opposites):
-        if opposite != _NO_ARCS:
-            forward = edge_arcs[edge]
-            backward, net = arcs.mates[forward], capacities[edge] - arcs.residuals[forward]
-            arcs.residuals[forward], arcs.residuals[backward] = max(-net, 0), max(net, 0)
-            edge_arcs[edge] = backward if net > 0 else _NONE
-            if net < 0:
-                edge_arcs[opposite] = forward
+    for edge, arc in enumerate(edge_arcs):
+        if arc != _DROPPED:
+            flow = capacities[edge] - arcs.residuals[arc]
+            arcs.residuals[arc] = max(-flow, 0)
+            edge_arcs[edge] = arcs.mates[arc] if flow > 0 else _DROPPED
+
+
+@njit(cache=True, nogil=True)
+def _read_flows(residuals: Array, edge_arcs: Array, flows: Array) -> None:
+    for edge, arc in enumerate(edge_arcs):
+        flows[edge] = 0 if arc == _DROPPED else residuals[arc]
 
 
 @njit(cache=True, nogil=True)
@@ -215,9 +242,10 @@ def _discharge_highest(arcs: HostArcs, excess: Array, heights: Array, reached: A
             before[after[vertex]] = before[vertex]
 
     def push_downhill(vertex: int) -> None:
+        height = heights[vertex]
         for arc in range(current[vertex], starts[vertex + 1]):
             head = heads[arc]
-            if residuals[arc] > 0 and heights[head] < heights[vertex]:
+            if heights[head] < height and residuals[arc] > 0:
                 amount = min(excess[vertex], residuals[arc])
                 residuals[arc] -= amount
                 residuals[mates[arc]] += amount
@@ -228,6 +256,16 @@ def _discharge_highest(arcs: HostArcs, excess: Array, heights: Array, reached: A
                 if excess[vertex] == 0:
                     current[vertex] = arc
                     break
+
+    def lowest_neighbour(vertex: int) -> int:
+        """Its height. The arc to it becomes current. None leads downhill, so a level one ends the scan."""
+        lowest = cut_off - 1
+        for arc in range(starts[vertex], starts[vertex + 1]):
+            if heights[heads[arc]] < lowest and residuals[arc] > 0:
+                lowest, current[vertex] = heights[heads[arc]], arc
+                if lowest == heights[vertex]:
+                    break
+        return lowest
 
     def cut_off_above(gap: int, top: int) -> None:
         for height in range(gap + 1, top + 1):
@@ -265,13 +303,11 @@ def _discharge_highest(arcs: HostArcs, excess: Array, heights: Array, reached: A
                 break
             steps += 1
             work -= _RELABEL_WORK + starts[vertex + 1] - starts[vertex]
-            height = cut_off
-            for arc in range(starts[vertex], starts[vertex + 1]):
-                if residuals[arc] > 0:
-                    height = min(height, heights[heads[arc]] + 1)
+            height = lowest_neighbour(vertex) + 1
             if steps % _STEPS_BEFORE_LEAP == 0 and height < top:
                 height = _leap(arcs, heights, vertex, excess[vertex], height, top)
-            heights[vertex], current[vertex] = height, starts[vertex]
+                current[vertex] = starts[vertex]
+            heights[vertex] = height
             if height < cut_off:
                 link(vertex)
                 top = max(top, height)

@@ -49,10 +49,10 @@ def drain_on_cpu(
     starts, heads, links, residuals = (array.get() for array in arcs[:4])
     excess = device_excess.get()
     if layout == "bidirectional":
-        cut_off = drain(HostArcs(starts, heads, links, residuals), excess, target, report)
+        cut_off = drain(HostArcs.of(starts, heads, links, residuals), excess, target, report)
     else:
         starts, heads, mates, slots = _join_rows(starts, heads, links)
-        joined = HostArcs(starts, heads, mates, residuals[slots])
+        joined = HostArcs.of(starts, heads, mates, residuals[slots])
         cut_off = drain(joined, excess, target, report)
         residuals[slots] = joined.residuals
     try:
