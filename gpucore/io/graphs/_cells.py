@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -87,15 +88,18 @@ class Cells:
         return 0 < int(_are_filled(self.table[column]).sum()) <= 2 * numeric
 
     def has_padded_ids(self, column: int) -> bool:
-        suspects = self.table[column].filter(pc.starts_with(self.table[column], "0"))  # for speed
-        return bool(pc.any(pc.match_substring_regex(suspects, r"^0\d+$")).as_py())
+        suspects = (chunk.filter(_begin_with_zero(chunk)) for chunk in self.table[column].chunks)  # for speed
+        matches = pc.match_substring_regex(pa.chunked_array(suspects, pa.string()), r"^0\d+$")
+        return bool(pc.any(matches).as_py())
 
     def ids(self, ends: tuple[int, int], highest: tuple[int, int] | None = None) -> NDArray[np.int64]:
         """The (2, edges) tails and heads: from 1 to `highest`, where a header declares that."""
-        tails, heads = (
-            self._numbers(end, f"{which} vertex", True) for which, end in zip(_ORDINALS, ends, strict=True)
-        )
-        ids = np.concatenate(tails + heads).reshape(2, -1)
+        ids = np.empty((2, len(self)), np.int64)
+        for side, which, end in zip(ids, _ORDINALS, ends, strict=True):
+            start = 0
+            for part in self._numbers(end, f"{which} vertex", True):
+                side[start : start + len(part)] = part
+                start += len(part)
         for side, most in enumerate(highest or ()):
             problem = f"vertex {{}} is outside 1 to {most}, the declared range."
             self.refuse_any((ids[side] < 1) | (ids[side] > most), ends[side], problem)
@@ -123,24 +127,28 @@ class Cells:
 
     def weights(self, column: int, are_capacities: bool) -> NDArray[Any]:
         """Integers if all are whole, and otherwise floats."""
-        weights = np.concatenate(self._numbers(column, "capacity" if are_capacities else "weight", False))
+        parts = self._numbers(column, "capacity" if are_capacities else "weight", False)
+        weights = np.concatenate([np.empty(0, np.int64), *parts])
         if are_capacities:
             self.refuse_any(weights < 0, column, "the capacity {} is negative. Capacities are 0 or more.")
         return weights
 
-    def _numbers(self, column: int, what: str, are_ids: bool) -> list[NDArray[Any]]:
-        """An array for each block."""
+    def _numbers(self, column: int, what: str, are_ids: bool) -> Iterator[NDArray[Any]]:
+        """An array for each block, made as late as possible so that the next can reuse its memory."""
         chunks = self.table[column].chunks
-        if are_ids and any(pc.ascii_is_decimal(chunk).false_count for chunk in chunks):
+        are_digits = all(map(_are_digits, chunks))
+        if are_ids and not are_digits:
             is_rounded = np.asarray(pc.match_substring_regex(self.table[column], _ROUNDED_ID))
             self.refuse_any(is_rounded, column, "the vertex {} has lost digits. Save the ids as text.")
-        parts = [self._cast(chunk) for chunk in chunks]
-        if any(part is None for part in parts) and self.numbers.decimal is None:
+        parts: Iterable[NDArray[Any] | None] = map(self._cast, chunks)
+        if not are_digits and self.numbers.decimal is None:
             # The decimal mark may differ from the one assumed, so it is learned before any cast is kept.
-            marked = (chunk.filter(pc.match_substring_regex(chunk, "[.,]")) for chunk in chunks)
-            self.numbers.learn(cell for chunk in marked for cell in chunk.to_pylist())
-            parts = [self._cast(chunk) for chunk in chunks]
-        arrays, start = [np.empty(0, np.int64)], 0
+            parts = [*takewhile(lambda part: part is not None, parts)]
+            if len(parts) < len(chunks):
+                marked = (chunk.filter(pc.match_substring_regex(chunk, "[.,]")) for chunk in chunks)
+                self.numbers.learn(cell for chunk in marked for cell in chunk.to_pylist())
+                parts = map(self._cast, chunks)
+        start = 0
         for chunk, part in zip(chunks, parts, strict=True):
             if part is None or (are_ids and part.dtype.kind == "f"):
                 cells = zip(
@@ -148,19 +156,18 @@ class Cells:
                 )
                 parse = self._parse_id if are_ids else self._parse_weight
                 part = _as_integers_if_whole(np.array([parse(cell, line, what) for cell, line in cells]))
-            arrays.append(part)
+            yield part
             start += len(chunk)
-        return arrays
 
     def _cast(self, cells: pa.StringArray) -> NDArray[Any] | None:
         """None unless every cell is plain, and has one reading."""
         with suppress(pa.ArrowInvalid):
-            if pc.ascii_is_decimal(cells).false_count == 0:
+            if _are_digits(cells):
                 return np.asarray(cells.cast(pa.int64()))
             if self.numbers.decimal == "," or (self.numbers.points_may_group and not self.numbers.decimal):
-                if pc.match_substring(cells, ".").true_count:
+                if (_characters(cells)[1] == ord(".")).any():
                     return None
-                cells = pc.replace_substring(cells, ",", ".") if self.numbers.decimal else cells
+                cells = _with_decimal_points(cells) if self.numbers.decimal else cells
             values = _as_floats(cells)
             # NaN fails this test, and so does an integer that has lost digits as a float.
             if np.all((np.abs(values) < _EXACT_IN_FLOAT) | np.isinf(values)):
@@ -259,6 +266,37 @@ def _read_csv(data: Any, columns: pa.Schema, separator: str) -> list[pa.Array] |
 
 def _are_filled(cells: pa.Array) -> NDArray[np.bool_]:
     return np.asarray(pc.binary_length(cells)) > 0
+
+
+def _characters(cells: pa.StringArray) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """The cells' bounds in their bytes, and those bytes end to end.
+
+    Arrow's text functions take a cell at a time. On cells this short, NumPy is several times as fast.
+    """
+    if len(cells) == 0:
+        return np.zeros(1, np.int32), np.empty(0, np.uint8)
+    _, offsets, data = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return bounds - bounds[0], np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
+
+
+def _are_digits(cells: pa.StringArray) -> bool:
+    """Whether every cell is filled, and with digits alone."""
+    bounds, text = _characters(cells)
+    has_others = text.min(initial=ord("0")) < ord("0") or text.max(initial=0) > ord("9")
+    return not has_others and bool((bounds[1:] > bounds[:-1]).all())
+
+
+def _begin_with_zero(cells: pa.StringArray) -> NDArray[np.bool_]:
+    """An empty cell may be marked too."""
+    bounds, text = _characters(cells)
+    return np.asarray(np.append(text, np.uint8(0)).take(bounds[:-1]) == ord("0"))
+
+
+def _with_decimal_points(cells: pa.StringArray) -> pa.StringArray:
+    bounds, text = _characters(cells)
+    replaced = text.tobytes().replace(b",", b".")
+    return pa.StringArray.from_buffers(len(cells), pa.py_buffer(bounds), pa.py_buffer(replaced))
 
 
 def _with_single_blanks(data: bytes) -> NDArray[np.uint8]:

@@ -14,6 +14,9 @@ from gpucore.runtime import InputError
 GraphFormat = Literal["DIMACS", "edge list", "KONECT", "Matrix Market", "ECL", "SIF"]
 
 _TABLE_SLOTS_AN_ID = 4  # Up to here, a table from 0 to the highest id is the fastest way to close gaps.
+_SPARE_HASH_BITS = 2  # more slots leave fewer ids to search for, but take more memory
+_GOLDEN_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # of Fibonacci hashing: 2**64 over the golden ratio
+_IDS_A_STEP = 2**16  # few enough that a step's arrays stay in the cache
 
 
 @dataclass(frozen=True)
@@ -132,8 +135,31 @@ def close_gaps(ids: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int32]]
         used = np.zeros(highest + 1, bool)
         used[ids] = True
         return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[ids]
-    import pyarrow as pa
+    distinct = np.sort(ids)
+    is_new = np.ones(len(ids), bool)
+    np.not_equal(distinct[1:], distinct[:-1], out=is_new[1:])
+    distinct = distinct[is_new].astype(np.int64, copy=False)
+    return distinct, _indices_among(distinct, ids.astype(np.int64, copy=False))
 
-    encoded = pa.array(ids, pa.int64()).dictionary_encode()  # Hashing first leaves far fewer to sort.
-    distinct, ranks = np.unique(encoded.dictionary, return_inverse=True)
-    return distinct, ranks.astype(np.int32)[np.asarray(encoded.indices)]
+
+def _indices_among(distinct: NDArray[np.int64], ids: NDArray[np.int64]) -> NDArray[np.int32]:
+    """As `distinct.searchsorted(ids)`, whose every step would miss the cache.
+
+    A hash table answers for most ids. Only those that lost their slot to another are searched for.
+    """
+    bits = len(distinct).bit_length() + _SPARE_HASH_BITS
+
+    def slots(values: NDArray[np.int64]) -> NDArray[np.int64]:
+        return (values.view(np.uint64) * _GOLDEN_MULTIPLIER >> np.uint64(64 - bits)).view(np.int64)
+
+    table, ranks = np.zeros(1 << bits, np.int32), np.arange(len(distinct), dtype=np.int32)
+    table[slots(distinct)] = ranks
+    displaced = ranks[table[slots(distinct)] != ranks]
+    displaced_ids, indices = distinct[displaced], np.empty(len(ids), np.int32)
+    for start in range(0, len(ids), _IDS_A_STEP):
+        some = ids[start : start + _IDS_A_STEP]
+        found = table.take(slots(some))
+        missed = np.flatnonzero(distinct.take(found) != some)
+        found[missed] = displaced[displaced_ids.searchsorted(some[missed])]
+        indices[start : start + _IDS_A_STEP] = found
+    return indices

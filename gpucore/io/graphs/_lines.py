@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
+
 from gpucore.io._message import Message
 from gpucore.io.tables._spreadsheet import line_error
 from gpucore.runtime import InputError
@@ -92,10 +94,16 @@ class Lines:
                     line, f"the line is over {_LONGEST_LINE:,} characters long. List an edge a line."
                 )
             if end >= 0:
-                yield line, text[:end]
-                line, text = line + text.count("\n", 0, end) + 1, text[end + 1 :]
+                rows, text = text[:end], text[end + 1 :]
+                yield line, rows
+                line += _count_line_ends(rows) + 1
         if text:
             yield line, text
+
+
+def _count_line_ends(text: str) -> int:
+    """Several times as fast as `str.count`."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(errors="replace"), np.uint8) == ord("\n")))
 
 
 def _end_of_last_row(text: str) -> int:

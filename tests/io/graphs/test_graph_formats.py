@@ -274,6 +274,15 @@ def test_many_scattered_ids_are_numbered_in_order(read):
     assert graph.ids.tolist() == sorted({vertex for edge in edges for vertex in edge})
 
 
+def test_ids_from_the_whole_64_bit_range_keep_their_edges(read):
+    """So many that some share a slot of a hash table, and that the file has several blocks."""
+    rng = np.random.default_rng(0)
+    ends = rng.choice(np.r_[0, 2**63 - 1, rng.integers(0, 2**63, 20_000)], (50_000, 2))
+    graph = read("".join(f"{tail},{head}\n" for tail, head in ends.tolist()))
+    np.testing.assert_array_equal(graph.ids, np.unique(ends))
+    np.testing.assert_array_equal(graph.ids[np.c_[graph.tails, graph.heads]], ends)
+
+
 def test_an_undirected_list_has_arcs_both_ways(read):
     text = "# Undirected graph: a.txt\n# Nodes: 2 Edges: 2\n1 2 5\n2 2 6\n"
     arcs = read(text).arcs()
