@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import product
+from operator import attrgetter
 
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_flow
@@ -14,7 +15,8 @@ from gpucore.graphs import as_edges
 from gpucore.runtime import choose_backend
 from tests.benchmarks import general_graphs
 from tests.benchmarks.fixed.graph_workloads import FLOWS
-from tests.benchmarks.measure import benchmark, cached, median_ms, print_header, print_row, wall_ms
+from tests.benchmarks.general_graphs import time_backends
+from tests.benchmarks.measure import benchmark, cached, median_ms, print_header, print_row
 from tests.flow.hard_networks import HARD_NETWORKS
 
 # ECL-MaxFlow's and WBPR's, measured once on an H200.
@@ -79,7 +81,7 @@ def plans():
     general_graphs.compare_plans(problems, LAYOUTS, solve)
 
 
-@benchmark("flow-shapes", uses="gpu", seconds=10, prepare=[*COMPILE, COMPILE_FOR_CPU])
+@benchmark("flow-shapes", uses="gpu", seconds=20, prepare=[*COMPILE, COMPILE_FOR_CPU])
 def hard_shapes():
     """Ten times the size should take about ten times as long."""
     for warm_up in (*COMPILE, COMPILE_FOR_CPU):
@@ -89,11 +91,11 @@ def hard_shapes():
         for size in HUB_SIZES if name in ("star", "funnel") else HARD_SIZES:
             graph, expected = make(size)
             solve = partial(max_flow, on_device(graph), 0, 1, flows=True)
-            auto, on_either = median_ms(solve, 3)
-            gpu, on_gpu = wall_ms(partial(solve, backend="cuda"))
-            cpu, on_cpu = wall_ms(partial(max_flow, graph, 0, 1, flows=True, backend="cpu"))
-            assert on_gpu.value == on_cpu.value == on_either.value == expected
-            print_row(f"{name}, {size:,}", gpu, cpu, auto, auto / min(gpu, cpu))
+            print_row(f"{name}, {size:,}", *time_backends(solve, attrgetter("value"), expected))
+    for place, graph in general_graphs.small_graphs():
+        solve = partial(max_flow, graph, 0, 1, flows=True)
+        times = time_backends(solve, attrgetter("value"), solve(verify=True).value)
+        print_row(f"random, {len(graph.tails):,} edges, on the {place}", *times)
 
 
 def as_matrix(name):

@@ -8,11 +8,11 @@ from unittest import mock
 
 import numpy as np
 
-from gpucore import Cancelled
+from gpucore import Cancelled, Graph
 from gpucore.flow.general._plan import LANE_COUNTS, Overrides
 from gpucore.runtime import Monitor, choose_backend
 from tests.benchmarks.fixed import graph_workloads
-from tests.benchmarks.measure import cached, cpu_ms, print_header, print_row
+from tests.benchmarks.measure import cached, cpu_ms, print_header, print_row, wall_ms
 
 SCIPY_CAP_SECONDS = 120
 PLAN_CAP_SECONDS = 1
@@ -86,6 +86,33 @@ def compare_plans(problems, layouts, solve):
         *(f"{plan.layout}, " * (len(layouts) > 1) + f"{plan.lanes} lanes" for plan in plans),
     )
     print_row("automatic over best", *(rows[0] / np.min(rows, axis=0)))
+
+
+def time_backends(call, answer, expected):
+    """Median ms of "cuda", "cpu" and "auto", and the last over the better of the others.
+
+    All three get the same arrays, so each pays for its own copies between the host and the device.
+    """
+
+    def time_backend(backend):
+        found = answer(call(backend=backend))
+        assert found == expected, f"{found} is not {expected}"
+        times = []
+        while sum(times) < TIMED_MS:
+            times.append(wall_ms(lambda: call(backend=backend))[0])
+        return statistics.median(times)
+
+    gpu, cpu, auto = map(time_backend, ("cuda", "cpu", "auto"))
+    return gpu, cpu, auto, auto / min(gpu, cpu)
+
+
+def small_graphs():
+    """Yields where a random graph is, and the graph: tiny, and on each side of the limit of "auto"."""
+    for count in (100, 20_000, 30_000):
+        rng = np.random.default_rng(0)
+        arrays = *rng.integers(0, count // 5, (2, count), np.int32), rng.integers(1, 1000, count, np.int32)
+        for place, xp in (("host", np), ("device", choose_backend("cuda").xp)):
+            yield place, Graph(*map(xp.asarray, arrays), count // 5)
 
 
 def compare_with_scipy(problems):

@@ -1,6 +1,7 @@
 """Times `max_matching` and `min_cost_matching`."""
 
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,7 @@ from gpucore.matching._max_matching import build_matcher
 from gpucore.runtime import choose_backend
 from tests.benchmarks import general_graphs
 from tests.benchmarks.fixed.graph_workloads import MATCHINGS
+from tests.benchmarks.general_graphs import time_backends
 from tests.benchmarks.measure import benchmark, cached, cpu_ms, median_ms, print_header, print_row
 
 ECL_MAXFLOW_MS = {"skewed": 2070, "uniform": 740}  # measured once on an H200
@@ -60,7 +62,7 @@ def plans():
     general_graphs.compare_plans(problems, ["bidirectional"], solve)
 
 
-@benchmark("matching-shapes", uses="gpu", seconds=3, prepare=[*COMPILE, COMPILE_FOR_CPU])
+@benchmark("matching-shapes", uses="gpu", seconds=6, prepare=[*COMPILE, COMPILE_FOR_CPU])
 def hard_shapes():
     """Shapes that can make a matcher quadratic. Each has a matching that fills its smaller side."""
     size, xp = 1_000_000, choose_backend("cuda").xp
@@ -76,11 +78,12 @@ def hard_shapes():
     COMPILE_FOR_CPU()
     for name, ends in shapes.items():
         match = partial(max_matching, Graph(*map(xp.asarray, ends)))
-        gpu, on_gpu = median_ms(partial(match, backend="cuda"), 1)
-        auto, on_either = median_ms(match, 3)
-        cpu, on_cpu = median_ms(partial(max_matching, Graph(*ends), backend="cpu"), 1)
-        assert on_gpu.size == on_cpu.size == on_either.size == 1 + min(side.max() for side in ends)
-        print_row(name, len(ends[0]), gpu, cpu, auto, auto / min(gpu, cpu))
+        expected = 1 + min(side.max() for side in ends)
+        print_row(name, len(ends[0]), *time_backends(match, attrgetter("size"), expected))
+    for place, graph in general_graphs.small_graphs():
+        match = partial(max_matching, graph)
+        times = time_backends(match, attrgetter("size"), match(verify=True).size)
+        print_row(f"random, {len(graph.tails):,}, on the {place}", len(graph.tails), *times)
 
 
 def as_matrix(name):
