@@ -95,10 +95,10 @@ class Cells:
     def ids(self, ends: tuple[int, int], highest: tuple[int, int] | None = None) -> NDArray[np.int64]:
         """The (2, edges) tails and heads: from 1 to `highest`, where a header declares that."""
         ids = np.empty((2, len(self)), np.int64)
-        for side, which, end in zip(ids, _ORDINALS, ends, strict=True):
+        for row, which, end in zip(ids, _ORDINALS, ends, strict=True):
             start = 0
             for part in self._numbers(end, f"{which} vertex", True):
-                side[start : start + len(part)] = part
+                row[start : start + len(part)] = part
                 start += len(part)
         for side, most in enumerate(highest or ()):
             problem = f"vertex {{}} is outside 1 to {most}, the declared range."
