@@ -93,3 +93,28 @@ def test_a_name_is_found_in_any_spelling_and_not_inside_other_words(name, named,
     tags = {"SpecificCharacterSet": "ISO_IR 192", "PatientName": name}
     patient = gpucore.io.patient_of(save(dataset(np.ones((4, 4), np.uint16), **tags), Path("a.dcm")))
     assert (patient.is_named_in(named), patient.is_named_in(other)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("tag", "value", "folder"),
+    [
+        ("PatientName", "Müller^Jürgen", "Mueller_Juergen"),
+        ("PatientName", "MUELLER^JUERGEN", "Müller"),
+        ("PatientName", "Sørensen^Łukasz", "Sorensen"),
+        ("PatientName", "Garcia-Lopez^Maria", "Garcia_CT"),
+        ("PatientName", "de la Cruz^Ana", "delacruz"),
+        ("PatientName", "Doe^Jane", "JDoe"),
+        ("PatientName", "Doe^Jane", "DOEJ"),
+        ("PatientID", "00771204", "771204"),
+        ("PatientID", "4857773456", "patient-4857773456"),
+        ("PatientBirthDate", "19700314", "14.03.1970"),
+        ("PatientBirthDate", "19700314", "03-14-1970"),
+    ],
+)
+def test_a_folder_gets_a_code_however_people_type_the_patient(tag, value, folder):
+    tags = {"SpecificCharacterSet": "ISO_IR 192", tag: value}
+    scan = save(dataset(np.ones((4, 4), np.uint16), **tags), Path(folder, "a.dcm"))
+    way = gpucore.io.without_patient(f"{folder}/a.dcm", scan)
+    assert folder not in way
+    assert gpucore.io.without_patient(way, scan) == way
+    assert gpucore.io.original_path(way).samefile(scan)

@@ -15,10 +15,14 @@ from gpucore.io._open import FilePath
 from gpucore.io.images._folders import first_dicom_file
 from gpucore.io.images._registry import DICOM, image_suffix
 
-_NEUTRAL = re.compile(r"patient-[0-9a-f]{10}")
+HEADER_KEYS = ("PatientName", "PatientID", "PatientBirthDate", "AccessionNumber", "StudyInstanceUID")
+
+_NEUTRAL = re.compile(r"patient-([0-9a-f]{10})")
 _SHORTEST = 3  # letters; initials would match any name
 _SHORTEST_INSIDE = 5  # A shorter one counts only as a word: Ann is not in "annotations".
 _CACHED_FILES = 20_000
+_PLAIN_LETTERS = str.maketrans(dict(zip("øłđðı", "olddi", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"})  # noqa: RUF001
+_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 
 
 @dataclass(frozen=True)
@@ -30,22 +34,24 @@ class Patient:
 
     @classmethod
     def in_header(cls, dataset: Any) -> "Patient":
-        names = re.split(r"[\s^=,]+", str(dataset.get("PatientName") or ""))
-        numbers = (
-            str(dataset.get(key) or "") for key in ("PatientID", "PatientBirthDate", "AccessionNumber")
-        )
-        # Doe^Jo may be filed as jodoe, though neither part is long enough to count inside a word.
-        joined = ["".join(names[:2]), "".join(names[1::-1])]
-        digits = re.findall(
-            r"\d{5,}", str(dataset.get("PatientID") or "")
-        )  # MRN771204 may be filed as 771204.
-        return cls((*names, *joined, *numbers, *digits), str(dataset.get("StudyInstanceUID") or ""))
+        name, number, born, accession, study = (str(dataset.get(key) or "") for key in HEADER_KEYS)
+        family, given, *_ = *re.split(r"[\^=,]" if "^" in name else r"[\s=,]+", name), ""
+        # Each half of Garcia-Lopez is a name, but the parts of LIDC-0001 are not.
+        parts = re.split(r"[\s^=,]+" if re.search(r"\d", name) else r"[\s^=,-]+", name)
+        # Doe^Jo may be filed as jodoe or jdoe, though neither part is long enough to count inside a word.
+        joined = [family, family + given, given + family, given[:1] + family, family + given[:1]]
+        # MRN00771204 may be filed as 00771204 or 771204.
+        digits = [*re.findall(r"\d{5,}", number), *re.findall(r"[1-9]\d{4,}", number)]
+        dates = born, born[6:] + born[4:6] + born[:4], born[4:] + born[:4]
+        return cls((*parts, *joined, number, *digits, *dates, accession), study)
 
     def is_named_in(self, text: str) -> bool:
         """Whatever its case, accents and punctuation."""
-        words = _words(text)
-        whole, short = "".join(words), {*words, *map(str.__add__, words, words[1:])}
-        return any(key in short or (is_long and key in whole) for key, is_long in self._keys)
+        for words in _spellings(text):
+            whole, short = "".join(words), {*words, *map(str.__add__, words, words[1:])}
+            if any(key in short or (is_long and key in whole) for key, is_long in self._keys):
+                return True
+        return False
 
     def neutral(self, way: str) -> str:
         """A path in which each part that names the patient is a code, the same in every run.
@@ -53,9 +59,14 @@ class Patient:
         The code depends on the study's UID too, so it cannot be had by trying names.
         """
         return "/".join(
-            self._code(part) if self.is_named_in(part) and not _NEUTRAL.match(part) else part
+            self._code(part) if self.is_named_in(part) and not self._is_code(part) else part
             for part in way.split("/")
         )
+
+    def _is_code(self, part: str) -> bool:
+        """A patient's own number may have ten digits too."""
+        found = _NEUTRAL.match(part)
+        return bool(found and found[1] not in self.details and not self.is_named_in(part[found.end() :]))
 
     def _code(self, part: str) -> str:
         suffix = image_suffix(part) or PurePosixPath(part).suffix
@@ -70,7 +81,7 @@ class Patient:
     @cached_property
     def _keys(self) -> list[tuple[str, bool]]:
         """Two letters make a whole name in Chinese, and it has no blanks to part the words."""
-        keys = ("".join(_words(detail)) for detail in self.details)
+        keys = {"".join(words) for detail in self.details for words in _spellings(detail)}
         return [
             (key, len(key) >= _SHORTEST_INSIDE or not key.isascii())
             for key in keys
@@ -123,7 +134,12 @@ def _read(file: Path, version: int) -> Patient | None:
     return None if dataset is None else Patient.in_header(dataset)
 
 
-def _words(text: str) -> list[str]:
-    """JoséDoe_07 has jose, doe and 07."""
-    plain = "".join(one for one in unicodedata.normalize("NFKD", text) if not unicodedata.combining(one))
-    return re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).casefold())
+def _spellings(text: str) -> list[list[str]]:
+    """Its words in plain letters. JoséMüller_07 has jose, muller and 07, and also jose, mueller and 07."""
+    parted = re.sub(r"(?<=[a-zß-ÿ])(?=[A-ZÀ-Þ])", " ", unicodedata.normalize("NFC", text)).casefold()
+    spellings = []
+    for spelled in {parted, parted.translate(_SPELLED_OUT)}:
+        letters = unicodedata.normalize("NFKD", spelled.translate(_PLAIN_LETTERS))
+        plain = "".join(one for one in letters if not unicodedata.combining(one))
+        spellings.append(re.findall(r"\d+|[^\W\d_]+", plain))
+    return spellings

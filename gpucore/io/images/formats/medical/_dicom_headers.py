@@ -11,18 +11,11 @@ from typing import IO, Any
 import pydicom
 from pydicom import uid
 
-from gpucore.io.images._patients import Patient
+from gpucore.io.images._patients import HEADER_KEYS, Patient
 from gpucore.runtime import InputError
 
 _CACHED_FILES = 20_000  # A folder is looked through several times: to list it, to choose, and to read.
 _MOST_FRAMES = 100_000
-_PATIENT_KEYS: list[Any] = [
-    "PatientName",
-    "PatientID",
-    "PatientBirthDate",
-    "AccessionNumber",
-    "StudyInstanceUID",
-]
 _ARCHIVE_DEPTH = 3  # Archives export patient/study/series/file.
 _OFTEN_BURNED_IN = ("US", "XC", "OT", "SC", "ES", "DOC")
 _TIME_KEYS = (
@@ -134,7 +127,7 @@ def patient_details(dataset: Any, path: Path) -> tuple[str, ...]:
 def patient_header(path: Path) -> Any:
     """None if it is damaged, which reading the image reports."""
     with suppress(Exception), warnings.catch_warnings(action="ignore"):
-        return pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=_PATIENT_KEYS)
+        return pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=[*HEADER_KEYS])
     return None
 
 
