@@ -21,7 +21,7 @@ _NEUTRAL = re.compile(r"patient-([0-9a-f]{10})")
 _SHORTEST = 3  # letters; initials would match any name
 _SHORTEST_INSIDE = 5  # A shorter one counts only as a word: Ann is not in "annotations".
 _CACHED_FILES = 20_000
-_PLAIN_LETTERS = str.maketrans(dict(zip("øłđðı", "olddi", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"})  # noqa: RUF001
+_PLAIN_LETTERS = str.maketrans(dict(zip("øłđðı", "olddi", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"})
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 
 

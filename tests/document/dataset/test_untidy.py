@@ -248,3 +248,101 @@ def test_a_renamed_voc_object_keeps_a_box_that_is_wider_than_its_mask():
     OpenImage(data_set := opened("set")).rename(1, "dog")
     data_set.save()
     assert (voc_objects(), OpenImage(data_set).loaded.notes) == ([("dog", "1", 1, 1, 14, 14)], ())
+
+
+def label_images(**labels):
+    for name, values in labels.items():
+        picture(f"set/images/{name}.png"), Path("set/masks").mkdir(exist_ok=True)
+        Image.fromarray(np.uint8(values)).save(f"set/masks/{name}.png")
+
+
+def test_a_class_that_fills_one_image_does_not_shift_the_classes_of_the_others():
+    label_images(a=CAT + 2 * DOG, b=1 + DOG)
+    Path("set/classes.txt").write_text("background\nwater\nship\n")
+    assert [masks_by_name(fresh(index=k)) for k in (0, 1)] == [
+        {"water": 100, "ship": 210},
+        {"water": 2190, "ship": 210},
+    ]
+
+
+def test_classes_that_count_from_one_stay_so_beside_a_new_file():
+    label_images(b=1 + CAT + 2 * DOG), picture("set/images/a.png")
+    Path("set/classes.txt").write_text("background\ncat\ndog\n")
+    OpenImage(data_set := opened("set")).add(NEW, "dog")
+    data_set.save()
+    assert [masks_by_name(fresh(index=k)) for k in (0, 1)] == [{"dog": 100}, {"cat": 100, "dog": 210}]
+
+
+def test_a_voc_object_that_fills_the_frame_is_no_background():
+    voc(("wall", 1, 1, 60, 40, ""), BOXES[1])
+    indexed("set/SegmentationObject/a.png", 1 + DOG)
+    assert masks_by_name(fresh()) == {"wall": 2190, "dog": 210}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("class_names.txt", "_background_\ncat\ndog"),  # as labelme2voc.py writes it
+        ("labelmap.txt", "Background:0,0,0::\ncat:1,90,170::\ndog:2,180,84::\n"),
+        ("labelmap.txt", "cat:1,90,170::\ndog:2,180,84::\nunlabeled:0,0,0::\n"),
+        ("LabelMap.txt", "background:0,0,0::\ncat:1,90,170::\ndog:2,180,84::\n"),
+    ],
+)
+def test_a_class_map_has_its_names_from_any_list(name, text):
+    picture("set/JPEGImages/a.jpg"), Path("set", name).write_text(text)
+    indexed("set/SegmentationObject/a.png", 2 * CAT + DOG)
+    indexed("set/SegmentationClass/a.png", CAT + 2 * DOG)
+    image = OpenImage(data_set := opened("set"))
+    assert masks_by_name(image) == {"cat": 100, "dog": 210}
+    image.add(NEW, "ant")
+    assert not data_set.save().failures
+    assert (stored("set/SegmentationClass/a.png") == CAT + 2 * DOG + 3 * NEW).all()
+    assert masks_by_name(fresh()) == {"cat": 100, "dog": 210, "ant": 100}
+
+
+def test_a_voc_class_has_the_value_that_other_images_give_it():
+    voc(BOXES[0])
+    indexed("set/SegmentationObject/a.png", CAT), indexed("set/SegmentationClass/a.png", CAT)
+    picture("set/JPEGImages/b.png")
+    OpenImage(data_set := opened("set"), 1).add(NEW, "cat")
+    assert not data_set.save().failures
+    assert (stored("set/SegmentationClass/b.png") == NEW).all()
+    OpenImage(data_set, 1).add(DOG, "weed")
+    assert "which value weed has" in data_set.save().failures[0]
+    assert not Path("set/labelmap.txt").exists()
+
+
+@pytest.mark.parametrize("objects", [True, False], ids=["with objects", "classes alone"])
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_cvat_s_colours_hold_after_an_optimiser_has_given_a_file_a_palette(name, objects):
+    cvat_masks(objects=objects)
+    for folder in Path("set").glob("Segmentation*"):
+        (folder / "b.png").write_bytes((folder / "a.png").read_bytes())
+    optimised = Image.fromarray(np.uint8(2 * CAT + DOG))
+    optimised.putpalette([0, 0, 0, *GREY, *RED])
+    optimised.save(path := f"set/SegmentationClass/{name}.png")
+    image = OpenImage(data_set := opened("set"), "ab".index(name))
+    assert masks_by_name(image) == {"cat": 100, "dog": 210}
+    image.rename(number_of(image, "dog"), "fox")
+    data_set.save()
+    assert (np.array(Image.open(path).convert("RGB")) == coloured((CAT, RED), (DOG, BLUE))).all()
+
+
+def test_two_classes_of_one_colour_are_named_and_nothing_is_saved():
+    cvat_masks()
+    with Path("set/labelmap.txt").open("a") as listed:
+        listed.write("bee:0,0,255::\n")
+    image = OpenImage(data_set := opened("set"))
+    image.rename(number_of(image, "cat"), "fox")
+    assert "fox has the colour of another class" in data_set.save().failures[0]
+    assert masks_by_name(fresh()) == {"cat": 100, "dog": 210}
+
+
+def test_a_new_class_stays_although_the_palette_shows_it_black():
+    cvat_masks(objects=False)
+    padded = Image.fromarray(np.uint8(CAT))
+    padded.putpalette([0, 0, 0, *RED, *[0] * 762])
+    padded.save("set/SegmentationClass/a.png")
+    OpenImage(data_set := opened("set")).add(NEW, "ant")
+    data_set.save()
+    assert masks_by_name(fresh()) == {"cat": 100, "ant": 100}

@@ -13,6 +13,7 @@ import numpy as np
 
 import gpucore
 from gpucore.io.annotations.editing import (
+    CLASS_LISTS,
     ClassedObjects,
     ClassMap,
     Frame,
@@ -38,7 +39,6 @@ from kerf.pipeline import relative_path
 
 NEW_FORMATS = LABELME, YOLO, LABEL_IMAGES
 
-_CLASS_LISTS = ("classes.txt", "labels.txt", "class_names.txt")
 _FILES_WITH_NAMES = 300  # are read for the class list on opening. Other classes join it when they are met.
 _SAMPLED_IMAGES = 8
 
@@ -198,31 +198,32 @@ class FolderFiles(PerImageFiles):
         return path if path.parent.is_dir() else None
 
     def style(self, name: str) -> LabelStyle:
-        return self._style
+        path = self.file_of(name)[1]
+        return class_style(path, self._encoding) if layout.VOC_CLASSES in path.parts else self._style
 
     @cached_property
     def _style(self) -> LabelStyle:
         files = [
             path for title, path in map(self.file_of, self._sampled(_SAMPLED_IMAGES)) if title == LABEL_IMAGES
         ]
-        if not files:
+        if not files or layout.VOC_CLASSES in files[0].parts:
             return LabelStyle()
         if layout.VOC_MASKS in files[0].parts and (self.root / layout.VOC_CLASSES).is_dir():
             return LabelStyle()
-        values, background = set(), None
+        values, counts_from_one, has_zero = set(), False, False
         for file in files:
             with suppress(gpucore.InputError):
                 labels = gpucore.io.read_labels(file).pixels
                 values |= {*gpucore.io.object_extents(labels)}
-                # One file that plainly counts from 1 speaks for those whose objects cover the border.
-                if not labels.min() and gpucore.io.read_labels(file, background_value=0).pixels.min() == 1:
-                    background = 1
-        listed = first_file((files[0].parent, self.root), _CLASS_LISTS)
-        is_class_map = layout.VOC_CLASSES in files[0].parts
-        if is_class_map and ((style := class_style(files[0], self._encoding)).label_map or not listed):
-            return style
+                lowest = gpucore.io.read_labels(file, background_value=0).pixels.min()
+                counts_from_one |= lowest == 1 and not labels.min()
+                # Kerf writes new files on 0, whatever the others count from.
+                has_zero |= lowest == 0 and not gpucore.io.open_labels(file)[1]
+        # One file that plainly counts from 1 speaks for those whose objects cover the border.
+        background = 1 if counts_from_one and not has_zero else None
+        listed = first_file((files[0].parent, self.root), CLASS_LISTS)
         if layout.VOC_MASKS not in files[0].parts and listed:
-            return LabelStyle.listed_in(listed, self._encoding, background)
+            return LabelStyle.listed_in(listed, self._encoding, 0 if has_zero else background)
         # A few files with one object each may be chance, and Kerf's own number their objects.
         are_ones = values == {1} and len(files) == _SAMPLED_IMAGES and "_labels." not in files[0].name
         is_mask = are_ones or values == {np.iinfo(np.uint8).max}
@@ -249,7 +250,7 @@ class FolderFiles(PerImageFiles):
             ):  # Their values may be colours, so they are numbered in the list's order.
                 self.classes = dict(enumerate(listed_classes.values(), 1))
         else:
-            listed = first_file([self.root], _CLASS_LISTS)
+            listed = first_file([self.root], CLASS_LISTS)
             names = gpucore.io.read_class_names(listed, encoding=self._encoding).values() if listed else ()
             images = [self.root / name for name in self.names[:_FILES_WITH_NAMES]]
             used = gpucore.io.find_prompts(images, self.root, encoding=self._encoding).classes.values()

@@ -13,12 +13,13 @@ from gpucore.io.annotations.editing._annotation import (
 )
 from gpucore.io.annotations.editing._class_map import ClassedObjects, ClassMap, class_style
 from gpucore.io.annotations.editing._coco import CocoFile, could_be_coco
-from gpucore.io.annotations.editing._label_image import LabelImage, LabelStyle
+from gpucore.io.annotations.editing._label_image import CLASS_LISTS, LabelImage, LabelStyle
 from gpucore.io.annotations.editing._labelme import LabelMeFile
 from gpucore.io.annotations.editing._voc import VocFile
 from gpucore.io.annotations.editing._yolo import YoloClasses, YoloFile, yolo_lines
 
 __all__ = [
+    "CLASS_LISTS",
     "Annotation",
     "ClassMap",
     "ClassedObjects",

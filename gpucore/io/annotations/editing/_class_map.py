@@ -1,25 +1,41 @@
 """SegmentationClass/, which gives the class of each object of SegmentationObject/ in a Pascal VOC folder."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gpucore.io.annotations._paths import first_file
+from gpucore.io.annotations._prompts import class_name
 from gpucore.io.annotations.editing._annotation import Annotation, Frame, Revision, Shape
-from gpucore.io.annotations.editing._label_image import LabelImage, LabelStyle
+from gpucore.io.annotations.editing._label_image import CLASS_LISTS, LabelImage, LabelStyle
 from gpucore.io.annotations.editing._label_map import NAME, VOC_CLASSES, LabelMap
-from gpucore.io.annotations.editing._stored_labels import is_rgb
+from gpucore.io.annotations.editing._stored_labels import is_colored, is_rgb, used_palette
+from gpucore.io.annotations.formats._voc import parse_voc
+from gpucore.io.masks._labels import read_labels
+from gpucore.runtime import InputError
 
 OBJECT_FOLDER, CLASS_FOLDER = "SegmentationObject", "SegmentationClass"
+_SAMPLED_FILES = 500
+_VOID = 255
 
 
 def class_style(class_map: Path, encoding: str | None) -> LabelStyle:
-    """Of a file in SegmentationClass/. Without a labelmap.txt, its classes have numbers for names."""
-    listed = _root_of(class_map, CLASS_FOLDER) / NAME
-    if not listed.exists():
-        return LabelStyle({})
-    return LabelStyle.mapped(LabelMap(listed, _are_colored(class_map), encoding))
+    """Of a file in SegmentationClass/. Without a list, its classes have numbers for names."""
+    root, sample = _root_of(class_map, CLASS_FOLDER), _sample(class_map)
+    if listed := first_file([root], [NAME]):
+        label_map, used = LabelMap(listed, is_rgb(sample), encoding), used_palette(sample)
+        # An optimiser turns colours into a palette, in any order.
+        are_listed = len({*used.values()} & {*label_map.palette}) == len(used)
+        if are_listed and used.items() - enumerate(label_map.palette):
+            label_map = LabelMap(listed, True, encoding)
+        return LabelStyle.mapped(label_map)
+    if (listed := first_file([class_map.parent, root], CLASS_LISTS)) and not is_colored(sample):
+        return LabelStyle.listed_in(listed, encoding, 0)
+    return LabelStyle({}, background_value=0)
 
 
 class ClassMap:
@@ -42,21 +58,35 @@ class ClassMap:
         value = _commonest(shape.area.of(self._image.labels)[shape.mask])
         return next((one.label for one in self._image.annotations if one.record == value and one.drawn), None)
 
-    def learn_names(self, objects: Sequence[Annotation]) -> None:
-        """Without a labelmap.txt, from an XML file's objects. They may show that it is the challenge's."""
+    def learn_names(self, objects: Sequence[Annotation], xml_folder: Path) -> None:
+        """Without a labelmap.txt, from the XML files. They may show that the data set is the challenge's."""
         if self._style.label_map:
             return
-        path, names = self._image.path, {}
+        path, names = self._image.path, self._names_in_others(xml_folder)
         for one in objects:
             if isinstance(one.drawn, Shape):
                 names[_commonest(one.drawn.area.of(self._image.labels)[one.drawn.mask])] = one.label
         names.pop(0, None)
-        if names.items() <= dict(enumerate(VOC_CLASSES, 1)).items() and not _are_colored(path):
+        if self._style.classes and names.items() <= self._style.classes.items():
+            return
+        if names.items() <= dict(enumerate(VOC_CLASSES, 1)).items() and not is_rgb(_sample(path)):
             self._style = LabelStyle.mapped(
                 LabelMap(_root_of(path, CLASS_FOLDER) / NAME, False, self._encoding)
             )
         else:
             self._style = LabelStyle(names)
+
+    def _names_in_others(self, xml_folder: Path) -> dict[int, str]:
+        """From the images that have just one class."""
+        names: dict[int, str] = {}
+        for path in islice(self._image.path.parent.glob("*.png"), _SAMPLED_FILES):
+            with suppress(InputError, OSError):
+                items = parse_voc(xml_folder / f"{path.stem}.xml", self._encoding).findall("object/name")
+                listed = {class_name((item.text or "").strip()) for item in items}
+                if len(listed) == 1 and listed.isdisjoint(names.values()):
+                    values = {*np.unique(read_labels(path, background_value=0).pixels).tolist()} - {0, _VOID}
+                    names |= {values.pop(): listed.pop()} if len(values) == 1 else {}
+        return names
 
     def contents(self, before: Sequence[Annotation], after: Sequence[Annotation]) -> dict[Path, bytes]:
         """Only the pixels change whose object has another class than before."""
@@ -80,7 +110,7 @@ class ClassedObjects(LabelImage):
     """A label image of objects that have their names from a class map, where no XML file lists them."""
 
     def __init__(self, path: Path, frame: Frame, classes: ClassMap) -> None:
-        super().__init__(path, frame, LabelStyle(are_colors=_are_colored(path)))
+        super().__init__(path, frame, LabelStyle(are_colors=is_rgb(_sample(path)), background_value=0))
         self._classes = classes
         for one in self.annotations:
             if isinstance(one.drawn, Shape):
@@ -103,9 +133,9 @@ def _root_of(path: Path, folder: str) -> Path:
     return next(above.parent for above in path.parents if above.name == folder)
 
 
-def _are_colored(path: Path) -> bool:
+def _sample(path: Path) -> Path:
     """A new file follows another in its folder."""
-    return is_rgb(path if path.exists() else next(path.parent.glob("*.png"), path))
+    return path if path.exists() else next(path.parent.glob("*.png"), path)
 
 
 def _commonest(values: Any) -> int:

@@ -24,7 +24,6 @@ from gpucore.io.annotations.editing._label_map import LabelMap
 from gpucore.io.annotations.editing._stored_labels import (
     colors_as_png,
     is_colored,
-    is_rgb,
     read_colors,
     repainted,
 )
@@ -36,6 +35,8 @@ from gpucore.io.masks._labels import read_labels, write_labels
 from gpucore.io.masks._marks import AmbiguousPriorError
 from gpucore.pixels import Region
 from gpucore.runtime import InputError
+
+CLASS_LISTS = ("classes.txt", "labels.txt", "class_names.txt")
 
 _WHITE = 255  # In a mask this is the object. Beside low numbers it marks pixels to ignore, as in Pascal VOC.
 _EVEN_GREYS = ({127, 255}, {128, 255}, {85, 170, 255})  # Among these, white is a class too.
@@ -129,7 +130,7 @@ class LabelImage(ImageAnnotations):
         self._style, self._names = style, dict(names or {})
         self.labels: NDArray[Any] = np.zeros(frame.shape, np.uint8)
         self._colors: dict[int, str] = {}
-        if style.are_colors and is_rgb(path):
+        if style.are_colors and path.exists():
             self.labels = read_colors(path, style.background_value or 0)
             check_same_size(path, self.labels.shape, frame.shape)
         elif path.exists():

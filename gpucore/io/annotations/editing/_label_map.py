@@ -1,6 +1,6 @@
 """labelmap.txt, in which CVAT and Datumaro list the classes of a Pascal VOC folder with their colours."""
 
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from gpucore.io._open import read_text
@@ -25,8 +25,12 @@ class LabelMap:
     def __init__(self, path: Path, are_colored: bool, encoding: str | None) -> None:
         self.path, self.are_colored, self._encoding = path, are_colored, encoding
         self._colors = self._listed()
-        self.background = self._colors.pop("background", 0) if are_colored else 0
-        self._colors.pop("background", None)
+        named = (name for name in self._colors if name.strip("_").lower() == "background")
+        black = (name for name, color in self._colors.items() if not color)  # as Datumaro takes it
+        self._background_name = next(chain(named, black), "background")
+        color = self._colors.pop(self._background_name, 0)
+        self.background = color if are_colored else 0
+        self.palette = [color, *self._colors.values()]
 
     @property
     def classes(self) -> dict[int, str]:
@@ -37,14 +41,16 @@ class LabelMap:
         }
 
     def add(self, name: str) -> None:
-        if ":" in name or name.startswith("#") or name == "background":
+        if ":" in name or name.startswith("#") or name in ("background", self._background_name):
             raise InputError(f"{self.path.name} cannot list a class called {name}. Give it another name.")
         # Another image's save may have added classes since the file was read.
         self._colors = {
-            key: color for key, color in self._listed().items() if key != "background"
+            key: color for key, color in self._listed().items() if key != self._background_name
         } | self._colors
-        if name in self._colors:
+        if name in self.classes.values():
             return
+        if name in self._colors:
+            raise InputError(f"In {self.path.name}, {name} has the colour of another class. Give it its own.")
         taken = {self.background, *self._colors.values()}
         colors = map(_voc_color, count(len(self._colors) + 1))
         self._colors[name] = next(color for color in colors if color not in taken)
@@ -69,13 +75,13 @@ class LabelMap:
             if line.strip() and not line.lstrip().startswith("#"):
                 try:
                     name, rgb, *_ = line.strip().rsplit(":", 3)
-                    place = len(colors) + ("background" not in (name, *colors))
+                    place = 0 if name == "background" else len(colors) + ("background" not in colors)
                     red, green, blue = bytes(map(int, rgb.split(","))) if rgb else _voc_rgb(place)
                 except ValueError:
                     raise InputError(
                         f"{self.path}, line {number} is not of the form cat:255,0,0::."
                     ) from None
-                colors[class_name(name.strip())] = red | green << 8 | blue << 16
+                colors[class_name(" ".join(name.split()))] = red | green << 8 | blue << 16
         return colors
 
 

@@ -48,6 +48,18 @@ def is_rgb(path: Path) -> bool:
     return False
 
 
+def used_palette(path: Path) -> dict[int, int]:
+    """The colour of each index in use, as in `read_colors`. Empty if the file has no palette."""
+    from PIL import Image
+
+    with suppress(OSError), Image.open(path) as picture:
+        if picture.mode == "P":
+            colors = bytes(picture.getpalette() or ())
+            used = np.flatnonzero(picture.histogram()).tolist()
+            return {index: int.from_bytes(colors[3 * index : 3 * index + 3], "little") for index in used}
+    return {}
+
+
 def read_colors(path: Path, background: int) -> NDArray[np.uint32]:
     """R + 256 G + 65536 B, even where it is grey or has no black. The `background` changes places with 0."""
     from PIL import Image

@@ -75,7 +75,9 @@ class VocFile(ImageAnnotations):
         if self._masks:
             kept = ((place, revision.replaced.get(place, one)) for place, one in enumerate(self._objects))
             added = ((None, one) for one in revision.added)
-            files |= self._masks.contents([*((place, one) for place, one in kept if one), *added])
+            files |= self._masks.contents(
+                [*((place, one) for place, one in kept if one), *added], self.path.parent
+            )
         return files
 
     def _read(self, item: Element, number: int) -> Annotation:

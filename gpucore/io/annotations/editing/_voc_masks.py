@@ -24,7 +24,7 @@ class VocMasks:
     """
 
     def __init__(self, path: Path, frame: Frame, objects: Sequence[Annotation], encoding: str | None) -> None:
-        self._image, self._objects = LabelImage(path, frame, LabelStyle()), objects
+        self._image, self._objects = LabelImage(path, frame, LabelStyle(background_value=0)), objects
         masks = [one for one in self._image.annotations if one.drawn]
         self._values = {}
         for place, mask in _pairs(objects, masks):
@@ -42,7 +42,9 @@ class VocMasks:
             one.shape = next(mask.shape for mask in masks if mask.record == one.number)
         self._encoding = encoding
 
-    def contents(self, objects: Sequence[tuple[int | None, Annotation]]) -> dict[Path, bytes]:
+    def contents(
+        self, objects: Sequence[tuple[int | None, Annotation]], xml_folder: Path
+    ) -> dict[Path, bytes]:
         """The files that change. Each of `objects` comes with its earlier place, or None if it is new."""
         if len(objects) > _MOST_OBJECTS:
             raise InputError(f"{self._image.path.name} can hold {_MOST_OBJECTS} objects.")
@@ -55,7 +57,7 @@ class VocMasks:
                 one.drawn.area.of(labels)[one.drawn.mask] = number if self._is_by_place else own or next(free)
         files = {} if np.array_equal(labels, before) else {self._image.path: self._image.encoded(labels)}
         if classes := ClassMap.beside(self._image.path, self._image.frame, self._encoding):
-            classes.learn_names(self._objects)
+            classes.learn_names(self._objects, xml_folder)
             files |= classes.contents(self._objects, [one for _, one in objects])
         return files
 
