@@ -41,10 +41,11 @@ def is_on_white(levels: NDArray[Any], role: Role, told: int | None = None) -> bo
     if _DARKEST_PLAIN_PAPER * full_scale(levels.dtype) <= (most := levels.max()) < least_white:
         least_white = most if ((levels == 0) | (levels == most)).all() else least_white
     is_white = levels >= least_white
-    if not is_white.size / 2 < (whites := np.count_nonzero(is_white)) < is_white.size:
-        return False
+    whites, white_border = np.count_nonzero(is_white), border_of(is_white).mean()
     if told is not None and told >= least_white:
-        return True
+        return bool(whites < is_white.size and max(whites / is_white.size, white_border) > 0.5)
+    if not is_white.size / 2 < whites < is_white.size:
+        return False
     from scipy import ndimage
 
     def is_thin() -> bool:
@@ -52,7 +53,6 @@ def is_on_white(levels: NDArray[Any], role: Role, told: int | None = None) -> bo
 
     if role == "background":  # A mask of the background is white all round too.
         return is_thin()
-    white_border = border_of(is_white).mean()
     if white_border < SURROUNDS and whites < (1 - _MOST_INK) * is_white.size:
         may_be_paper = role == "strokes" and (white_border > 0.5 or is_thin()) and not _are_cells(is_white)
         return None if may_be_paper else False

@@ -400,3 +400,10 @@ def test_colours_with_no_plain_background_are_asked_about_in_every_role(tmp_path
 def test_strokes_that_count_from_zero_on_minus_one_do_not_lose_their_first_object(tmp_path):
     with pytest.raises(InputError, match="background of 0"):
         read_strokes(saved(tmp_path / "a.npy", DISC + 2 * SQUARE - 1))
+
+
+def test_white_is_the_paper_if_told_although_the_shape_is_larger(tmp_path):
+    shape = (abs(Y - 100) < 90) & (abs(X - 80) < 70)
+    path = saved(tmp_path / "silhouette.png", np.uint8(255 * ~shape))
+    for read in (read_mask, read_prior):
+        assert (read(path, background_value=255) == shape).all()
