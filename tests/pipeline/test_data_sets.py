@@ -8,6 +8,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from gpucore import InputError
 from gpucore.io import read_class_names, read_prompts
 from kerf.cli import main
 from kerf.document import Document, Metadata, ObjectEntry, Snapshot, save_project
@@ -262,6 +263,21 @@ def test_label_files_whose_list_is_gone_get_no_new_classes_under_their_numbers(c
     assert "Put classes.txt back" in capsys.readouterr().err
     assert (by_command("in", "a", "yolo"), by_command("in", "b", "yolo")) == (0, 0)
     assert yolo_numbers("out/b.txt") == [1]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("0 .5 .5 .2 .2\r\n", "utf-8-sig"),
+        ("0 .5 .5 .2 .2", "utf-16"),
+        ("\n0 .5 .5 .2 .2\n", "ascii"),
+        ("0.0 .5 .5 .2 .2\r1.0 .5 .5 .2 .2\r", "ascii"),
+    ],
+)
+def test_label_files_keep_their_numbers_however_they_were_saved(text, encoding):
+    Path("a.txt").write_bytes(text.encode(encoding))
+    with pytest.raises(InputError, match=r"a\.txt numbers its classes"):
+        add_yolo_classes(Path(), ["dog"])
 
 
 def coco_file(name, image, license_name):

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 
@@ -15,8 +14,7 @@ from kerf.pipeline._batch_output import STATE_FOLDER
 YOLO_CLASSES = "classes.txt"
 _OTHER_LISTS = ("obj.names", "classes.names", "data.yaml", "dataset.yaml", "data.yml")
 _LIST_LEVELS = 3  # from labels/train/ up to the data set's own folder
-_YOLO_LINE = re.compile(rb"\s*\d+([ \t]+[-+.\deE]+){4,}\s*")
-_SAMPLED_FILES, _SNIFFED_BYTES = 200, 256
+_SAMPLED_FILES = 200
 
 
 def new_class_order(images: Iterable[Iterable[str]]) -> list[str]:
@@ -74,10 +72,12 @@ def _classes_of_label_files(
     folder: Path, names: list[str], encoding: str | None, replacing: Path | None
 ) -> list[str]:
     """Label files that are there already have their numbers from a list further up, or numbers for names."""
+    from gpucore.io.annotations.editing import has_yolo_lines  # Late, for `kerf --help`.
+
     files = list(islice(folder.glob("*.[tT][xX][tT]"), _SAMPLED_FILES))
     if files and (listed := _first_list(folder.resolve().parents[: _LIST_LEVELS - 1])):
         return _read(listed, encoding)
-    if not (other := next((file for file in files if file != replacing and _is_label_file(file)), None)):
+    if not (other := next((file for file in files if file != replacing and has_yolo_lines(file)), None)):
         return []
     if not all(name.isdecimal() and len(name) < 6 for name in names):
         raise gpucore.InputError(
@@ -85,12 +85,6 @@ def _classes_of_label_files(
             f"classes. Put {YOLO_CLASSES} back, with a name on each line, or choose another folder."
         )
     return [*map(str, range(max(map(int, names), default=-1) + 1))]
-
-
-def _is_label_file(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return bool(_YOLO_LINE.fullmatch(file.readline(_SNIFFED_BYTES)))
-    return False
 
 
 def _first_list(folders: Iterable[Path]) -> Path | None:

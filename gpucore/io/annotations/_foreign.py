@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from gpucore.io._open import read_text
@@ -11,6 +12,7 @@ _LABELME_KEYS = {"shapes", "imagePath", "imageData"}
 _XML_COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
 _XML_ELEMENT = re.compile(r"<([^\s<>/?!]+)[\s/>]")
 _WORD = re.compile(r"[^\s;,]+")
+_YOLO_LINE = re.compile(r"^[ \t]*\d+(\.0*)?([ \t]+[-+.\deE]+){4}", re.MULTILINE)
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -21,6 +23,13 @@ def is_foreign(path: Path) -> bool:
         return is_other(read_text(path, "latin-1"))  # Any code page will do to see its structure.
     except InputError:
         return False
+
+
+def has_yolo_lines(path: Path) -> bool:
+    """Whether a line of the text file starts with a class and a box."""
+    with suppress(InputError, OSError):
+        return bool(_YOLO_LINE.search(read_text(path, "latin-1")))
+    return False
 
 
 def _is_other_json(text: str) -> bool:

@@ -1,6 +1,6 @@
 """Annotation files that are changed in place: what is not replaced stays as it was. For `kerf.document`."""
 
-from gpucore.io.annotations._foreign import is_foreign
+from gpucore.io.annotations._foreign import has_yolo_lines, is_foreign
 from gpucore.io.annotations._paths import first_file
 from gpucore.io.annotations.editing._annotation import (
     Annotation,
@@ -38,6 +38,7 @@ __all__ = [
     "class_style",
     "could_be_coco",
     "first_file",
+    "has_yolo_lines",
     "is_foreign",
     "stamp_of",
     "yolo_lines",
