@@ -118,3 +118,15 @@ def test_a_folder_gets_a_code_however_people_type_the_patient(tag, value, folder
     assert folder not in way
     assert gpucore.io.without_patient(way, scan) == way
     assert gpucore.io.original_path(way).samefile(scan)
+
+
+def test_further_fields_of_a_coco_image_name_no_patient():
+    save(dataset(ball()[6]), Path("Quixote/a.dcm"))
+    entry = {"id": 1, "file_name": "Quixote/a.dcm", "path": "/data/Quixote/a.dcm", "site": "north"}
+    box = {"id": 1, "image_id": 1, "bbox": [4, 2, 20, 20]}
+    Path("set.json").write_text(json.dumps({"images": [entry], "annotations": [box], "categories": None}))
+    assert batch("set.json", kinds=["coco"]).made == 1
+    assert opened("set.json").export(Path("out"), "coco").images == 1
+    assert_tells_nothing("out")
+    for name in ("annotations.json", "coco.json"):
+        assert json.loads(Path("out", name).read_text())["images"][0]["site"] == "north"

@@ -54,3 +54,9 @@ def test_a_file_that_is_not_coco_is_left_alone(path, text):
     with pytest.raises(InputError, match=r"all\.json"):
         add_cat_and_dog(path, "a.jpg")
     assert path.read_text() == text
+
+
+def test_earlier_licences_stay_whatever_their_ids(path):
+    path.write_text(json.dumps(EARLIER | {"licenses": [{"id": "3", "name": "ours"}]}))
+    content, _ = add_cat_and_dog(path, "c.jpg", other_keys={"licenses": [{"id": 3, "name": "theirs"}]})
+    assert content["licenses"] == [{"id": "3", "name": "ours"}, {"id": 4, "name": "theirs"}]

@@ -77,9 +77,11 @@ def _coco(
     def records() -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
         for image in images:
             (width, height), prompts = image.frame.size, image.prompts()
-            entry: dict[str, Any] = source.image_record(image.name) if source else {"id": image.place + 1}
-            if not source or image.public_name != image.name:
-                entry["file_name"] = image.public_name
+            own = {"id": image.place + 1, "file_name": image.name}
+            entry: dict[str, Any] = {
+                key: gpucore.io.without_patient(value, image.path) if isinstance(value, str) else value
+                for key, value in (source.image_record(image.name) if source else own).items()
+            }
             entry |= {"width": width, "height": height, "source_path": way_to_image(path.parent, image.path)}
             numbers = [classes.add(one.label).number for one in prompts.values()]
             new = gpucore.io.coco_objects(

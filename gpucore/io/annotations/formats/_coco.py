@@ -41,6 +41,7 @@ from gpucore.io.annotations._prompts import (
 )
 from gpucore.io.annotations._run_lengths import packed_runs
 from gpucore.io.annotations._simplify import traced
+from gpucore.io.images._patients import without_patient
 from gpucore.runtime import InputError
 
 Record: TypeAlias = Mapping[str, Any]
@@ -76,7 +77,11 @@ def read_coco(path: Path, content: Any, folder: Path | None) -> PromptList:
                 prompt = coco_prompt(origin, annotation, classes)
                 found.prompts.append(prompt if has_outlines else replace(prompt, outline=None))
         image = found.image(paths[names[key]], entry.get("width"), entry.get("height"))
-        further = {name: value for name, value in entry.items() if name not in _REWRITTEN} or None
+        further = {
+            name: without_patient(value, image.path) if isinstance(value, str) else value
+            for name, value in entry.items()
+            if name not in _REWRITTEN
+        } or None
         return replace(
             image, id=key if isinstance(key, int) else None, crowds=tuple(crowds), coco_fields=further
         )
@@ -277,7 +282,7 @@ def write_coco(
         if is_new:  # Only now, since going through `images` may add to the classes.
             listed = coco_classes(rest)
             new = ({"id": number, "name": name} for number, name in classes.items() if number not in listed)
-            rest["categories"] = [*rest["categories"], *new]
+            rest["categories"] = [*(rest["categories"] or ()), *new]
         waiting.seek(0)
         free_ids = (number for number in count(1) if number not in taken)
         file.write(b'{"annotations": [')
@@ -333,21 +338,23 @@ def _added_to(
 def _merged_licenses(content: dict[str, Any], other_keys: Record) -> dict[int, int]:
     """Adds the other file's licences to `content`, and returns the id that each now has."""
 
-    def listed(keys: Record) -> dict[int, Record]:
-        found = keys.get("licenses")
-        entries = found if isinstance(found, list) else []
-        return {one["id"]: one for one in entries if isinstance(one, dict) and isinstance(one.get("id"), int)}
+    def listed(keys: Record) -> list[Any]:
+        return found if isinstance(found := keys.get("licenses"), list) else []
+
+    def by_id(keys: Record) -> dict[int, Record]:
+        entries = {coco_id(one.get("id")): one for one in listed(keys) if isinstance(one, dict)}
+        return {key: one for key, one in entries.items() if isinstance(key, int)}
 
     def terms(entries: dict[int, Record]) -> dict[int, str]:
         return {key: json.dumps({**one, "id": 0}, sort_keys=True) for key, one in entries.items()}
 
-    old, new = listed(content), listed(other_keys)
+    old, new = by_id(content), by_id(other_keys)
     ids = _stable_ids(terms(old), terms(new).items())
     numbers = {key: ids[text] for key, text in terms(new).items()}
     if added := {
         numbers[key]: {**one, "id": numbers[key]} for key, one in new.items() if numbers[key] not in old
     }:
-        content["licenses"] = [*old.values(), *added.values()]
+        content["licenses"] = [*listed(content), *added.values()]
     return numbers
 
 
