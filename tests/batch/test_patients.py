@@ -93,3 +93,40 @@ def test_a_name_is_found_in_any_spelling_and_not_inside_other_words(name, named,
     tags = {"SpecificCharacterSet": "ISO_IR 192", "PatientName": name}
     patient = gpucore.io.patient_of(save(dataset(np.ones((4, 4), np.uint16), **tags), Path("a.dcm")))
     assert (patient.is_named_in(named), patient.is_named_in(other)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("tag", "value", "folder"),
+    [
+        ("PatientName", "Müller^Jürgen", "Mueller_Juergen"),
+        ("PatientName", "MUELLER^JUERGEN", "Müller"),
+        ("PatientName", "Sørensen^Łukasz", "Sorensen"),
+        ("PatientName", "Garcia-Lopez^Maria", "Garcia_CT"),
+        ("PatientName", "de la Cruz^Ana", "delacruz"),
+        ("PatientName", "Doe^Jane", "JDoe"),
+        ("PatientName", "Doe^Jane", "DOEJ"),
+        ("PatientID", "00771204", "771204"),
+        ("PatientID", "4857773456", "patient-4857773456"),
+        ("PatientBirthDate", "19700314", "14.03.1970"),
+        ("PatientBirthDate", "19700314", "03-14-1970"),
+    ],
+)
+def test_a_folder_gets_a_code_however_people_type_the_patient(tag, value, folder):
+    tags = {"SpecificCharacterSet": "ISO_IR 192", tag: value}
+    scan = save(dataset(np.ones((4, 4), np.uint16), **tags), Path(folder, "a.dcm"))
+    way = gpucore.io.without_patient(f"{folder}/a.dcm", scan)
+    assert folder not in way
+    assert gpucore.io.without_patient(way, scan) == way
+    assert gpucore.io.original_path(way).samefile(scan)
+
+
+def test_further_fields_of_a_coco_image_name_no_patient():
+    save(dataset(ball()[6]), Path("Quixote/a.dcm"))
+    entry = {"id": 1, "file_name": "Quixote/a.dcm", "path": "/data/Quixote/a.dcm", "site": "north"}
+    box = {"id": 1, "image_id": 1, "bbox": [4, 2, 20, 20]}
+    Path("set.json").write_text(json.dumps({"images": [entry], "annotations": [box], "categories": None}))
+    assert batch("set.json", kinds=["coco"]).made == 1
+    assert opened("set.json").export(Path("out"), "coco").images == 1
+    assert_tells_nothing("out")
+    for name in ("annotations.json", "coco.json"):
+        assert json.loads(Path("out", name).read_text())["images"][0]["site"] == "north"

@@ -1,6 +1,6 @@
 """Annotation files that are changed in place: what is not replaced stays as it was. For `kerf.document`."""
 
-from gpucore.io.annotations._foreign import is_foreign
+from gpucore.io.annotations._foreign import has_yolo_lines, is_foreign
 from gpucore.io.annotations._paths import first_file
 from gpucore.io.annotations.editing._annotation import (
     Annotation,
@@ -13,12 +13,13 @@ from gpucore.io.annotations.editing._annotation import (
 )
 from gpucore.io.annotations.editing._class_map import ClassedObjects, ClassMap, class_style
 from gpucore.io.annotations.editing._coco import CocoFile, could_be_coco
-from gpucore.io.annotations.editing._label_image import LabelImage, LabelStyle
+from gpucore.io.annotations.editing._label_image import CLASS_LISTS, LabelImage, LabelStyle
 from gpucore.io.annotations.editing._labelme import LabelMeFile
 from gpucore.io.annotations.editing._voc import VocFile
 from gpucore.io.annotations.editing._yolo import YoloClasses, YoloFile, yolo_lines
 
 __all__ = [
+    "CLASS_LISTS",
     "Annotation",
     "ClassMap",
     "ClassedObjects",
@@ -37,6 +38,7 @@ __all__ = [
     "class_style",
     "could_be_coco",
     "first_file",
+    "has_yolo_lines",
     "is_foreign",
     "stamp_of",
     "yolo_lines",
