@@ -91,7 +91,8 @@ def hard_shapes():
         for size in HUB_SIZES if name in ("star", "funnel") else HARD_SIZES:
             graph, expected = make(size)
             solve = partial(max_flow, on_device(graph), 0, 1, flows=True)
-            print_row(f"{name}, {size:,}", *time_backends(solve, attrgetter("value"), expected))
+            on_cpu = partial(max_flow, graph, 0, 1, flows=True)
+            print_row(f"{name}, {size:,}", *time_backends(solve, attrgetter("value"), expected, on_cpu))
     for place, graph in general_graphs.small_graphs():
         solve = partial(max_flow, graph, 0, 1, flows=True)
         times = time_backends(solve, attrgetter("value"), solve(verify=True).value)

@@ -88,13 +88,13 @@ def compare_plans(problems, layouts, solve):
     print_row("automatic over best", *(rows[0] / np.min(rows, axis=0)))
 
 
-def time_backends(call, answer, expected):
+def time_backends(call, answer, expected, on_cpu=None):
     """Median ms of "cuda", "cpu" and "auto", and the last over the better of the others.
 
-    All three get the same arrays, so each pays for its own copies between the host and the device.
+    All three get the same arrays, so each pays for its own copies, unless the CPU has a call of its own.
     """
 
-    def time_backend(backend):
+    def time_backend(backend, call):
         found = answer(call(backend=backend))
         assert found == expected, f"{found} is not {expected}"
         times = []
@@ -102,7 +102,7 @@ def time_backends(call, answer, expected):
             times.append(wall_ms(lambda: call(backend=backend))[0])
         return statistics.median(times)
 
-    gpu, cpu, auto = map(time_backend, ("cuda", "cpu", "auto"))
+    gpu, cpu, auto = map(time_backend, ("cuda", "cpu", "auto"), (call, on_cpu or call, call))
     return gpu, cpu, auto, auto / min(gpu, cpu)
 
 

@@ -77,7 +77,7 @@ def compile_tiny():
 def tiny_grids():
     backends = ("cpu", "cuda", "auto")
     print_header("cells", "inputs", *(f"{name}, ms" for name in backends))
-    for side in (8, 24, 44, 48, 96):
+    for side in (8, 24, 48, 62, 66, 96):
         for place, xp in (("host", np), ("device", choose_backend("cuda").xp)):
             call = partial(gpucore.grid_min_cut, *map(xp.asarray, tiny_network(side)))
             print_row(

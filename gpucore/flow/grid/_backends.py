@@ -7,7 +7,7 @@ import numpy as np
 from gpucore.flow.grid._engine import GridEngine, check_cell_count
 from gpucore.runtime import Backend
 
-_LEAST_GPU_CELLS = 2048  # The CPU has cut a smaller grid before a GPU has received it and answered.
+_LEAST_GPU_CELLS = 4096  # The CPU has cut a smaller grid before a GPU has received it and answered.
 
 
 def backend_for_cells(backend: Backend, cells: int) -> Backend:
