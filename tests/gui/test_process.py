@@ -152,10 +152,11 @@ def test_axes_from_the_command_line_are_used_and_remembered(environment, tmp_pat
     assert Autosaves(folder).open(tmp_path / "three.npy").document.image.pixels.shape == (30, 40, 3)
 
 
-def test_what_the_collector_was_spared_is_still_freed_at_exit():
+def test_what_the_collector_was_spared_is_still_freed_at_exit_once_torch_is_loaded():
     script = """
-import os
+import os, sys, types
 from kerf.gui.shell.application import favor_gui_thread
+sys.modules["torch"] = types.ModuleType("torch")
 class Cycle:
     def __del__(self, write=os.write):
         write(1, b"freed")

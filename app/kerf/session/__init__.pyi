@@ -2,7 +2,6 @@ from ._autosaves import Autosaves as Autosaves
 from ._autosaves import ChangedMeanwhileError as ChangedMeanwhileError
 from ._autosaves import Opened as Opened
 from ._clicks import Clicks as Clicks
-from ._collector import spare_present_objects as spare_present_objects
 from ._data_set_work import Member as Member
 from ._data_set_work import open_member as open_member
 from ._event import Event as Event

@@ -1,7 +1,6 @@
 """Gets the pretrained model ready in the background: its download, its loading, and the images' encodings."""
 
 import ctypes
-import gc
 import importlib.util
 import os
 import sys
@@ -16,8 +15,8 @@ import numpy as np
 
 import gpucore
 from kerf import pipeline
+from kerf.collector import loading_for_good
 from kerf.document import Document, Snapshot, is_project, load_project
-from kerf.session._collector import spare_present_objects
 from kerf.session._event import Event
 from kerf.session._opener import Opener
 from kerf.session._queue import ReadyModel
@@ -283,9 +282,5 @@ def _importing_torch() -> Iterator[None]:
         dlopen.restype = ctypes.c_void_p
         if dlopen(os.fsencode(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL):
             dlopen(os.fsencode(folder / "libtorch_python.so"), os.RTLD_NOW)
-    gc.disable()
-    try:
+    with loading_for_good():
         yield
-    finally:
-        spare_present_objects()
-        gc.enable()

@@ -11,11 +11,11 @@ from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessag
 from PySide6.QtWidgets import QApplication
 
 import gpucore
+from kerf.collector import spare_present_objects
 from kerf.document import ReadOptions
 from kerf.gui.shell.system import advise_on_libraries
 from kerf.gui.shell.window import MainWindow
 from kerf.gui.workspace import Workspace
-from kerf.session import spare_present_objects
 
 # Every call into Qt may give up the GIL, and a busy solver thread then keeps it for this long.
 # At the default of 5 ms, one repaint during a compilation would take a good part of a second.
