@@ -41,7 +41,10 @@ class LargeImage:
     @classmethod
     def open(cls, path: Path, options: ReadOptions) -> "LargeImage":
         """It reads no pixels."""
-        whole = gpucore.read_image(path, axes=options.axes, series=options.series, lazy=True)
+        return cls.of(path, _read_lazily(path, options), options)
+
+    @classmethod
+    def of(cls, path: Path, whole: gpucore.io.Image, options: ReadOptions) -> "LargeImage":
         return cls(path, whole, one_volume(whole, path.name, options.time or None), options)
 
     def at_time(self, time: int) -> "LargeImage":
@@ -119,7 +122,7 @@ def refuse_large(path: Path, options: ReadOptions | None) -> None:
         return
     options = options or AS_STORED
     try:
-        whole = gpucore.read_image(path, axes=options.axes, series=options.series, lazy=True)
+        whole = _read_lazily(path, options)
     except gpucore.io.AmbiguousSeriesError:
         return  # The caller may remember the answer, and else meets the same question.
     except gpucore.io.AmbiguousAxesError as doubt:
@@ -130,8 +133,12 @@ def refuse_large(path: Path, options: ReadOptions | None) -> None:
         error = LargeImageError(
             f"{path.name} is too large to open whole. Open it by itself, and choose a region."
         )
-        error.image = LargeImage(path, whole, one_volume(whole, path.name, options.time or None), options)
+        error.image = LargeImage.of(path, whole, options)
         raise error
+
+
+def _read_lazily(path: Path, options: ReadOptions) -> gpucore.io.Image:
+    return gpucore.read_image(path, axes=options.axes, series=options.series, lazy=True)
 
 
 def _sample(image: gpucore.io.Image, area: Region, step: int) -> NDArray[Any]:

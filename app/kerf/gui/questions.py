@@ -4,7 +4,7 @@ import gzip
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import webencodings
 from PySide6.QtCore import Qt
@@ -12,6 +12,8 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QMessageBo
 
 import gpucore
 from kerf.gui.widgets import choice, label
+
+T = TypeVar("T")
 
 DIALOG_WIDTH = 420
 PREVIEW_BYTES, PREVIEW_LINES, PREVIEW_LETTERS = 2**24, 3, 80
@@ -79,7 +81,7 @@ def confirm(parent: QWidget, title: str, text: str) -> bool:
     return answer == buttons.Yes
 
 
-def ask_about_prior(parent: QWidget, error: gpucore.io.AmbiguousPriorError) -> dict[str, object] | None:
+def ask_about_prior(parent: QWidget, error: gpucore.io.AmbiguousPriorError) -> dict[str, Any] | None:
     """A keyword of `read_prior` or `read_labels` that the error asks for, with the user's answer."""
     message = gpucore.io.Message.of(error)
     answers, options = [*product(message.options, error.choices)], choice({})
@@ -98,16 +100,22 @@ def ask_about_prior(parent: QWidget, error: gpucore.io.AmbiguousPriorError) -> d
     return dict([answers[options.currentIndex()]]) if question.ask() else None
 
 
-class Backgrounds:
-    """Which value is the background of a label file. An answer holds until the file changes."""
+class _FileAnswers(Generic[T]):
+    """One answer for each file. It holds until the file changes, since the change may settle the question."""
 
     def __init__(self, window: QWidget) -> None:
         self._window = window
-        self._answers: dict[object, Any] = {}
+        self._answers: dict[object, T] = {}
 
-    def of(self, path: Path) -> int | None:
-        """What to pass as `background_value` when reading `path`."""
+    def of(self, path: Path) -> T | None:
         return self._answers.get(_version_of(path))
+
+    def _keep(self, path: Path, answer: T) -> None:
+        self._answers[_version_of(path)] = answer
+
+
+class Backgrounds(_FileAnswers[int]):
+    """What to pass as `background_value` when reading a label file."""
 
     def read_labels(self, path: Path, like: gpucore.io.Image | None = None) -> gpucore.io.Image:
         return gpucore.io.read_labels(path, like, background_value=self.of(path))
@@ -117,21 +125,13 @@ class Backgrounds:
         if isinstance(error, gpucore.io.AmbiguousPriorError) and (
             answer := ask_about_prior(self._window, error)
         ):
-            self._answers[_version_of(error.path)] = answer["background_value"]
+            self._keep(error.path, answer["background_value"])
             return True
         return False
 
 
-class Encodings:
-    """An answer holds until its file changes: it may have been saved as UTF-8 since."""
-
-    def __init__(self, window: QWidget) -> None:
-        self._window = window
-        self._answers: dict[object, str] = {}
-
-    def of(self, path: Path) -> str | None:
-        """What to pass as `encoding` when reading `path`."""
-        return self._answers.get(_version_of(path))
+class Encodings(_FileAnswers[str]):
+    """What to pass as `encoding` when reading a text file."""
 
     def ask_about(self, error: BaseException) -> bool:
         """If `error` is for want of an encoding, ask for one. Returns whether to read the file again."""
@@ -151,7 +151,7 @@ class Encodings:
         question.form.addRow("Encoding", options)
         question.form.addRow(preview)
         if was_answered := question.ask():
-            self._answers[_version_of(error.path)] = options.currentData()
+            self._keep(error.path, options.currentData())
         return was_answered
 
 
