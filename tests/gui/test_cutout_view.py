@@ -160,7 +160,20 @@ def test_the_window_the_command_and_the_batch_finish_a_project_alike(viewer, tmp
 
 def test_a_volume_has_hard_edges_on_the_colour_and_no_brush(viewer, tmp_path):
     viewer.open(Volume(tmp_path / "scan.tif").path)
+    viewer.press("3")
     show_on(viewer, "White")
     assert viewer.color_at((3, 3)) == (255, 255, 255)
     assert not (viewer.controls.hair.isVisible())
     assert not (viewer.window.commands["hair_brush"].isEnabled())
+
+
+@pytest.mark.parametrize("view", [View.CUTOUT, View.MASK])
+def test_an_image_without_marks_opens_in_sight_and_one_with_marks_keeps_the_view(viewer, tmp_path, view):
+    PIL.Image.new("RGB", (240, 150), GREEN).save(tmp_path / "b.png")
+    viewer.window.commands[view].trigger()
+    viewer.open(tmp_path / "b.png")
+    assert viewer.color_at(GRASS) == GREEN
+
+    viewer.window.commands[view].trigger()
+    viewer.open(tmp_path / "a.png")
+    assert viewer.window.commands[view].isChecked()

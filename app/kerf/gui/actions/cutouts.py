@@ -24,6 +24,11 @@ def install(parts: Parts) -> None:
         if preferences.tool.value == Tool.HAIR and not (preview.is_wanted and preferences.soft_edges.value):
             preferences.tool.set(Tool.OBJECT)
 
+    def show_unmarked_image() -> None:
+        """The cut-out and the mask of an image without marks are blank, so there is nothing to aim at."""
+        if preferences.view.value in (View.CUTOUT, View.MASK) and not workspace.current.has_prompts:
+            preferences.view.set(View.OVERLAY)
+
     brush = parts.commands.add(
         parts.menus["tools"],
         "hair_brush",
@@ -32,6 +37,7 @@ def install(parts: Parts) -> None:
         "Shift+H",
         when=lambda one: is_picture(one.image),
     )
+    workspace.document_changed.connect(show_unmarked_image)
     preview.changed.connect(leave_brush_if_unseen)
     preferences.soft_edges.watch(lambda _: leave_brush_if_unseen())
     parts.add_controls(CutoutControls(workspace, preview, brush))
