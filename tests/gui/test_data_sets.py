@@ -245,6 +245,16 @@ def test_an_image_opens_with_the_labelme_file_beside_it(user, scene, opened):
     assert user.document.labels[scene.square].all()
 
 
+def test_a_save_into_label_images_says_so(user, tmp_path):
+    (scene,) = photos(tmp_path / "cells", 1)
+    PIL.Image.fromarray(np.uint8(scene.disc + 2 * scene.square)).save(
+        scene.path.with_name(f"{scene.path.stem}_labels.png")
+    )
+    user.open(tmp_path / "cells")
+    do(user, "Shift+Del", "Ctrl+S")
+    assert user.window.status.currentMessage() == "Saved 1 image to the label images."
+
+
 def test_a_plain_folder_is_labelled_and_saved_in_the_format_chosen_once(user, tmp_path):
     first, second, _ = photos(tmp_path / "plain")
     user.open(first.path)  # This work is done before the folder is opened as a whole.

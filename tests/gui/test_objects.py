@@ -193,3 +193,13 @@ def test_the_start_of_a_known_name_is_a_name_of_its_own(two):
     two.press("F2")
     two.type("cat")
     assert listed(two) == [("1", "cat"), ("2", "cattle")]
+
+
+def test_a_new_object_at_the_end_of_a_long_list_is_scrolled_into_view(user, scene):
+    user.open(scene.path)
+    for _ in range(40):
+        user.press("N")
+        user.see()
+    view = user.panel(SegmentPanel).objects
+    assert view.currentIndex().row() == 40
+    assert view.viewport().rect().contains(view.visualRect(view.currentIndex()).center())

@@ -123,7 +123,8 @@ def _images(count: int) -> str:
 
 
 def _files_of(data_set: DataSet) -> str:
-    return data_set.path.name if data_set.title == "COCO" else f"the {data_set.title} files"
+    names = {"COCO": data_set.path.name, "Label images": "the label images"}
+    return names.get(str(data_set.title), f"the {data_set.title} files")
 
 
 def _first_of(messages: Sequence[str]) -> str:

@@ -149,6 +149,7 @@ class ObjectList(CompactList):
         self._make_room()
         row = self._rows.entries.index(self._objects.selected)
         if row != self.currentIndex().row():
+            self.executeDelayedItemsLayout()  # Else the list cannot scroll to a row that is new.
             self.setCurrentIndex(self._rows.index(row, NAME))
         self._following = False
 
