@@ -84,7 +84,9 @@ def cut_out(user):
     for corners in MISSED:
         user.drag(*corners)
         user.wait_for_model()
+    user.press("E")  # With the eraser, strokes do not fade.
     save(side_by_side(clicked, picture_on_canvas(user)), "tutorial-corrected")
+    user.press("F")
     show_cut_out(user)
     save(Recorder(user).shoot(), "tutorial-cut-out")
     user.export("export_cutout", Path("astronaut.png").resolve())
