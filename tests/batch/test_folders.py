@@ -9,6 +9,7 @@ import pytest
 import gpucore
 from kerf.batch import run_batch
 from kerf.document import Metadata, Snapshot, Source, save_project
+from kerf.pipeline import write_training_folder
 from tests.batch.scenes import BOX, HEADER, disc, draw, pixels, write_list
 
 YOLO_BOX = "0.3125 0.5 0.47 0.75"
@@ -109,3 +110,11 @@ def test_the_user_says_which_class_of_a_prior_is_the_object():
     source = write_list("a.png,softmax.npy", header="image,prior")
     assert "--prior-class" in batch(source).failed[0].note
     assert batch(source, prior_kind="probabilities", prior_class=0).rows[0].area == disc().sum()
+
+
+def test_an_export_among_the_images_is_not_taken_as_more_of_them():
+    draw("in/cat.png", disc())
+    Path("in/cat.txt").write_text(lines := f"0 {YOLO_BOX}\n")
+    write_training_folder(Path("in/export"), [(Path("in/cat.png"), "cat.png", lines.encode())], ["cat"])
+    assert [(row.image, row.status) for row in batch().rows] == [("cat.png", "done"), ("export", "skipped")]
+    assert run_batch("in/export", "again", backend="cpu", workers=1).made == 1

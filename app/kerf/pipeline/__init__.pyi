@@ -62,6 +62,7 @@ from ._result import numbers_in as numbers_in
 from ._solve import solve as solve
 from ._solve import solve_subject as solve_subject
 from ._table import object_table as object_table
+from ._training_folder import is_training_folder as is_training_folder
 from ._training_folder import write_training_folder as write_training_folder
 from ._writers import ExportOptions as ExportOptions
 from .cutouts._cutout import cutout as cutout

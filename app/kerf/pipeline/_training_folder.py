@@ -18,6 +18,11 @@ _SPLITS = {"train": "train", "val": "val", "valid": "val", "test": "test"}
 _TRAINABLE = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
 
+def is_training_folder(folder: Path) -> bool:
+    """Whether `write_training_folder` made it."""
+    return os.path.isfile(folder / _LISTING)  # noqa: PTH113 (Path.is_file raises in a folder that is closed)
+
+
 def write_training_folder(
     folder: Path, images: Iterable[tuple[Path, str, bytes]], class_names: Sequence[str]
 ) -> Path:

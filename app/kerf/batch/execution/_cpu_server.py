@@ -20,7 +20,7 @@ from typing import Any
 import gpucore
 from kerf.batch.execution import _gpu_server
 from kerf.batch.execution._channel import CLOSED, receive, send
-from kerf.batch.execution._start_up import loading_for_good
+from kerf.collector import loading_for_good
 
 _PATIENCE_SECONDS = 2  # A server that takes longer is compiling, or has met a hard image.
 _NICENESS = 5  # A core does more good when it feeds the GPU.

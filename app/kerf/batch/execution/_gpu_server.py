@@ -17,7 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import gpucore
 from kerf.batch.execution._channel import CLOSED, receive, send
-from kerf.batch.execution._start_up import loading_for_good
+from kerf.collector import loading_for_good
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -26,7 +26,7 @@ import loky
 import gpucore
 from kerf.batch.execution import _cpu_server, _gpu_server
 from kerf.batch.execution._pool_size import PoolSize
-from kerf.batch.execution._start_up import loading_for_good
+from kerf.collector import loading_for_good
 
 Channels = Sequence[socket.socket]
 

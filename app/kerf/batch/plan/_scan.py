@@ -14,7 +14,7 @@ from pathlib import Path
 import gpucore
 from kerf.batch._job import Row, prompt_files
 from kerf.document import is_project, stem_of
-from kerf.pipeline import STATE_FOLDER
+from kerf.pipeline import STATE_FOLDER, is_training_folder
 
 # A file with a suffix that is in neither list could be an image if its start is not plain text.
 _NEVER_IMAGES = re.compile(
@@ -98,6 +98,10 @@ def _walk(folder: Path, skipped: dict[Path, str]) -> Iterator[Path]:
             subfolders.clear()
             continue
         seen.add(here.resolve())
+        if here != folder and is_training_folder(here):  # Its images would be taken twice.
+            skipped[here] = "it is Kerf's export of a data set. To use it, name this folder itself."
+            subfolders.clear()
+            continue
         subfolders[:] = sorted(subfolder for subfolder in subfolders if subfolder[0] != ".")
         found = [here / one for one in subfolders if gpucore.io.is_image_folder(here / one)]
         series.update(filter(_holds_slices, found))  # Other images may lie among those.
