@@ -53,6 +53,8 @@ def on_the_gpu():
     print_header("images", "ms", "host bytes a pixel", "device bytes a pixel")
     calls = [partial(gpucore.segment, *example, backend="cuda") for example in grabcut_50()]
     print_row("GrabCut-50, mean", statistics.mean(median_ms(call, repeats=3)[0] for call in calls), "", "")
+    together = partial(gpucore.segment_many, *zip(*grabcut_50(), strict=True), backend="cuda")
+    print_row("the same by `segment_many`", median_ms(together, repeats=3)[0] / len(calls), "", "")
     for name, megapixels in PHOTOS:
         image, box = boxed_photo(name, megapixels)
         call, pixels = partial(gpucore.segment, image, box, backend="cuda"), image[..., 0].size
