@@ -134,13 +134,13 @@ def test_with_the_gpus_hidden_auto_says_once_that_it_uses_the_cpu_and_cuda_refus
         (10, "", 999, "a.jpg", 10, PoolSize(10)),
         (10, "", 999, "a.png", 1_000_000, PoolSize(10)),
         (10, "", 999, "a.JPG", 1_000_000, PoolSize(3)),
-        (64, "a", 999, "a.jpg", 10, PoolSize(40, ("a",), 24, 8)),
-        (16, "a", 40, "a.jpg", 10, PoolSize(16, ("a",), 0, 8)),
-        (6, "a", 999, "a.jpg", 10, PoolSize(6, ("a",), 0, 8)),
-        (16, "ab", 999, "a.jpg", 10, PoolSize(16, ("a", "b"), 0, 8)),
-        (36, "ab", 999, "a.jpg", 10, PoolSize(34, ("a", "b"), 2, 8)),
+        (64, "a", 999, "a.jpg", 10, PoolSize(40, ("a",), 24, 12)),
+        (16, "a", 40, "a.jpg", 10, PoolSize(16, ("a",), 0, 12)),
+        (6, "a", 999, "a.jpg", 10, PoolSize(6, ("a",), 0, 12)),
+        (16, "ab", 999, "a.jpg", 10, PoolSize(16, ("a", "b"), 0, 12)),
+        (36, "ab", 999, "a.jpg", 10, PoolSize(34, ("a", "b"), 2, 12)),
         (2, "ab", 999, "a.jpg", 4_000_000, PoolSize(4, ("a", "b"))),
-        (16, "abc", 2, "a.jpg", 10, PoolSize(2, ("a", "b"), 0, 8)),
+        (16, "abc", 2, "a.jpg", 10, PoolSize(2, ("a", "b"), 0, 12)),
     ],
 )
 def test_the_default_pool_size_suits_the_machine(
@@ -156,10 +156,10 @@ def test_the_default_pool_size_suits_the_machine(
 @pytest.mark.parametrize(
     ("images", "file_bytes", "workers", "pool_size"),
     [
-        (2000, 10, None, PoolSize(20, ("a", "a", "a"), 4)),
-        (2000, 10, 12, PoolSize(12, ("a", "a"), 2)),
-        (500, 10, None, PoolSize(20, ("a",), 4)),
-        (2000, 2_000_000, None, PoolSize(20, ("a",), 4)),
+        (2000, 10, None, PoolSize(16, ("a", "a"), 0, 12)),
+        (2000, 10, 12, PoolSize(12, ("a", "a"), 0, 12)),
+        (500, 10, None, PoolSize(16, ("a",), 0, 12)),
+        (2000, 2_000_000, None, PoolSize(16, ("a",))),
     ],
 )
 def test_servers_share_a_gpu_for_many_small_images(monkeypatch, images, file_bytes, workers, pool_size):

@@ -18,7 +18,7 @@ import gpucore
 _MOST_WORKERS_ON_WINDOWS = 60  # It waits on 63 handles at most, and a pool has three of its own.
 _MOST_WORKERS_PER_GPU = 16  # More would only wait for it.
 _CORES_TO_FEED_A_MODEL = 8  # With fewer, its GPU is idle at times.
-_GROUP = 8  # small images that a worker takes at a time. More saves launches, and delays progress.
+_GROUP = 12  # small images that a worker takes at a time. More saves launches, and delays progress.
 _CORES_PER_CPU_SERVER = 2  # without a model: its own, and its worker's
 _MOST_CPU_SERVERS = 32  # More would outrun the one process that hands out the images.
 _LEAST_IMAGES_FOR_CPU_SERVERS = 100  # Fewer are done before such a server has started.
@@ -41,7 +41,7 @@ class _ServerNeeds(NamedTuple):
     host_bytes: int
 
 
-_PLAIN_SERVER = _ServerNeeds(5, 300, 2**30, 2 * 2**30)
+_PLAIN_SERVER = _ServerNeeds(6, 300, 2**30, 2 * 2**30)
 _MODEL_SERVER = _ServerNeeds(2, 100, 7 * 2**30, 6 * 2**30)
 
 
