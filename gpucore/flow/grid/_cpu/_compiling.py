@@ -10,8 +10,14 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic, register_jitable
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-compiled = register_jitable(error_model="numpy", _nrt=False, forceinline=True)
+from gpucore.flow.grid._cpu._pipeline import HELPER_COMPILER, KERNEL_COMPILER
+
+# Without Numba's runtime there are no reference counts to compile, and a loop cannot allocate.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+kernel = njit(cache=True, nogil=True, pipeline_class=KERNEL_COMPILER, **_OPTIONS)
+# Helpers, which only kernels can call. The first kind is always inlined.
+compiled = register_jitable(forceinline=True, pipeline_class=HELPER_COMPILER, **_OPTIONS)
+shared = register_jitable(pipeline_class=HELPER_COMPILER, **_OPTIONS)
 # A function is compiled anew for each constant and each width of integer that it is given, unless widened.
 wide: Any = np.int64
 

@@ -11,7 +11,8 @@ from gpucore.flow.grid._cpu._compiling import kernel
 
 def undecided(arrays: Arrays, margin: int) -> NDArray[np.bool_]:
     sides = (arrays.excess > margin).view(np.int8) - (arrays.excess < -margin).view(np.int8)
-    _flood(sides, arrays.residuals, arrays.steps, arrays.inside.start, arrays.inside.stop, margin)
+    start, stop = arrays.inside.start, arrays.inside.stop
+    _flood(sides, arrays.residuals, arrays.steps, start, stop, margin, np.empty(stop - start, np.int64))
     found: NDArray[np.bool_] = arrays.as_grid(sides) == 0
     return found
 
@@ -24,9 +25,9 @@ def _flood(
     start: int,
     stop: int,
     margin: int,
+    stack: NDArray[np.int64],
 ) -> None:
     """`sides` is 1 for the source's, -1 for the sink's, and 0 where undecided."""
-    stack = np.empty(stop - start, np.int64)
     for first in range(start, stop):
         if sides[first] != 0:
             continue

@@ -143,7 +143,8 @@ def _between(pixel: int, factor: int, cells: int) -> tuple[int, int, np.float32]
     at = max(
         np.float32(0), min((np.float32(pixel) + _HALF) / np.float32(factor) - _HALF, np.float32(cells - 1))
     )
-    return int(at), min(int(at) + 1, cells - 1), at - np.float32(int(at))
+    before = wide(at)
+    return before, min(before + 1, cells - 1), at - np.float32(before)
 
 
 @compiled
@@ -204,7 +205,7 @@ def write_unary(
                             before, after, share = _between(x - origin, factor, columns)
                             log_odds = _blend(blended[before], blended[after], share)
                         data = pointer(nats)[here + x] if has_data else np.float32(0)
-                        value = int((data + log_odds / np.float32(LOG_ODDS_UNITS)) * units)
+                        value = wide((data + log_odds / np.float32(LOG_ODDS_UNITS)) * units)
                     pointer(out)[here + x] = value
                     if is_held and pointer(labels)[cells + x] == p.number:
                         pointer(held)[cells + x] = value

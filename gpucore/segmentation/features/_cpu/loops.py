@@ -72,7 +72,7 @@ def reduce_image(
                         block = x0, y0, first + z0, x1, y1, first + z1
                         squares += _average(pixels, height, width, block, count, mean, own)
                 if with_texture and count > 1:
-                    texture = min(int(math.sqrt(squares // count)), FULL_SCALE)
+                    texture = min(wide(math.sqrt(squares // count)), FULL_SCALE)
                     mean[((groups - 1) * total + cell + 1) * CHANNELS - 1] = texture
 
 
@@ -121,7 +121,7 @@ def measure_steps(table: Array, means: Array, steps: Array, totals: Array) -> No
         for axis, size in enumerate((g.columns, g.rows, g.slices)):
             for first in range(g.start, g.start + g.count, size * stride):
                 for cell in range(first, first + (size - 1) * stride):
-                    step = int(math.sqrt(contrast(pointer(means), groups, count, cell, cell + stride)))
+                    step = wide(math.sqrt(contrast(pointer(means), groups, count, cell, cell + stride)))
                     pointer(steps)[axis * count + cell] = step
                     total += step
             stride *= size

@@ -7,13 +7,12 @@ from collections import namedtuple
 from typing import Any
 
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 
-from gpucore.flow.grid._cpu._compiling import compiled, kernel, pointer, wide
+from gpucore.flow.grid._cpu._compiling import compiled, kernel, pointer, shared, wide
 
 __all__ = ["compiled", "grid_at", "include", "kernel", "piece_at", "pointer", "pointer_to", "shared", "wide"]
 
-shared = register_jitable(error_model="numpy", _nrt=False)  # compiled once for all its callers
 
 Grid = namedtuple("Grid", "x0 y0 z0 x1 y1 z1 fx fy fz columns rows slices count number start")
 Piece = namedtuple("Piece", "number x0 y0 z0 x1 y1 z1 columns rows origin")
