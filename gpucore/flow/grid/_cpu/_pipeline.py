@@ -56,16 +56,6 @@ class _InlineMinAndMax(compiler_machinery.FunctionPass):
         return True
 
 
-class _KernelLibrary(codegen.JITCodeLibrary):
-    def add_ir_module(self, module: Any) -> None:
-        if module.name == "wrapper":  # It only unpacks Python's arguments, once a call.
-            for function in module.functions:
-                if not function.is_declaration:
-                    function.attributes.add("noinline")
-                    function.attributes.add("optnone")
-        super().add_ir_module(module)
-
-
 class _HelperLibrary(codegen.JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         """Each kernel optimises its own copy of a helper, so the original needs no machine code."""
@@ -76,12 +66,7 @@ class _HelperLibrary(codegen.JITCodeLibrary):
 
 
 class _KernelCompiler(compiler.Compiler):
-    library_class: Any = _KernelLibrary
-
     def define_pipelines(self) -> list[Any]:
-        state = self.state
-        state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
-        state.library.enable_object_caching()
         (manager,) = super().define_pipelines()
         manager.passes = [step for step in manager.passes if step[0].name() not in _UNUSED_PASSES]
         manager.add_pass_after(_InlineMinAndMax, untyped_passes.IRProcessing)
@@ -99,7 +84,9 @@ class _KernelCompiler(compiler.Compiler):
 
 
 class _HelperCompiler(_KernelCompiler):
-    library_class = _HelperLibrary
+    def define_pipelines(self) -> list[Any]:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        return super().define_pipelines()
 
 
 _IS_TESTED = numba.version_info.short <= NEWEST_TESTED
