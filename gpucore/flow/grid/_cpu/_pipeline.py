@@ -56,6 +56,22 @@ class _InlineMinAndMax(compiler_machinery.FunctionPass):
         return True
 
 
+_resolve_call = types.Function.get_call_type
+_resolved: dict[tuple[Any, ...], tuple[Any, Any]] = {}
+
+
+def _resolve_arithmetic_once(function: Any, typing: Any, arguments: Any, keywords: Any) -> Any:
+    """At each `+`, Numba would search all that it knows of addition, down to NumPy's loops for dates."""
+    is_operator = getattr(function.typing_key, "__module__", None) == "_operator"
+    if not is_operator or not all(isinstance(one, types.Number | types.Boolean) for one in arguments):
+        return _resolve_call(function, typing, arguments, keywords)
+    # By identity, since resolving leaves a note in `function`. The entry keeps that alive.
+    key = id(function), *arguments
+    if key not in _resolved:
+        _resolved[key] = function, _resolve_call(function, typing, arguments, keywords)
+    return _resolved[key][1]
+
+
 class _HelperLibrary(codegen.JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         """Each kernel optimises its own copy of a helper, so the original needs no machine code."""
@@ -74,11 +90,14 @@ class _KernelCompiler(compiler.Compiler):
         return [manager]
 
     def compile_extra(self, function: Any) -> Any:
-        was_collecting = gc.isenabled()
+        # Numba compiles under a lock, so other threads never meet the replacement.
+        was_collecting, resolve = gc.isenabled(), types.Function.get_call_type
+        types.Function.get_call_type = _resolve_arithmetic_once
         gc.disable()  # Collecting takes a tenth of the time.
         try:
             return super().compile_extra(function)
         finally:
+            types.Function.get_call_type = resolve
             if was_collecting:
                 gc.enable()
 
