@@ -142,7 +142,13 @@ class SolveQueue:
 
     def warm_up(self, backend: gpucore.BackendName, done: Callable[[BaseException | None], None]) -> None:
         """Compile the solver ahead of any solve. `done` is posted with the error, if there was one."""
-        future = self._thread.submit(lambda: gpucore.warm_up(backend))
+
+        def compile_solver() -> None:
+            if backend == "cpu":
+                gpucore.precompile(backend=backend)
+            gpucore.warm_up(backend)
+
+        future = self._thread.submit(compile_solver)
         future.add_done_callback(lambda _: self._post(lambda: done(future.exception())))
 
     def attach(self, document: Document, backend: gpucore.BackendName) -> None:

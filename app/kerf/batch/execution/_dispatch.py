@@ -51,7 +51,9 @@ class Dispatcher:
                     machine, is_guess = Machine.found(asked, _diagnose(workers)), False
                     if machine.pool_size(images, count, has_model) != size:
                         continue
-                self.backend = machine.backend
+                self.backend, recipe = machine.backend, self.recipe
+                if self.backend == "cpu" and recipe.settings.method == "mincut" and not recipe.superpixels:
+                    gpucore.precompile(backend="cpu")  # Or each worker would compile all of it.
                 stopped = self._run(workers, waiting)
             self._give_up(stopped if size == PoolSize(1) else self._retry_alone(stopped, size))
 
