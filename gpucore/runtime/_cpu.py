@@ -9,11 +9,13 @@ from filelock import FileLock
 from numba import types
 from numba.core.caching import Cache
 
+_POLL_SECONDS = 0.002  # The lock is held for a few of these.
+
 
 def lock_cache(lock: Path) -> None:
     def locked(method: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: object) -> Any:
-            with FileLock(lock):
+            with FileLock(lock).acquire(poll_interval=_POLL_SECONDS):
                 return method(*arguments)
 
         return call

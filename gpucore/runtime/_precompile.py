@@ -18,6 +18,7 @@ from gpucore.runtime._source import KernelSource
 
 _PACKAGE_PARENT = Path(__file__).parents[2]
 _MOST_PROCESSES = 8  # Each takes a second to start, and with more the largest function alone sets the time.
+_NO_BLAS = {"OPENBLAS_NUM_THREADS": "1"}  # Or each process starts a thread for each core, and those spin.
 
 
 def precompile_kernels(device: Device, sources: list[KernelSource]) -> None:
@@ -39,7 +40,7 @@ def precompile_functions(functions: dict[str, list[Any]]) -> None:
     lock = cache_folder() / "precompiled" / "numba.lock"
     # Where processes cannot start, or one fails, the functions are compiled when they are needed.
     with suppress(OSError, RuntimeError, NotImplementedError):
-        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(lock,))
+        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(lock,), env=_NO_BLAS)
         try:
             compiling = {pool.submit(_compile_function, *item): item for item in functions.items()}
             for module in modules:
@@ -48,7 +49,7 @@ def precompile_functions(functions: dict[str, list[Any]]) -> None:
                 if compiled.exception() is None:
                     _compile_function(*compiling[compiled])  # That loads it here, while others compile.
         finally:
-            pool.shutdown(kill_workers=True)
+            pool.shutdown(wait=False, kill_workers=True)  # A thread ends them, one after another.
 
 
 def _start_worker(lock: Path) -> None:
