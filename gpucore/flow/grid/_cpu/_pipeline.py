@@ -38,7 +38,7 @@ _CHOICES = {min: _choice(operator.lt), max: _choice(operator.gt)}
 
 
 @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
-class _InlineMinAndMax(compiler_machinery.FunctionPass):
+class _InlineMinAndMax(compiler_machinery.FunctionPass):  # type: ignore[misc]
     """Numba's own `min` and `max` are functions, which it compiles anew for each pair of types."""
 
     _name = "gpucore_inline_min_and_max"
@@ -72,7 +72,7 @@ def _resolve_arithmetic_once(function: Any, typing: Any, arguments: Any, keyword
     return _resolved[key][1]
 
 
-class _HelperLibrary(codegen.JITCodeLibrary):
+class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         """Each kernel optimises its own copy of a helper, so the original needs no machine code."""
         self._shared_module = self._final_module.clone()
@@ -81,7 +81,7 @@ class _HelperLibrary(codegen.JITCodeLibrary):
                 original.linkage, copy.linkage = "available_externally", "linkonce_odr"
 
 
-class _KernelCompiler(compiler.Compiler):
+class _KernelCompiler(compiler.Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         (manager,) = super().define_pipelines()
         manager.passes = [step for step in manager.passes if step[0].name() not in _UNUSED_PASSES]
