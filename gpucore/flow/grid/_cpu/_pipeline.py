@@ -101,6 +101,10 @@ class _KernelCompiler(compiler.Compiler):  # type: ignore[misc]
             if was_collecting:
                 gc.enable()
 
+    # Python maps and unmaps memory whenever a call crosses the end of a 16 kB block of frames, which in a hot
+    # spot costs half a second. A frame this large opens a block that has room for all the calls under it.
+    compile_extra.__code__ = compile_extra.__code__.replace(co_stacksize=2**16)
+
 
 class _HelperCompiler(_KernelCompiler):
     def define_pipelines(self) -> list[Any]:
