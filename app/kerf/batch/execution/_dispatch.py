@@ -60,7 +60,9 @@ class Dispatcher:
                     guessed, size = size, machine.pool_size(images, count, has_model)
                     if size != guessed:
                         continue
-                self.backend = machine.backend
+                self.backend, recipe = machine.backend, self.recipe
+                if self.backend == "cpu" and recipe.settings.method == "mincut" and not recipe.superpixels:
+                    gpucore.precompile(backend="cpu")  # Or each worker would compile all of it.
                 stopped = self._run(workers, waiting, size.group)
                 if not stopped and not waiting:
                     workers.dismiss()
