@@ -18,9 +18,15 @@ from gpucore.io.annotations.editing._annotation import (
     Shape,
     box_line,
 )
-from gpucore.io.annotations.formats._labelme import joined_shapes, labelme_content, new_shapes, shape_prompt
+from gpucore.io.annotations.formats._labelme import (
+    joined_shapes,
+    labelme_content,
+    new_shapes,
+    shape_kind,
+    shape_prompt,
+)
 
-_AREAS = (None, "polygon", "rectangle", "circle", "mask", "oriented_rectangle", "rotation")
+_AREAS = ("polygon", "rectangle", "circle", "mask", "oriented_rectangle", "rotation")
 _GEOMETRY = ("points", "shape_type", "mask", "direction")
 
 
@@ -54,7 +60,7 @@ class LabelMeFile(ImageAnnotations):
         if shape is not None:
             new = new_shapes(shape.prompt(self.frame), *self.frame.size, tolerance, None)
             # A rectangle in a group with outlines is their box. The other keys are the user's.
-            outlines = [one for one in shapes if one.get("shape_type") != "rectangle"]
+            outlines = [one for one in shapes if shape_kind(one) != "rectangle"]
             boxes = (
                 [one for one in shapes if one not in outlines] if outlines and shape.mask is not None else []
             )
@@ -111,11 +117,11 @@ class LabelMeFile(ImageAnnotations):
                     str(first.get("label") or ""),
                     np.array(first["points"], float).reshape(-1, 2),
                 )
-                if first.get("shape_type") == "rectangle":
+                if shape_kind(first) == "rectangle":
                     points = box_line([*points.min(axis=0), *points.max(axis=0)])
                 found.points = np.concatenate([points, points[: _is_area(first)]])
         return found
 
 
 def _is_area(shape: object) -> bool:
-    return isinstance(shape, dict) and shape.get("shape_type") in _AREAS
+    return isinstance(shape, dict) and shape_kind(shape) in _AREAS

@@ -26,7 +26,7 @@ from gpucore.io.annotations._prompts import DEFAULT_LABEL, Point, Prompt, Prompt
 from gpucore.io.annotations._simplify import traced
 
 _FORMAT_VERSION = "5.0.1"
-_CLICKS, _LINES = ("point", "points"), ("line", "linestrip")
+_CLICKS, _LINES = ("point", "points"), ("line", "linestrip", "line_strip")
 _ROTATED = ("oriented_rectangle", "rotation")  # The second is X-AnyLabeling's.
 
 
@@ -56,8 +56,13 @@ def read_labelme(path: Path, content: Any) -> PromptedImage:
     return found.image(image, content.get("imageWidth"), content.get("imageHeight"))
 
 
+def shape_kind(shape: Any) -> str:
+    """Its `shape_type` as LabelMe spells it. Converters also write "Polygon", or "oriented rectangle"."""
+    return "_".join(str(shape.get("shape_type") or "").lower().replace("-", " ").split()) or "polygon"
+
+
 def shape_prompt(origin: str, shape: Any) -> Prompt:
-    label, kind = str(shape.get("label") or DEFAULT_LABEL), shape.get("shape_type")
+    label, kind = str(shape.get("label") or DEFAULT_LABEL), shape_kind(shape)
     if kind in _CLICKS:
         return replace(click_prompt(origin, label, _points(shape, origin)), record=[shape])
     is_rotated = kind in _ROTATED and len(shape["points"]) == 4
@@ -66,7 +71,7 @@ def shape_prompt(origin: str, shape: Any) -> Prompt:
 
 
 def _outline(shape: Any) -> Outline | None:
-    kind, points = shape.get("shape_type") or "polygon", [(float(x), float(y)) for x, y in shape["points"]]
+    kind, points = shape_kind(shape), [(float(x), float(y)) for x, y in shape["points"]]
     if kind == "circle":
         return Outline(fills_edge=True, circles=((*points[0], math.dist(*points)),))
     if kind == "mask" and isinstance(shape.get("mask"), str):
@@ -97,7 +102,7 @@ def joined_shapes(parts: list[Prompt]) -> Prompt:
 
 def _points(shape: Any, origin: str) -> list[Point]:
     """Points whose bounding box is the shape's."""
-    kind = shape.get("shape_type")
+    kind = shape_kind(shape)
     if kind in _LINES:
         raise NoObjectError(f"{origin} is a line, which gives no box.")
     points = [(float(x), float(y)) for x, y in map(as_list, as_list(shape["points"]))]
