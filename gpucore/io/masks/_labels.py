@@ -19,7 +19,7 @@ from gpucore.io.images._registry import NRRD, image_suffix
 from gpucore.io.images._write_image import encode
 from gpucore.io.masks._align import Like, check_same_size, decode_layer
 from gpucore.io.masks._extents import object_extents
-from gpucore.io.masks._marks import find_marks
+from gpucore.io.masks._marks import find_marks, is_stated
 from gpucore.runtime import InputError, to_host
 
 _LABEL_SUFFIXES = (
@@ -70,6 +70,11 @@ def read_labels(
     elif labels.dtype.kind == "f" and not labels.any():  # Any NaN may then be the mark, and is refused.
         labels = image.colors[..., 0]
     return _labels_of(image, np.ascontiguousarray(_as_labels(labels, path)))
+
+
+def states_labels(path: FilePath) -> bool:
+    """Whether the file says that its values are labels on 0, as those of `write_labels` do."""
+    return is_stated(decoded := decode_layer(path, None, None, None), path) and decoded.kind != "mask"
 
 
 def read_segments(path: FilePath) -> dict[int, Segment]:

@@ -119,9 +119,13 @@ def find_marks(
     marks = Marks(levels, "probabilities" if decoded.lossy else kind)
     if told is not None and marks.band > _THIN_BAND:
         return Marks(levels, "labels")
-    # A .npy file states labels by its type.
-    is_stated = decoded.kind or (levels.dtype.str[1:] in ("u4", "u8") and str(path).lower().endswith(".npy"))
-    return marks if is_stated else _with_background(marks, path, told)
+    return marks if is_stated(decoded, path) else _with_background(marks, path, told)
+
+
+def is_stated(decoded: Decoded, path: FilePath) -> bool:
+    """Whether the file says what its values are. A .npy file states labels by its type."""
+    is_wide = decoded.image.pixels.dtype.str[1:] in ("u4", "u8")
+    return bool(decoded.kind) or (is_wide and str(path).lower().endswith(".npy"))
 
 
 def _is_on_white(levels: NDArray[Any], path: FilePath, role: Role, told: int | None) -> bool:

@@ -5,8 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
+from gpucore import InputError
+from gpucore.io import find_prompts
 from kerf.document.dataset import open_data_set
 from tests.document.dataset.annotator import OpenImage, block, opened, picture, read_json, write_json
 from tests.document.dataset.test_folders import fresh, indexed, shape, voc, voc_objects
@@ -346,3 +349,108 @@ def test_a_new_class_stays_although_the_palette_shows_it_black():
     OpenImage(data_set := opened("set")).add(NEW, "ant")
     data_set.save()
     assert masks_by_name(fresh()) == {"cat": 100, "ant": 100}
+
+
+@pytest.mark.parametrize("objects", [True, False], ids=["with objects", "classes alone"])
+def test_pixels_of_a_colour_that_two_classes_share_get_both_names_and_a_note(objects):
+    cvat_masks(objects=objects)
+    with Path("set/labelmap.txt").open("a") as listed:
+        listed.write(f"bee:{','.join(map(str, RED))}::\n")
+    image = OpenImage(data_set := opened("set"))
+    assert masks_by_name(image) == {"cat or bee": 100, "dog": 210}
+    assert "cat and bee have one colour" in data_set.notes[0]
+    image.paint(NEW, number_of(image, "cat or bee"))
+    assert not data_set.save().failures
+    assert (stored("set/SegmentationClass/a.png") == coloured((CAT | NEW, RED), (DOG, GREY))).all()
+
+
+def test_a_class_of_the_background_s_colour_is_not_saved_as_background():
+    cvat_masks()
+    with Path("set/labelmap.txt").open("a") as listed:
+        listed.write("bee:0,0,0::\n")
+    image = OpenImage(data_set := opened("set"))
+    assert "background and bee have one colour" in data_set.notes[0]
+    image.rename(number_of(image, "cat"), "bee")
+    assert "bee has the colour of another class" in data_set.save().failures[0]
+    assert masks_by_name(fresh()) == {"cat": 100, "dog": 210}
+
+
+def class_maps(rows, **maps):
+    Path("set/SegmentationClass").mkdir(parents=True)
+    Path("set/labelmap.txt").write_text("".join(f"{row}::\n" for row in ("background:0,0,0", *rows)))
+    for name, values in maps.items():
+        picture(f"set/JPEGImages/{name}.jpg")
+        Image.fromarray(np.uint8(values)).save(f"set/SegmentationClass/{name}.png")
+
+
+def test_classes_that_are_stored_as_numbers_may_share_a_colour():
+    class_maps(["cat:9,0,0", "dog:9,0,0"], a=CAT + 2 * DOG)
+    assert (masks_by_name(fresh()), [*opened("set").notes]) == ({"cat": 100, "dog": 210}, [])
+
+
+def test_a_class_with_two_rows_is_refused_since_it_would_shift_the_later_ones():
+    class_maps(["cat:9,0,0", "cat:0,9,0", "dog:0,0,9"], a=CAT + 3 * DOG)
+    with pytest.raises(InputError, match="line 3 gives cat a second colour"):
+        fresh()
+
+
+def test_class_numbers_that_are_stored_as_grey_rgb_have_their_names_and_stay_grey():
+    class_maps(["cat:9,0,0", "dog:0,9,0"], a=np.dstack([0 * CAT] * 3), b=np.dstack([CAT + 2 * DOG] * 3))
+    data_set = opened("set")
+    assert masks_by_name(OpenImage(data_set, 1)) == {"cat": 100, "dog": 210}
+    OpenImage(data_set, 0).add(NEW, "dog"), OpenImage(data_set, 1).add(NEW, "ant")
+    assert not data_set.save().failures
+    assert (stored("set/SegmentationClass/a.png") == np.dstack([2 * NEW] * 3)).all()
+    assert (stored("set/SegmentationClass/b.png") == np.dstack([CAT + 2 * DOG + 3 * NEW] * 3)).all()
+
+
+@pytest.mark.parametrize(("cat", "dog", "channels"), [(2, 1, 3), (128, 255, 3), (128, 255, 1)])
+def test_greys_that_the_label_map_lists_are_colours(cat, dog, channels):
+    greys = np.dstack([cat * CAT + dog * DOG] * channels).squeeze()
+    class_maps([f"cat:{cat},{cat},{cat}", f"dog:{dog},{dog},{dog}"], a=greys)
+    assert masks_by_name(fresh()) == {"cat": 100, "dog": 210}
+
+
+@pytest.mark.parametrize(("suffix", "dtype"), [("tif", "i4"), ("tif", "u4"), ("npy", "i4"), ("npy", "i8")])
+def test_a_class_that_fills_one_image_shifts_no_others_in_wide_integers(suffix, dtype):
+    Path("set/masks").mkdir(parents=True)
+    for name, values in {"a": CAT + 2 * DOG, "b": 1 + DOG}.items():
+        picture(f"set/images/{name}.png")
+        (np.save if suffix == "npy" else tifffile.imwrite)(f"set/masks/{name}.{suffix}", values.astype(dtype))
+    Path("set/classes.txt").write_text("background\nwater\nship\n")
+    assert [masks_by_name(fresh(index=k)) for k in (0, 1)] == [
+        {"water": 100, "ship": 210},
+        {"water": 2190, "ship": 210},
+    ]
+
+
+def test_arrays_that_count_from_one_stay_so_beside_a_new_file():
+    picture("set/images/a.png"), picture("set/images/b.png"), Path("set/masks").mkdir()
+    np.save("set/masks/b.npy", np.int32(1 + CAT + 2 * DOG))
+    Path("set/classes.txt").write_text("background\ncat\ndog\n")
+    OpenImage(data_set := opened("set")).add(NEW, "dog")
+    data_set.save()
+    assert [masks_by_name(fresh(index=k)) for k in (0, 1)] == [{"dog": 100}, {"cat": 100, "dog": 210}]
+
+
+@pytest.mark.parametrize(
+    ("spelled", "kind", "points"),
+    [
+        ("Polygon", "polygon", [[2, 2], [12, 2], [2, 12]]),
+        ("", "polygon", [[2, 2], [12, 2], [2, 12]]),
+        (" rectangle ", "rectangle", [[2, 2], [12, 12]]),
+        ("CIRCLE", "circle", [[20, 20], [25, 20]]),
+        ("Oriented Rectangle", "oriented_rectangle", [[9, 2], [16, 9], [9, 16], [2, 9]]),
+        ("Line Strip", "linestrip", [[2, 2], [12, 2], [2, 12]]),
+        ("Point", "point", [[2, 2]]),
+    ],
+)
+def test_a_labelme_shape_s_kind_may_be_in_any_case_and_have_spaces(spelled, kind, points):
+    def read(folder, kind):
+        image = picture(f"{folder}/a.png")
+        write_json(f"{folder}/a.json", {"shapes": [shape("cat", kind, points)], "imagePath": "a.png"})
+        prompts, snapshot = find_prompts([image], folder).images[0].prompts, fresh(folder).snapshot
+        marks = [(one.box, one.points, one.outline is None) for one in prompts]
+        return marks, snapshot.metadata.objects, snapshot.labels.tolist()
+
+    assert read("untidy", spelled) == read("tidy", kind)

@@ -28,6 +28,7 @@ from gpucore.io.annotations.editing import (
     first_file,
     is_foreign,
     stamp_of,
+    states_labels,
 )
 from kerf.document._source import stem_of
 from kerf.document.dataset import _layout as layout
@@ -218,7 +219,7 @@ class FolderFiles(PerImageFiles):
                 lowest = gpucore.io.read_labels(file, background_value=0).pixels.min()
                 counts_from_one |= lowest == 1 and not labels.min()
                 # Kerf writes new files on 0, whatever the others count from.
-                has_zero |= lowest == 0 and not gpucore.io.open_labels(file)[1]
+                has_zero |= lowest == 0 and not states_labels(file)
         # One file that plainly counts from 1 speaks for those whose objects cover the border.
         background = 1 if counts_from_one and not has_zero else None
         listed = first_file((files[0].parent, self.root), CLASS_LISTS)
@@ -245,10 +246,11 @@ class FolderFiles(PerImageFiles):
             self.classes = dict(self.yolo_classes(self.file_of(self.names[0])[1].parent).names)
         elif self.title == LABEL_IMAGES:
             self.classes = dict(self._style.classes or {})
-            if (sample := next((self.root / layout.VOC_CLASSES).rglob("*.png"), None)) and (
-                listed_classes := class_style(sample, self._encoding).classes
-            ):  # Their values may be colours, so they are numbered in the list's order.
-                self.classes = dict(enumerate(listed_classes.values(), 1))
+            if sample := next((self.root / layout.VOC_CLASSES).rglob("*.png"), None):
+                style = class_style(sample, self._encoding)
+                self.notes += style.label_map.notes if style.label_map else []
+                if style.classes:  # Their values may be colours, so they are numbered in the list's order.
+                    self.classes = dict(enumerate(style.classes.values(), 1))
         else:
             listed = first_file([self.root], CLASS_LISTS)
             names = gpucore.io.read_class_names(listed, encoding=self._encoding).values() if listed else ()

@@ -17,6 +17,7 @@ from gpucore.io.annotations.editing._label_image import CLASS_LISTS, LabelImage,
 from gpucore.io.annotations.editing._labelme import LabelMeFile
 from gpucore.io.annotations.editing._voc import VocFile
 from gpucore.io.annotations.editing._yolo import YoloClasses, YoloFile, yolo_lines
+from gpucore.io.masks._labels import states_labels
 
 __all__ = [
     "CLASS_LISTS",
@@ -41,5 +42,6 @@ __all__ = [
     "has_yolo_lines",
     "is_foreign",
     "stamp_of",
+    "states_labels",
     "yolo_lines",
 ]

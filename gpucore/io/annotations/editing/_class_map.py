@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +13,24 @@ from gpucore.io.annotations._prompts import class_name
 from gpucore.io.annotations.editing._annotation import Annotation, Frame, Revision, Shape
 from gpucore.io.annotations.editing._label_image import CLASS_LISTS, LabelImage, LabelStyle
 from gpucore.io.annotations.editing._label_map import NAME, VOC_CLASSES, LabelMap
-from gpucore.io.annotations.editing._stored_labels import is_colored, is_rgb, used_palette
+from gpucore.io.annotations.editing._stored_labels import is_colored, is_rgb, used_greys, used_palette
 from gpucore.io.annotations.formats._voc import parse_voc
 from gpucore.io.masks._labels import read_labels
 from gpucore.runtime import InputError
 
 OBJECT_FOLDER, CLASS_FOLDER = "SegmentationObject", "SegmentationClass"
 _SAMPLED_FILES = 500
+_SAMPLED_GREY_FILES = 8
 _VOID = 255
+_GREY = 0x010101  # times a level gives its colour
 
 
 def class_style(class_map: Path, encoding: str | None) -> LabelStyle:
     """Of a file in SegmentationClass/. Without a list, its classes have numbers for names."""
     root, sample = _root_of(class_map, CLASS_FOLDER), _sample(class_map)
     if listed := first_file([root], [NAME]):
-        label_map, used = LabelMap(listed, is_rgb(sample), encoding), used_palette(sample)
-        # An optimiser turns colours into a palette, in any order.
-        are_listed = len({*used.values()} & {*label_map.palette}) == len(used)
-        if are_listed and used.items() - enumerate(label_map.palette):
-            label_map = LabelMap(listed, True, encoding)
-        return LabelStyle.mapped(label_map)
+        palette = LabelMap(listed, False, encoding).palette
+        return LabelStyle.mapped(LabelMap(listed, _holds_colors(sample, palette), encoding))
     if (listed := first_file([class_map.parent, root], CLASS_LISTS)) and not is_colored(sample):
         return LabelStyle.listed_in(listed, encoding, 0)
     return LabelStyle({}, background_value=0)
@@ -127,6 +125,24 @@ class ClassedObjects(LabelImage):
         kept = [one for place, one in enumerate(self.annotations) if place not in revision.replaced]
         after = [*kept, *filter(None, revision.replaced.values()), *revision.added]
         return self._classes.contents(self.annotations, after) | super().contents(revision)
+
+
+def _holds_colors(path: Path, palette: list[int]) -> bool:
+    """Whether a class map has the colours of `palette`, and not their places in it."""
+    if used := used_palette(path):  # An optimiser turns colours into a palette, in any order.
+        return len({*used.values()} & {*palette}) == len(used) and bool(used.items() - enumerate(palette))
+    if not is_rgb(path):  # It also turns grey colours into one channel.
+        greys = used_greys(path) or {0}
+        return max(greys) >= len(palette) and {grey * _GREY for grey in greys} <= {*palette}
+    # Scripts save the places in three equal channels. A file with no object follows the others.
+    for file in chain([path], islice(path.parent.glob("*.png"), _SAMPLED_GREY_FILES)):
+        if (levels := used_greys(file)) is None:
+            break
+        if any(0 < grey < len(palette) and grey * _GREY not in palette for grey in levels):
+            return False
+        if levels - {0, _VOID} or (_VOID in levels and _VOID * _GREY in palette):
+            break
+    return True
 
 
 def _root_of(path: Path, folder: str) -> Path:

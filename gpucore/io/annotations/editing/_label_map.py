@@ -34,11 +34,24 @@ class LabelMap:
 
     @property
     def classes(self) -> dict[int, str]:
-        listed = enumerate(self._colors.items(), 1)
+        """Classes that share a colour are one, with a name such as "cat or dog"."""
+        if not self.are_colored:
+            return dict(enumerate(self._colors, 1))
         # Black takes the value that the background's colour leaves free.
         return {
-            (color or self.background) if self.are_colored else place: name for place, (name, color) in listed
+            color or self.background: " or ".join(names)
+            for color, names in self._names_by_color().items()
+            if color != self.background
         }
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"In {self.path.name}, {' and '.join(names)} have one colour, so the class maps cannot tell them "
+            "apart. Give each its own."
+            for names in self._names_by_color().values()
+            if self.are_colored and len(names) > 1
+        ]
 
     def add(self, name: str) -> None:
         if ":" in name or name.startswith("#") or name in ("background", self._background_name):
@@ -67,6 +80,12 @@ class LabelMap:
         )
         return {self.path: in_encoding("\n".join([start, *lines, ""]), self.path, self._encoding)}
 
+    def _names_by_color(self) -> dict[int, list[str]]:
+        names = {self.background: [self._background_name]}
+        for name, color in self._colors.items():
+            names.setdefault(color, []).append(name)
+        return names
+
     def _listed(self) -> dict[str, int]:
         if not self.path.exists():
             return {name: _voc_color(place) for place, name in enumerate(("background", *VOC_CLASSES))}
@@ -81,7 +100,9 @@ class LabelMap:
                     raise InputError(
                         f"{self.path}, line {number} is not of the form cat:255,0,0::."
                     ) from None
-                colors[class_name(" ".join(name.split()))] = red | green << 8 | blue << 16
+                name, color = class_name(" ".join(name.split())), red | green << 8 | blue << 16
+                if colors.setdefault(name, color) != color:
+                    raise InputError(f"{self.path}, line {number} gives {name} a second colour. Rename one.")
         return colors
 
 

@@ -60,6 +60,17 @@ def used_palette(path: Path) -> dict[int, int]:
     return {}
 
 
+def used_greys(path: Path) -> set[int] | None:
+    """The levels in a file that is grey, in one channel or in three. None for any other."""
+    from PIL import Image
+
+    with suppress(OSError), Image.open(path) as picture:
+        if picture.mode in ("L", "RGB", "RGBA") and (counted := picture.convert("RGB").getcolors(256)):
+            colors = np.array([color for _, color in counted])
+            return None if _has_colors(colors) else {*colors[:, 0].tolist()}
+    return None
+
+
 def read_colors(path: Path, background: int) -> NDArray[np.uint32]:
     """R + 256 G + 65536 B, even where it is grey or has no black. The `background` changes places with 0."""
     from PIL import Image
