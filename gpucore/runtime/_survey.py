@@ -55,8 +55,10 @@ class Survey:
 
 
 def survey() -> Survey:
+    packages = _packages()
     with ThreadPoolExecutor(1) as aside:  # The driver takes as long to start as CuPy does to be imported.
-        driver, packages, device_error = aside.submit(_driver), _packages(), _why_no_device()
+        driver = aside.submit(_driver, any(name.startswith("cupy") for name in packages))
+        device_error = _why_no_device()
     return Survey(
         system=_system(),
         python=sys.executable,
@@ -84,15 +86,14 @@ def _system() -> str:
 
 
 def _packages() -> dict[str, str]:
-    found = {}
-    for package in metadata.distributions():
-        name = (package.name or "").lower().replace("_", "-")
-        if _REPORTED_PACKAGES.fullmatch(name):
-            found[name] = package.version
-    return dict(sorted(found.items()))
+    """They are picked by their folders' names, since reading every package's metadata is slow."""
+    folders = (folder for place in sys.path for folder in Path(place).glob("*.*-info"))
+    names = {folder.stem.partition("-")[0].lower().replace("_", "-") for folder in folders}
+    reported = sorted(filter(_REPORTED_PACKAGES.fullmatch, names))
+    return {name: one.version for name in reported for one in metadata.distributions(name=name) if one.name}
 
 
-def _driver() -> Driver | None:
+def _driver(will_open_gpu: bool) -> Driver | None:
     # Asked directly, because CuPy may be the part that is missing.
     try:
         library = ctypes.CDLL("nvcuda.dll" if platform.system() == "Windows" else "libcuda.so.1")
@@ -106,6 +107,8 @@ def _driver() -> Driver | None:
         name = ctypes.c_char_p()
         library.cuGetErrorName(status, ctypes.pointer(name))
         return Driver(cuda, error=name.value.decode() if name.value else f"error {status}")
+    if will_open_gpu and count.value == 1:  # That is slow too, and CuPy then finds it done.
+        library.cuDevicePrimaryCtxRetain(ctypes.pointer(ctypes.c_void_p()), 0)
     return Driver(cuda, tuple(_gpu(library, index) for index in range(count.value)))
 
 

@@ -1,22 +1,25 @@
 """Batches on systems that are set up unlike this one."""
 
 import json
+import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 import gpucore
-from kerf.batch.execution._pool import cluster
-from kerf.batch.execution._pool_size import Machine
+from kerf.batch.execution._gpu_server import solve
+from kerf.batch.execution._pool import cluster, local_processes
+from kerf.batch.execution._pool_size import PoolSize
 
 
-def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
-    machine, images = Machine("cpu"), [Path(__file__)] * 200
-    monkeypatch.setattr(sys, "platform", "win32")
-    assert machine.pool_size(images, 128).workers == 60
+def test_without_fork_each_worker_starts_on_its_own(monkeypatch):
+    monkeypatch.setattr("kerf.batch.execution._pool._CAN_FORK", False)
+    with local_processes(PoolSize(2, (None,))) as workers:
+        asked = [workers.submit(os.getppid) for _ in range(2)]
+        assert [one.result() for one in asked] == [os.getpid()] * 2
+        assert workers.submit(solve, abs, -3).result() == 3
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
@@ -17,6 +18,7 @@ import gpucore
 from gpucore.runtime import _backend
 from kerf.batch import run_batch
 from kerf.batch.execution import _gpu_server
+from kerf.batch.execution._dispatch import _process
 from kerf.batch.execution._gpu_server import solve
 from kerf.batch.execution._group import run_group, segment_in_group
 from kerf.batch.execution._pool import local_processes
@@ -36,11 +38,31 @@ def at_the_third_image(action):
 
 
 def test_a_worker_that_dies_costs_no_image():
-    source = many(24)
-    others = set(multiprocessing.active_children())
-    kill = at_the_third_image(lambda: os.kill((set(multiprocessing.active_children()) - others).pop().pid, 9))
-    assert run_batch(source, "out", backend="cpu", workers=2, progress=kill).made == 24
+    def kill_a_worker():
+        started = psutil.Process((set(multiprocessing.active_children()) - others).pop().pid)
+        (*started.children(), started)[0].kill()
+
+    source, others = many(24), set(multiprocessing.active_children())
+    result = run_batch(source, "out", backend="cpu", workers=2, progress=at_the_third_image(kill_a_worker))
+    assert result.made == 24
     assert contents("out") == expected(source)
+
+
+def process_and_die_at_the_end(jobs, *arguments):
+    answer = _process(jobs, *arguments)
+    return answer if len(jobs) == 1 else os._exit(1)
+
+
+def test_images_that_a_dead_worker_had_finished_keep_their_notes(monkeypatch):
+    source = many(8)
+    run_batch(source, "out", backend="cpu", workers=1)
+    for mask in Path("out/in").rglob("*.png"):
+        mask.write_bytes(b"edited")
+    monkeypatch.setattr("kerf.batch.execution._dispatch._process", process_and_die_at_the_end)
+    monkeypatch.setattr(Machine, "pool_size", lambda *_: PoolSize(2, group=2))
+    result = run_batch(source, "out", backend="cpu")
+    assert result.made == 8
+    assert all("was moved to" in row.note for row in result.rows)
 
 
 def test_a_script_needs_no_main_guard():
@@ -51,11 +73,12 @@ def test_a_script_needs_no_main_guard():
     assert (run.stdout, run.stderr) == ("2\n", "")
 
 
-def test_each_gpu_gets_its_share_of_the_workers():
-    def gpu_of_this_worker():
-        time.sleep(0.05)
-        return os.getpid(), solve(os.getenv, "CUDA_VISIBLE_DEVICES")
+def gpu_of_this_worker():
+    time.sleep(0.05)
+    return os.getpid(), solve(os.getenv, "CUDA_VISIBLE_DEVICES")
 
+
+def test_each_gpu_gets_its_share_of_the_workers():
     seen, deadline = set(), time.monotonic() + 120
     with local_processes(PoolSize(3, ("4", "7"))) as workers:
         while len(seen) < 3 and time.monotonic() < deadline:
@@ -228,19 +251,19 @@ def test_a_group_that_the_gpu_has_no_room_for_is_cut_image_by_image(monkeypatch)
 @pytest.mark.parametrize("is_refused", [False, True])
 def test_workers_start_once_while_a_new_batch_is_planned_and_end_with_it(is_refused, monkeypatch):
     def plan(*arguments):
-        planned_beside.extend(multiprocessing.active_children())
+        planned_beside.extend({*multiprocessing.active_children()} - others)
         if is_refused:
             raise gpucore.InputError("refused")
         return make_plan(*arguments)
 
-    planned_beside, worked = [], []
+    planned_beside, worked, others = [], [], {*multiprocessing.active_children()}
     monkeypatch.setattr("kerf.batch.execution._dispatch._SLOW_TO_PLAN", 4)
     monkeypatch.setattr("kerf.batch._run.make_plan", plan)
     note = at_the_third_image(lambda: worked.extend(multiprocessing.active_children()))
     with pytest.raises(gpucore.InputError) if is_refused else nullcontext():
         run_batch(many(6), "out", backend="cpu", workers=2, progress=note)
-    assert len(planned_beside) == 2
-    assert {*worked} == (set() if is_refused else {*planned_beside})
+    assert planned_beside
+    assert len(worked) == 0 if is_refused else {*planned_beside} <= {*worked}
     assert not any(process.is_alive() for process in planned_beside)
 
 

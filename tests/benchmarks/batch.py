@@ -1,4 +1,4 @@
-"""`kerf batch` on GrabCut-50 JPEGs with boxes, files to files. Measuring its memory needs Linux."""
+"""`kerf batch` on GrabCut-50 JPEGs with boxes, files to files."""
 
 import contextlib
 import io
@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PIL import Image
 
 import gpucore
@@ -49,14 +50,14 @@ def workload(count):
     return path
 
 
-def resident_mib(parent):
-    """The resident memory of a process and its children."""
-    pages = 0
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError, IndexError):
-            if str(parent) in (process.name, (process / "stat").read_text().rpartition(")")[2].split()[1]):
-                pages += int((process / "statm").read_text().split()[1])
-    return pages // 256
+def resident_mib(pid):
+    """The resident memory of a process and its descendants. Shared pages count once for each."""
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in (parent, *parent.children(recursive=True)):
+            total += process.memory_info().rss
+    return total >> 20
 
 
 def measure(count, backend):

@@ -9,12 +9,11 @@ from gpucore.segmentation.expansion._cuda import CudaMoves
 def moved(monkeypatch):
     """A list that gets the object's number and its window, for each expansion move."""
     found = []
-    for kind, method in ((CpuMoves, CpuMoves.apply_cut), (CudaMoves, CudaMoves.apply_attempt)):
+    for kind, method in ((CpuMoves, CpuMoves.apply_cut), (CudaMoves, CudaMoves.queue_cut)):
 
         def apply_cut(self, atlas, *rest, usual=method):
-            if change := usual(self, atlas, *rest):
-                found.extend((row[0], Region(*row[1:7])) for row in atlas.pieces.tolist())
-            return change
+            found.extend((row[0], Region(*row[1:7])) for row in atlas.pieces.tolist())
+            return usual(self, atlas, *rest)
 
         monkeypatch.setattr(kind, method.__name__, apply_cut)
     return found

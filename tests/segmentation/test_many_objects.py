@@ -92,11 +92,19 @@ def test_an_object_stays_in_its_box_even_where_another_box_is_open(backend, meth
     assert not (labels[:, 20:] == 1).any()
 
 
-def test_a_move_that_outlasts_its_first_launch_gives_the_same_labels(device_backend, monkeypatch):
-    boxes = [(3, 5, 30, 35), (10, 3, 47, 36), None]
-    expected = segment(IMAGE, boxes, STROKES, backend="cpu").labels
-    monkeypatch.setattr(CudaEngine, "schedule", Schedule(launch_cycles=np.int64(0)))
-    np.testing.assert_array_equal(segment(IMAGE, boxes, STROKES, backend=device_backend).labels, expected)
+@pytest.mark.parametrize("slow", [{0}, {1}, {2}, range(99)])
+def test_moves_that_outlast_their_first_launch_give_the_same_labels(device_backend, slow, monkeypatch):
+    def attempt(engine, usual=CudaEngine.attempt):
+        if next(count) in slow:
+            engine.schedule = Schedule(launch_cycles=np.int64(0))
+        return usual(engine)
+
+    photo, count = data.coffee()[::8, ::8], itertools.count()
+    boxes = [(20, 2, 52, 38), (8, 8, 62, 49), (30, 20, 56, 44)]
+    monkeypatch.setattr(CudaEngine, "attempt", attempt)
+    labels = segment(photo, boxes, backend=device_backend).labels
+    np.testing.assert_array_equal(labels, segment(photo, boxes, backend="cpu").labels)
+    assert next(count) > 3
 
 
 def test_hundreds_of_cells_of_one_colour_each_cost_only_their_surroundings(moved):

@@ -100,6 +100,10 @@ class CudaEngine(GridEngine):
         return self._solve(monitor, images=1, terminals=None)[0]
 
     def attempt(self) -> tuple[Array, Array]:
+        """Queue the first launch of `solve`, which is enough for most. The host does not wait.
+
+        Returns the mask, and an int64 array that will start with 1 if the mask is valid. If not, `solve`.
+        """
         self._launch(resumes=False)
         parts, source_side = ImageParts.of(self.excess.size, 1), self._xp.empty(self.excess.shape, bool)
         state, report = (self._scratch, self._heights, self.excess, None), self._new_report(parts)

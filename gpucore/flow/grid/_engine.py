@@ -37,13 +37,6 @@ class GridEngine(ABC):
     def solve(self, monitor: Monitor) -> Array:
         """The cells that cannot reach the sink under a maximum flow. A cancelled solve keeps its flow."""
 
-    def attempt(self) -> tuple[Array, Array] | None:
-        """On a GPU, queue the first launch of `solve`, which is enough for most. The host does not wait.
-
-        Returns the mask, and an int64 array that will start with 1 if the mask is valid. If not, `solve`.
-        """
-        return None
-
     @abstractmethod
     def solve_for_flows(self, monitor: Monitor, images: int) -> tuple[Array, list[int]]:
         """`solve`, with the flow of each of `images` equal parts of the first axis."""

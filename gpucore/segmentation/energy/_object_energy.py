@@ -5,12 +5,14 @@ from numpy.typing import ArrayLike
 
 from gpucore.pixels import Region, regions
 from gpucore.pixels.regions import Regions
+from gpucore.runtime import to_host
 from gpucore.segmentation.energy import _weights as weights
 from gpucore.segmentation.energy._coarse_answer import CoarseAnswer, CoarseAnswers
 from gpucore.segmentation.energy._scene import Scene
 from gpucore.segmentation.energy._stroke_influence import StrokeInfluence
-from gpucore.segmentation.energy._unary import UNITS_PER_NAT, DataTerm, UnaryTerms, most_cost
+from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS, UNITS_PER_NAT, DataTerm, UnaryTerms, most_cost
 
+_MIDDLE_UNITS = round(2 * weights.MOST_DATA * LOG_ODDS_UNITS)  # for the middle of a box that is left empty
 _SPARE_CELLS = 12  # round those that favour an object, for thin parts that only pixels show
 
 
@@ -65,6 +67,20 @@ class ObjectEnergies:
         if self._has_only_strokes.any():
             self._make_terms()
         return changed
+
+    def favour_middle(self, row: int) -> bool:
+        """No gain helps a unary term that is nowhere positive. Returns whether the box has any contrast."""
+        grids = self.answers.grids
+        planes = [grids.part(self.answers.log_odds, row), grids.part(self.spatial_prior, row)]
+        log_odds, box = to_host(planes[0]), self._scene.prompts.boxes[int(grids.numbers[row])]
+        has_contrast = bool(log_odds.min() < log_odds.max())
+        if has_contrast and log_odds.max() < _MIDDLE_UNITS:
+            middle = grids[row].cells_within(box.grown(*(-(size // 4) for size in box.shape))).slices
+            more = np.zeros_like(log_odds)
+            more[middle] = _MIDDLE_UNITS - log_odds[middle]
+            for plane in planes:
+                plane[...] = self._scene.image.backend.array(to_host(plane) + more)
+        return has_contrast
 
     def freeze(self) -> None:
         """Free all that only a later stroke would need."""

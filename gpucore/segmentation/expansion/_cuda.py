@@ -20,7 +20,7 @@ from gpucore.segmentation.features._cuda import (
 )
 from gpucore.segmentation.features._planes import Labeling, Patch
 
-_Change = tuple[Regions, NDArray[np.bool_]]
+Change = tuple[Regions, NDArray[np.bool_]]
 
 
 class CudaMoves:
@@ -35,18 +35,22 @@ class CudaMoves:
         launch_over_pieces(self._device, self._move("write_terminals"), atlas, *given, most=area.cells)
         return values
 
-    def apply_cut(self, atlas: Atlas, unary: Array, mask: Array) -> _Change:
-        change = self.apply_attempt(atlas, unary, mask, None)
+    def apply_cut(self, atlas: Atlas, unary: Array, mask: Array) -> Change:
+        change = read_change(self.queue_cut(atlas, unary, mask))
         assert change
         return change
 
-    def apply_attempt(self, atlas: Atlas, unary: Array, mask: Array, is_valid: Array) -> _Change | None:
-        """`apply_cut` for a solve that is still under way, which saves a wait. None if it did not finish."""
-        words = self._xp.zeros((len(atlas.pieces), BOUNDS_WORDS + 2), np.int32)
-        given = self._labeling, (unary, atlas.region), mask, is_valid, words
+    def queue_cut(
+        self, atlas: Atlas, unary: Array, mask: Array, is_valid: Array = None, after: Array = None
+    ) -> Array:
+        """`apply_cut` with no wait, even for the solve: see `CudaEngine.attempt`. Returns a receipt.
+
+        It is refused if the solve does not finish, or if the cut whose receipt is `after` was refused.
+        """
+        receipt = self._xp.zeros((len(atlas.pieces), BOUNDS_WORDS + 2), np.int32)
+        given = self._labeling, (unary, atlas.region), mask, is_valid, after, receipt
         launch_over_pieces(self._device, self._move("apply_cut"), atlas, *given)
-        changes = read_bounds(words)
-        return None if changes[0, -1] else (changes[:, :BOUNDS_WORDS], changes[:, -2] != 0)
+        return receipt
 
     def veto_islands(self, objects: ObjectEnergies, least_shares: NDArray[np.float32]) -> Regions:
         device, grids, spatial_prior = self._device, objects.answers.grids, objects.spatial_prior
@@ -64,3 +68,9 @@ class CudaMoves:
 
     def drop_specks(self, extents: Atlas) -> None:
         launch_over_pieces(self._device, self._move("drop_specks"), extents, self._labeling, self._prior)
+
+
+def read_change(receipt: Array) -> Change | None:
+    """None if the cut was refused. The host waits here."""
+    rows = read_bounds(receipt)
+    return None if rows[0, -1] else (rows[:, :BOUNDS_WORDS], rows[:, -2] != 0)

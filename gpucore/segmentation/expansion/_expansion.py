@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from gpucore.pixels import Region, regions
 from gpucore.pixels.regions import Regions
-from gpucore.runtime import Array, Monitor, to_host
+from gpucore.runtime import Array, Monitor
 from gpucore.segmentation.energy import _weights as weights
 from gpucore.segmentation.energy._object_energy import ObjectEnergies
 from gpucore.segmentation.energy._pairwise import PairwiseTerm
 from gpucore.segmentation.energy._scene import Scene
-from gpucore.segmentation.energy._unary import LOG_ODDS_UNITS, UnaryTerms
-from gpucore.segmentation.expansion._cuda import CudaMoves
+from gpucore.segmentation.energy._unary import UnaryTerms
+from gpucore.segmentation.expansion._cuda import Change, CudaMoves, read_change
 from gpucore.segmentation.expansion._move import ExpansionMove
 from gpucore.segmentation.expansion._waves import Rows, Wave, plan_waves
 from gpucore.segmentation.features._atlas import Atlas
@@ -24,9 +24,10 @@ from gpucore.segmentation.prompts._numbers import MOST_OBJECTS
 
 _KEPT_BYTES = {"cpu": 2**30, "cuda": 2**32}  # of networks between moves; more lets more objects start warm
 _IDLE_SHARE = 1 / 8  # of a full batch: so many cells may stay in a network unmoved, and so keep their flow
+# Limits on the moves that are queued at once. A cancel waits for them, and large ones gain nothing.
+_MOST_AHEAD, _MOST_CELLS_AHEAD = 8, 2**23
 _THIN_BOX = 3  # pixels
 _WEAK_GAIN = 12  # pays for the border of one pixel
-_MIDDLE_UNITS = round(2 * weights.MOST_DATA * LOG_ODDS_UNITS)  # for the middle of a box that is left empty
 _SPARE_SHARE = 0.15  # round a window that a stroke has outgrown, so that the stroke's next part still fits
 _TINY = 4  # pixels in an object's bounds; with no more, its specks may be all that it has
 
@@ -81,6 +82,7 @@ class Expansion:
         self._waves: list[Wave] = []
         self._moves: dict[int, ExpansionMove] = {}  # by the first row of their batch
         self._bytes_held: dict[int, int] = {}
+        self._made_ahead: dict[int, Change] = {}
 
     def note_strokes(self, area: Region) -> None:
         self._edits = regions.joined(self._edits, regions.clipped(self._windows, area))
@@ -138,24 +140,10 @@ class Expansion:
         missing = {*self.numbers[regions.exist(boxes)].tolist()}.intersection(among) - present.keys()
         for one in judged if missing else ():
             for row, number in enumerate(one.answers.grids.numbers.tolist()):
-                if number in missing and one.answers.chosen[row] and self._favour_middle(one, row):
+                if number in missing and one.answers.chosen[row] and one.favour_middle(row):
                     lost[self.numbers.searchsorted(number)] = True
         self._gains[lost] *= _WEAK_GAIN
         return lost
-
-    def _favour_middle(self, one: ObjectEnergies, row: int) -> bool:
-        """No gain helps a unary term that is nowhere positive. Returns whether the box has any contrast."""
-        grids = one.answers.grids
-        planes = [grids.part(one.answers.log_odds, row), grids.part(one.spatial_prior, row)]
-        log_odds, box = to_host(planes[0]), self._prompts.boxes[int(grids.numbers[row])]
-        has_contrast = bool(log_odds.min() < log_odds.max())
-        if has_contrast and log_odds.max() < _MIDDLE_UNITS:
-            middle = grids[row].cells_within(box.grown(*(-(size // 4) for size in box.shape))).slices
-            more = np.zeros_like(log_odds)
-            more[middle] = _MIDDLE_UNITS - log_odds[middle]
-            for plane in planes:
-                plane[...] = self._backend.array(to_host(plane) + more)
-        return has_contrast
 
     def drop_specks(self) -> None:
         """Strong edges all round make a single pixel's border cheap, so no weight can rule it out."""
@@ -169,6 +157,8 @@ class Expansion:
         """Move each of these objects once, after its unary term has changed."""
         if chosen.any():
             self._revise(chosen)
+            if isinstance(self._operations, CudaMoves) and not self._moves and chosen.all():
+                self._move_ahead(self._operations)
             self._move_each(chosen, monitor, "cutting")
 
     def settle(self, revised: Choice, monitor: Monitor) -> None:
@@ -226,27 +216,50 @@ class Expansion:
 
     def _move(self, monitor: Monitor, work: tuple[Rows, Choice]) -> Outcome:
         batch, is_chosen = work
-        rows, key, betas = batch[is_chosen], int(batch[0]), self._pairwise.least_betas
-        move, members = self._prepared(batch, is_chosen)
-        if self._unsettled[rows].any():
-            move.note_others()
-        pairwise = self._pairwise
-        if len(betas) > 1:
-            pairwise = pairwise._replace(least_betas=tuple(betas[row] for row in members))
-        terminals, operations = partial(self._operations.terminals, move.atlas), self._operations
-        moving, change = move.atlas.only(is_chosen) if len(members) > len(rows) else move.atlas, None
-        if isinstance(operations, CudaMoves) and (attempt := move.attempt(pairwise, terminals)):
-            change = operations.apply_attempt(moving, move.unary.values, *attempt)
-        change = change or operations.apply_cut(
-            moving, move.unary.values, move.run(pairwise, terminals, monitor)
-        )
+        rows, key = batch[is_chosen], int(batch[0])
+        if not (change := self._made_ahead.pop(key, None)):
+            move, pairwise, moving = self._ready(batch, is_chosen)
+            terminals, operations = partial(self._operations.terminals, move.atlas), self._operations
+            if isinstance(operations, CudaMoves):
+                attempt = move.attempt(pairwise, terminals)
+                change = read_change(operations.queue_cut(moving, move.unary.values, *attempt))
+            if not change:
+                change = operations.apply_cut(
+                    moving, move.unary.values, move.run(pairwise, terminals, monitor)
+                )
         # Objects move in a cycle, so the network that was used last is the one needed least soon.
         self._bytes_held[key] = 0
         if sum([*self._bytes_held.values()]) > _KEPT_BYTES[self._backend.name]:
             del self._moves[key]
         else:
-            self._bytes_held[key] = move.bytes_held
+            self._bytes_held[key] = self._moves[key].bytes_held
         return rows, *change
+
+    def _move_ahead(self, operations: CudaMoves) -> None:
+        """Queue every object's first move, so that the host prepares each while the GPU makes the last."""
+        work = [batch for wave in self._waves for batch in wave.batches]
+        if not 1 < len(work) <= _MOST_AHEAD or regions.cells(self._windows).sum() > _MOST_CELLS_AHEAD:
+            return
+        receipts, last = {}, None
+        for batch in work:
+            move, pairwise, moving = self._ready(batch, np.ones(len(batch), bool))
+            attempt = move.attempt(pairwise, partial(operations.terminals, move.atlas))
+            last = receipts[int(batch[0])] = operations.queue_cut(moving, move.unary.values, *attempt, last)
+        for key, receipt in receipts.items():
+            if change := read_change(receipt):
+                self._made_ahead[key] = change
+            else:
+                self._moves[key].note_others()
+
+    def _ready(self, batch: Rows, is_chosen: Choice) -> tuple[ExpansionMove, PairwiseTerm, Atlas]:
+        """The batch's move, its pairwise term, and the part of its atlas that has the chosen objects."""
+        move, members = self._prepared(batch, is_chosen)
+        rows, pairwise = batch[is_chosen], self._pairwise
+        if self._unsettled[rows].any():
+            move.note_others()
+        if len(betas := pairwise.least_betas) > 1:
+            pairwise = pairwise._replace(least_betas=tuple(betas[row] for row in members))
+        return move, pairwise, move.atlas.only(is_chosen) if len(members) > len(rows) else move.atlas
 
     def _prepared(self, batch: Rows, is_needed: Choice) -> tuple[ExpansionMove, Rows]:
         """The batch's move with fresh unary terms, and its rows: those needed, or all if that is cheap."""

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucore.flow.grid._backends import check_size, make_engine
+from gpucore.flow.grid._cuda import CudaEngine
 from gpucore.flow.grid._engine import GridEngine
 from gpucore.pixels import Region
 from gpucore.runtime import Array, Monitor
@@ -88,9 +89,11 @@ class ExpansionMove:
         """The objects' new masks, over the atlas."""
         return self._updated_engine(pairwise, terminals).solve(monitor).reshape(self.window.shape)
 
-    def attempt(self, pairwise: PairwiseTerm, terminals: Terminals) -> tuple[Array, Array] | None:
-        """See `GridEngine.attempt`."""
-        return self._updated_engine(pairwise, terminals).attempt()
+    def attempt(self, pairwise: PairwiseTerm, terminals: Terminals) -> tuple[Array, Array]:
+        """On a GPU: see `CudaEngine.attempt`."""
+        engine = self._updated_engine(pairwise, terminals)
+        assert isinstance(engine, CudaEngine)
+        return engine.attempt()
 
     def _updated_engine(self, pairwise: PairwiseTerm, terminals: Terminals) -> GridEngine:
         skipped = int(not pairwise.spans_slices)  # The network of a picture has no z.

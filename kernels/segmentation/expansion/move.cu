@@ -23,12 +23,14 @@ struct Change {
   u32 took_from_others, was_refused;
 };
 
-// `is_valid` says whether the solve that wrote `mask` has finished. It is null if that is known.
+// `is_valid` says whether the solve that wrote `mask` has finished, and `earlier` is of the move before, on
+// whose labels this one was built. Each is null if the host knows already.
 extern "C" __global__ void apply_cut(Table<Piece> pieces, Labeling labeling, Patch<const i32> unary,
-                                     const bool* mask, const i64* is_valid, Change* changes) {
+                                     const bool* mask, const i64* is_valid, const Change* earlier,
+                                     Change* changes) {
   const Piece piece = pieces.row();
   Change& change = changes[pieces.index()];
-  if (is_valid && !*is_valid) {
+  if ((is_valid && !*is_valid) || (earlier && earlier->was_refused)) {
     change.was_refused = 1;
     return;
   }

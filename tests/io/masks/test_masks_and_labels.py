@@ -183,3 +183,12 @@ def test_an_opaque_alpha_channel_leaves_a_color_label_image_its_numbers(tmp_path
     write_labels(tmp_path / "labels.png", numbers)
     PIL.Image.open(tmp_path / "labels.png").convert("RGBA").save(tmp_path / "opaque.png")
     np.testing.assert_array_equal(read_strokes(tmp_path / "opaque.png"), numbers)
+
+
+@pytest.mark.parametrize("shape", [(5, 9), (1000, 1), (1, 1_000_001)])
+@pytest.mark.parametrize("dtype", [bool, np.uint8])
+def test_labels_of_any_shape_and_order_are_read_by_pillow_as_written(shape, dtype, tmp_path):
+    labels = np.random.default_rng(0).integers(0, 2 if dtype is bool else 256, shape[::-1]).astype(dtype).T
+    write_labels(tmp_path / "labels.png", labels)
+    PIL.Image.open(tmp_path / "labels.png").verify()
+    np.testing.assert_array_equal(np.asarray(PIL.Image.open(tmp_path / "labels.png")).astype(dtype), labels)

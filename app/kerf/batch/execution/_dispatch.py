@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -15,8 +15,9 @@ from pathlib import Path
 
 import gpucore
 from kerf.batch._job import Job, Recipe, Row, failure
+from kerf.batch.execution._children import take_logged
 from kerf.batch.execution._gpu_server import diagnosis, solve
-from kerf.batch.execution._pool import LocalPool, Workers, cluster, local_processes, take_logged
+from kerf.batch.execution._pool import LocalPool, Workers, cluster, local_processes
 from kerf.batch.execution._pool_size import Machine, PoolSize
 from kerf.batch.store._folder import OutputFolder
 
@@ -102,7 +103,7 @@ class Dispatcher:
         try:
             outcomes, logged = future.result()
         except lost:
-            return [(job, "its worker died, perhaps for lack of memory.") for job in jobs]
+            return [(job, "its worker died, perhaps for lack of memory.") for job in self._unfinished(jobs)]
         except CancelledError:
             raise gpucore.Cancelled("The scheduler has dropped the batch. Run again to go on.") from None
         for record in logged:
@@ -114,6 +115,15 @@ class Dispatcher:
             else:
                 self.finished(job, outcome)
         return stopped
+
+    def _unfinished(self, jobs: list[Job]) -> Iterator[Job]:
+        """Of a dead worker's. Doing the others again would lose the notes in their rows."""
+        for job in jobs:
+            record = self.folder.read_record(job)
+            if record and record.is_up_to_date(job, self.recipe, self.folder.path):
+                self.finished(job, record.row)
+            else:
+                yield job
 
 
 def start_early(

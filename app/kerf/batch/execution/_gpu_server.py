@@ -73,7 +73,7 @@ def answer(channels: Sequence[socket.socket], threads: int) -> None:
                 send(caller, _outcome(*call))
                 del call  # Its image should not stay in memory while the next is received.
         except CLOSED:
-            pass  # A worker has died, which ends its whole pool.
+            pass  # A caller has died, which ends its whole pool.
         finally:
             ended.set()
 

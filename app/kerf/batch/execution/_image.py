@@ -74,6 +74,11 @@ def row_of(job: Job, result: Result, doubt: float, note: str) -> Row:
 
 
 def write_thumbnail(path: Path, result: Result) -> None:
+    """It is not flushed to the disk as outputs are: if a power cut damages it, its image is done again."""
+    PIL.Image.fromarray(thumbnail(result).pixels).save(path, quality=_THUMBNAIL_QUALITY)
+
+
+def thumbnail(result: Result) -> gpucore.io.Image:
     """Of a stack, the slice in which the objects are largest; of equals, that nearest the middle."""
     image, labels = result.image, result.labels
     step = slice(None, None, -(-max(labels.shape[-2:]) // _THUMBNAIL_SIDE))
@@ -86,9 +91,7 @@ def write_thumbnail(path: Path, result: Result) -> None:
     if "pixels" in image.patient_details:  # A name may be burned into them, and the sheet gets passed round.
         pixels = np.zeros_like(pixels)
     small = replace(image, pixels=pixels, axes=image.axes[labels.ndim - 2 :], icc_profile=None)
-    picture = replace(result, image=small, labels=labels[chosen].copy()).overlay()
-    # Not flushed to the disk as outputs are: if a power cut damages it, its image is only done again.
-    PIL.Image.fromarray(picture.pixels).save(path, quality=_THUMBNAIL_QUALITY)
+    return replace(result, image=small, labels=labels[chosen].copy()).overlay()
 
 
 def _listed(result: Result, number: int, box: pipeline.Box | None, doubt: Doubt | None) -> BatchObject:

@@ -6,18 +6,12 @@ import importlib
 import logging
 import os
 import pkgutil
-import signal
 import socket
 import sys
-import threading
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from logging.handlers import QueueHandler
-from multiprocessing.connection import Connection
-from multiprocessing.queues import SimpleQueue as SharedQueue
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
@@ -25,22 +19,13 @@ import loky
 
 import gpucore
 from kerf.batch.execution import _cpu_server, _gpu_server
+from kerf.batch.execution._channel import CLOSED, receive, send
+from kerf.batch.execution._children import Channels, WorkerChannels, is_not_in_a_row, run_server, run_workers
 from kerf.batch.execution._pool_size import PoolSize
-from kerf.collector import loading_for_good
-
-Channels = Sequence[socket.socket]
 
 _QUEUED_PER_WORKER = 2
 _QUEUED_ON_A_CLUSTER = 256  # at least, since workers may join later
-_WORKER_NICENESS = 5  # All of them wait whenever a GPU server or the parent lacks a core.
 _CONNECT_SECONDS = 15
-_SLOW_IMPORTS = (
-    "kerf.batch.execution._work",
-    "gpucore.segmentation._segment_many",
-    "scipy.ndimage",
-    "PIL.JpegImagePlugin",
-    "PIL.PngImagePlugin",
-)
 # By default glibc returns each image's memory to the system, and the next image pays for the page faults.
 _MALLOC = {
     "MALLOC_MMAP_THRESHOLD_": str(2**24),
@@ -48,7 +33,9 @@ _MALLOC = {
     "MALLOC_ARENA_MAX": "1",
 }
 _CONTEXT = loky.backend.get_context("loky")  # New interpreters, since CUDA does not survive a fork.
-_logged: SimpleQueue[logging.LogRecord] = SimpleQueue()
+# Workers that are forked from one of those share its imports. The executors of loky and of the standard
+# library cannot start them so: the latter's fork server runs the caller's script again.
+_CAN_FORK = sys.platform == "linux"
 
 
 class Workers(NamedTuple):
@@ -71,33 +58,40 @@ def this_process() -> Iterator[Workers]:
             future.set_exception(error)
         return future
 
-    logging.getLogger("gpucore").addFilter(_is_not_in_a_row)
+    logging.getLogger("gpucore").addFilter(is_not_in_a_row)
     try:
         yield Workers(submit, 1)
     finally:
-        logging.getLogger("gpucore").removeFilter(_is_not_in_a_row)
+        logging.getLogger("gpucore").removeFilter(is_not_in_a_row)
 
 
 @contextmanager
 def local_processes(size: PoolSize, has_model: bool = False) -> Iterator[Workers]:
     """Starts the servers and the workers. Each ends at once when the block does or this process is killed."""
     threads = str(max(gpucore.allowed_threads() // size.workers, 1))
-    common = _unless_set(OPENBLAS_NUM_THREADS=threads, OMP_NUM_THREADS=threads)  # PyTorch takes the second.
-    common |= _unless_set(**_MALLOC)
+    # PyTorch takes the second.
+    common = _unless_set(OPENBLAS_NUM_THREADS=threads, OMP_NUM_THREADS=threads, **_MALLOC)
     # Beside a GPU that PyTorch cannot use, the servers run the model on the cores.
     shared = _unless_set(OMP_NUM_THREADS=str(max(gpucore.allowed_threads() // max(len(size.gpus), 1), 1)))
     with ExitStack() as stack:
+        calls = stack.enter_context(closing(_Calls(size.workers)))
         parent, held = map(stack.enter_context, _CONTEXT.Pipe(duplex=False))
 
-        def start(serve: Callable[[Channels], None], clients: int, **env: str) -> list[socket.socket]:
-            """Starts a server, and returns its clients' ends of the channels to it."""
-            near, far = zip(*(socket.socketpair() for _ in range(clients)), strict=True)
-            process = _CONTEXT.Process(target=_run_server, args=(parent, serve, far), env=common | env)
+        def start(
+            run: Callable[..., None], *arguments: object, env: dict[str, str], forks: bool = False
+        ) -> None:
+            process = _CONTEXT.Process(target=run, args=(parent, *arguments), env=common | env)
             process.start()
             stack.callback(process.join)
-            stack.callback(process.terminate)
+            # One that has forked must outlive its workers, so that joining it waits for them.
+            stack.callback(held.close if forks else process.terminate)
+
+        def start_server(serve: Callable[[Channels], None], clients: int, **env: str) -> list[socket.socket]:
+            """Returns its clients' ends of the channels to it."""
+            near, far = zip(*(socket.socketpair() for _ in range(clients)), strict=True)
+            start(run_server, serve, far, env=env)
             for end in far:
-                end.close()  # With no copy left open here, a worker notices if the server dies.
+                end.close()
             return list(map(stack.enter_context, near))
 
         to_gpus, to_cpus, compiled = [], [], _CONTEXT.Event()
@@ -106,21 +100,66 @@ def local_processes(size: PoolSize, has_model: bool = False) -> Iterator[Workers
             own = shared | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
             # A stream for each thread lets their kernels overlap, but PyTorch cannot hand arrays to one.
             own["CUPY_CUDA_PER_THREAD_DEFAULT_STREAM"] = "0" if has_model else "1"
-            to_gpus.append(start(_gpu_server.serve, clients, **own))
+            to_gpus.append(start_server(_gpu_server.serve, clients, **own))
         for index in range(size.cpu_servers):
-            to_cpus += start(partial(_cpu_server.serve, index == 0, compiled), 1, KERF_THREADS="1")
-        stack.callback(held.close)  # So the servers end together, and not each in its turn.
-        numbers = _CONTEXT.SimpleQueue()
-        for number in range(size.workers):
-            numbers.put(number)
-        # loky would replace a worker that has grown, and the new one would have no channels.
-        env = common | {"KERF_THREADS": threads, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
-        pool = loky.ProcessPoolExecutor(
-            size.workers, initializer=_start_worker, initargs=(parent, numbers, to_gpus, to_cpus), env=env
-        )
-        stack.callback(pool.shutdown, kill_workers=True)
-        yield Workers(pool.submit, _QUEUED_PER_WORKER * size.workers, dismiss=held.close)
-        held.close()  # The workers are idle, so none ends in the middle of a message.
+            to_cpus += start_server(partial(_cpu_server.serve, index == 0, compiled), 1, KERF_THREADS="1")
+        workers = [_channels_of(number, calls, to_gpus, to_cpus) for number in range(size.workers)]
+        for some in [workers] if _CAN_FORK else [[one] for one in workers]:
+            start(run_workers, some, env={"KERF_THREADS": threads}, forks=len(some) > 1)
+        for channels in workers:  # With no copy left open here, each end notices if the other dies.
+            channels.close()
+        stack.callback(held.close)  # So they all end together, and not each in its turn.
+        yield Workers(calls.submit, _QUEUED_PER_WORKER * size.workers, dismiss=held.close)
+
+
+class _Calls:
+    """Sends each call to a worker that is free. Once one has died, no further call is taken."""
+
+    def __init__(self, workers: int) -> None:
+        self._threads, self._free = ThreadPoolExecutor(workers), SimpleQueue[socket.socket]()
+        self._is_broken = False
+
+    def connect(self) -> socket.socket:
+        """A new worker's end of its channel."""
+        near, far = socket.socketpair()
+        self._free.put(near)
+        return far
+
+    def submit(self, function: Callable[..., object], /, *args: object, **kwargs: object) -> Future[object]:
+        if self._is_broken:
+            raise BrokenExecutor
+        return self._threads.submit(self._call, (function, args, kwargs))
+
+    def close(self) -> None:
+        """After the workers have ended."""
+        self._threads.shutdown(cancel_futures=True)
+        while not self._free.empty():
+            self._free.get().close()
+
+    def _call(self, call: object) -> object:
+        channel = self._free.get()
+        try:
+            send(channel, call)
+            error, result = receive(channel)
+        except CLOSED:
+            self._is_broken = True
+            raise BrokenExecutor from None
+        finally:
+            self._free.put(channel)
+        if error is not None:
+            raise error
+        return result
+
+
+def _channels_of(
+    number: int, calls: _Calls, to_gpus: Sequence[Channels], to_cpus: Channels
+) -> WorkerChannels:
+    """The GPU servers get the workers in turn."""
+    shared = to_gpus[number % len(to_gpus)] if to_gpus else ()
+    to_gpu = shared[number // len(to_gpus)] if shared else None
+    return WorkerChannels(
+        calls.connect(), to_gpu, to_cpus[number] if number < len(to_cpus) else None, len(shared)
+    )
 
 
 class LocalPool:
@@ -134,7 +173,6 @@ class LocalPool:
         workers = self._stack.enter_context(
             this_process() if size == PoolSize(1) else local_processes(size, has_model)
         )
-        workers.submit(int)  # loky starts its processes for the first call.
         self._unused[size, has_model] = workers
 
     def take(self, size: PoolSize, has_model: bool) -> Workers:
@@ -189,55 +227,5 @@ def _check_installed(client: Any, address: str) -> None:
             )
 
 
-def take_logged() -> list[logging.LogRecord]:
-    """What a local worker has logged since the last call, for its parent to show."""
-    return [_logged.get() for _ in range(_logged.qsize())]
-
-
-def _is_not_in_a_row(record: logging.LogRecord) -> bool:
-    """The library warns of empty objects, and cannot name their image. The report does."""
-    return "came out empty" not in str(record.msg)
-
-
 def _unless_set(**variables: str) -> dict[str, str]:
     return {name: os.environ.get(name, value) for name, value in variables.items()}
-
-
-def _run_server(parent: Connection, serve: Callable[[Channels], None], channels: Channels) -> None:
-    _become_child(parent, logging.StreamHandler())
-    serve(channels)
-
-
-def _start_worker(
-    parent: Connection, numbers: SharedQueue[int], to_gpus: Sequence[Channels], to_cpus: Channels
-) -> None:
-    """Each worker takes a number, which picks its channels. The GPUs get the workers in turn."""
-    _become_child(parent, QueueHandler(_logged))
-    if to_gpus and sys.platform != "win32":
-        os.nice(_WORKER_NICENESS)
-    with loading_for_good():
-        for module in _SLOW_IMPORTS:
-            importlib.import_module(module)
-    number = numbers.get()
-    if to_gpus:
-        channels = to_gpus[number % len(to_gpus)]
-        _gpu_server.channel, _gpu_server.client_count = channels[number // len(to_gpus)], len(channels)
-    if number < len(to_cpus):
-        _cpu_server.client = _cpu_server.Client(to_cpus[number])
-
-
-def _become_child(parent: Connection, log: logging.Handler) -> None:
-    """Nothing is ever sent on `parent`: it closes when the parent ends, however that happens."""
-
-    def end_with_parent() -> None:
-        with suppress(EOFError, OSError):
-            parent.recv()
-        os._exit(0)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer.
-    logging.getLogger("gpucore").addHandler(log)
-    logging.getLogger("gpucore").addFilter(_is_not_in_a_row)
-    # What decoders say of a damaged file is followed by our own, plainer, message.
-    warnings.simplefilter("ignore")
-    logging.getLogger().addHandler(logging.NullHandler())

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -15,7 +14,6 @@ import psutil
 
 import gpucore
 
-_MOST_WORKERS_ON_WINDOWS = 60  # It waits on 63 handles at most, and a pool has three of its own.
 _MOST_WORKERS_PER_GPU = 16  # More would only wait for it.
 _CORES_TO_FEED_A_MODEL = 8  # With fewer, its GPU is idle at times.
 _GROUP = 12  # small images that a worker takes at a time. More saves launches, and delays progress.
@@ -88,12 +86,11 @@ class Machine:
         gpus, cores = len(self.gpus), gpucore.allowed_threads()
         needed = sorted(map(_needed_bytes, images))
         memory, each = psutil.virtual_memory().total, needed[-1]
-        most = min(len(images), _MOST_WORKERS_ON_WINDOWS) if sys.platform == "win32" else len(images)
         usual = min(cores, _MOST_WORKERS_PER_GPU * gpus or cores, memory // each)
         if has_model and not gpus:
             usual = min(cores // _CORES_PER_MODEL, _MOST_MODELS, memory // (each + _MODEL_BYTES))
         # With two a GPU, one reads or writes while the other's image is solved.
-        workers = min(asked or max(usual, 2 * gpus, 1), most)
+        workers = min(asked or max(usual, 2 * gpus, 1), len(images))
         if not gpus:
             return PoolSize(workers)
         needs, busy = _MODEL_SERVER if has_model else _PLAIN_SERVER, min(workers, cores)
@@ -114,7 +111,7 @@ class Machine:
             return PoolSize(workers, servers, busy)
         cpu_servers = min(((busy if asked else cores) - filling) // _CORES_PER_CPU_SERVER, _MOST_CPU_SERVERS)
         if not asked:  # Their workers mostly wait, so they come on top.
-            workers = max(workers, min(workers + cpu_servers, memory // each, most))
+            workers = max(workers, min(workers + cpu_servers, memory // each, len(images)))
         return PoolSize(workers, servers, min(cpu_servers, workers - filling), group)
 
 

@@ -15,6 +15,7 @@ from gpucore.runtime import InputError
 
 __all__ = ["read", "what_is_lost", "write"]
 
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _BIT_DEPTH_OFFSET = 24
 _HEADER_BYTES = 33  # the signature and IHDR
 _COMPRESSION = 3  # about three times as fast as the default, for files a tenth larger
@@ -41,21 +42,34 @@ def write(file: IO[bytes], image: Image, suffix: str, kind: StatedKind | None) -
     samples, text = as_samples(image), PngInfo()
     if kind:
         text.add_text("Software", SOFTWARE[kind])
-    has_runs = bool(kind) and samples.ndim == 2 and samples.dtype == np.uint8
-    if not has_runs and (samples.dtype == np.uint8 or samples.ndim == 2):
+    if kind and samples.ndim == 2 and samples.dtype == np.uint8:
+        data = _as_runs(samples)
+    elif samples.dtype == np.uint8 or samples.ndim == 2:
         save(file, image, "PNG", icc_profile=image.icc_profile, compress_level=_COMPRESSION, pnginfo=text)
         return
-    import imagecodecs
+    else:
+        import imagecodecs
 
+        data = bytes(imagecodecs.png_encode(samples, level=_COMPRESSION))
     if image.icc_profile:
         text.add(b"iCCP", b"ICC profile\0\0" + zlib.compress(image.icc_profile))
-    # A mask takes half the time and half the bytes as plain runs, and Pillow always tries filters.
-    as_runs = {"filter": imagecodecs.PNG.FILTER.NONE, "strategy": imagecodecs.PNG.STRATEGY.RLE}
-    data = imagecodecs.png_encode(samples, level=_COMPRESSION, **(as_runs if has_runs else {}))
     file.write(data[:_HEADER_BYTES])
-    for name, body, _ in text.chunks:
-        file.write(struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body)))
+    file.writelines(_chunk(name, body) for name, body, _ in text.chunks)
     file.write(data[_HEADER_BYTES:])
+
+
+def _as_runs(labels: NDArray[np.uint8]) -> bytes:
+    """With no filters, which Pillow always tries, a mask takes half the time and half the bytes."""
+    rows = np.zeros((len(labels), labels.shape[1] + 1), np.uint8)  # Each starts with its filter's number.
+    rows[:, 1:] = labels
+    deflater = zlib.compressobj(_COMPRESSION, strategy=zlib.Z_RLE)
+    header = struct.pack(">IIB4x", *labels.shape[::-1], 8)
+    parts = (b"IHDR", header), (b"IDAT", deflater.compress(rows.data) + deflater.flush()), (b"IEND", b"")
+    return _SIGNATURE + b"".join(_chunk(*part) for part in parts)
+
+
+def _chunk(name: bytes, body: bytes) -> bytes:
+    return struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body))
 
 
 def _with_alpha(pixels: NDArray[Any], bits: int, clear_color: Any, raw_values: bool) -> NDArray[Any]:
