@@ -59,10 +59,17 @@ def run_workers(parent: Connection, workers: Sequence[WorkerChannels]) -> None:
             importlib.import_module(module)
     if len(workers) == 1:
         _work(parent, workers[0])
-        return
-    forked = [
-        multiprocessing.get_context("fork").Process(target=_work, args=(parent, one)) for one in workers
-    ]
+    else:
+        _fork(parent, workers)
+
+
+def _fork(parent: Connection, workers: Sequence[WorkerChannels]) -> None:
+    import resource  # Windows has none.
+
+    # Each worker takes up to eight descriptors here, and the usual limit is 1,024.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    context = multiprocessing.get_context("fork")
+    forked = [context.Process(target=_work, args=(parent, one)) for one in workers]
     for process in forked:
         process.start()
     # Each has inherited the others' channels, so the parent can notice a death only if all end.
