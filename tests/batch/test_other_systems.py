@@ -1,6 +1,7 @@
 """Batches on systems that are set up unlike this one."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -17,8 +18,8 @@ from kerf.batch.execution._pool_size import PoolSize
 def test_without_fork_each_worker_starts_on_its_own(monkeypatch):
     monkeypatch.setattr("kerf.batch.execution._pool._CAN_FORK", False)
     with local_processes(PoolSize(2, (None,))) as workers:
-        asked = [workers.submit(os.getppid) for _ in range(2)]
-        assert [one.result() for one in asked] == [os.getpid()] * 2
+        pids = {workers.submit(os.getpid).result() for _ in range(2)}
+        assert len(pids & {child.pid for child in multiprocessing.active_children()}) == 2
         assert workers.submit(solve, abs, -3).result() == 3
 
 

@@ -51,7 +51,7 @@ def dab_times(image, boxes, strokes):
     return statistics.median(times), np.percentile(times, 95)
 
 
-@benchmark("many-objects", uses="gpu", seconds=5, rehearse=True)
+@benchmark("many-objects", uses="gpu+cores", seconds=5, rehearse=True)
 def eight_objects():
     image, boxes, strokes = prompts()
     print_header(
@@ -64,7 +64,7 @@ def eight_objects():
     ):
         masks = (marks.clip(min=0), marks < 0) if marks.any() else ()
         milliseconds, result = median_ms(
-            partial(gpucore.segment, image, given, *masks, backend="cuda"), repeats=3
+            partial(gpucore.segment, image, given, *masks, backend="cuda"), repeats=9
         )
         print_row(name, len(np.unique(result.labels)) - 1, milliseconds, *dab_times(image, given, marks))
 
