@@ -25,7 +25,7 @@ PARTS = {
     "the ceiling on a colour's cost": mock.patch.object(energy_weights, "MOST_CHANNEL_COST", 1000),
     "geodesic distance to the strokes": without(NEARER_STROKE=0),
     "the influence of strokes": mock.patch.object(_cpu, "STROKE_INFLUENCE", 0),
-    "growth by the strokes' length": mock.patch.object(_from_colors.GrabCut, "_sparseness", return_value=0),
+    "growth by the strokes' length": mock.patch.object(_from_colors, "_sparseness", return_value=0),
     "the rim as a background stroke": without(RIM_DISTANCE=10_000),
     "filling the box": without(BOX_CENTRE=0),
     "geodesic distance to the box's outside": without(NEAR_OUTSIDE_PENALTY=0),
