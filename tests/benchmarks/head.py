@@ -80,11 +80,12 @@ def network():
         engine = make_engine(*arguments)
         caught[:] = [engine]
         if engine.terminals.shape == marks.shape:
-            engine.solve = mock.Mock(side_effect=gpucore.Cancelled)
+            engine.solve = engine.attempt = mock.Mock(side_effect=gpucore.Cancelled)
         return engine
 
     with mock.patch.object(_move, "make_engine", catching), suppress(gpucore.Cancelled):
         live.refit()
+    assert (caught[0].excess == caught[0].terminals).all(), "the network has been solved already"
     terminals, capacities = (
         np.ascontiguousarray(to_host(part)) for part in (caught[0].terminals, caught[0].residuals)
     )
