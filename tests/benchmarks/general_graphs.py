@@ -115,12 +115,21 @@ def small_graphs():
             yield place, Graph(*map(xp.asarray, arrays), count // 5)
 
 
+def median_cpu_ms(call):
+    """Of five calls, or of fewer once they have taken 8 s. Page faults can double a single short one."""
+    times = []
+    while len(times) < 5 and sum(times) < 8000:
+        elapsed, answer = cpu_ms(call)
+        times.append(elapsed)
+    return statistics.median(times), answer
+
+
 def compare_with_scipy(problems):
     """`problems` yields a name, our call, the right answer, and SciPy's `capped_ms`."""
     print_header("workload", "Kerf, s", "SciPy, s", "speed-up")
     ratios = []
     for name, ours, expected, their_ms in problems:
-        our_ms, answer = cpu_ms(ours)
+        our_ms, answer = median_cpu_ms(ours)
         assert answer == expected, f"{answer} is not {expected}"
         ratios.append(min(their_ms, 1000 * SCIPY_CAP_SECONDS) / our_ms)
         theirs = their_ms / 1000 if their_ms < np.inf else f"over {SCIPY_CAP_SECONDS}"
@@ -135,7 +144,7 @@ def capped_ms(call, expected):
 
     def run():
         signal.setitimer(signal.ITIMER_PROF, SCIPY_CAP_SECONDS)
-        results.put(cpu_ms(call))
+        results.put(median_cpu_ms(call))
 
     child = context.Process(target=run)
     child.start()
