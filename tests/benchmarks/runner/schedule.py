@@ -43,7 +43,7 @@ class Run:
             self._environment.setdefault(CACHE_VARIABLE, cache)
             self._prepare(benchmarks, using("untimed"))
             os.sync()  # or the first benchmark that writes files would wait behind the workloads
-            self._in_turn([one for one in alone if not one.peers])
+            self._alone([one for one in alone if not one.peers])
             with ThreadPoolExecutor(SPARE_CORES) as spare:
                 for one in using("gpu", "gpu+cores", "cores") + using("core"):
                     steps = range(len(one.peers))
@@ -51,7 +51,7 @@ class Run:
                 for one in sorted(using("core"), key=lambda one: (bool(one.peers), -one.seconds)):
                     spare.submit(self._in_turn, [one])
                 self._in_turn(using("gpu"))
-            self._in_turn([one for one in alone if one.peers])
+            self._alone([one for one in alone if one.peers])
         return [one.name for one in benchmarks if one.name not in self._finished]
 
     def _prepare(self, benchmarks, untimed):
@@ -75,6 +75,11 @@ class Run:
         job = Job(benchmark, step, index, self._environment | ONE_THREAD)
         fault, text = job.run(PATIENCE * STEP_SECONDS[step], self._out_of_time)
         self._log(f"{benchmark.name}, {step} {index}", start, fault, text if fault else "")
+
+    def _alone(self, benchmarks):
+        """Not even the next one's imports run beside these."""
+        for one in benchmarks:
+            self._in_turn([one])
 
     def _in_turn(self, benchmarks):
         """Each one's process starts while the one before it is still being timed."""
