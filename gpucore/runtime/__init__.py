@@ -19,6 +19,7 @@ from gpucore.runtime._errors import (
     ModelError,
 )
 from gpucore.runtime._monitor import Monitor, Progress, ProgressCallback
+from gpucore.runtime._processes import end_with, starting_processes
 from gpucore.runtime._source import KernelSource, c_type
 
 __all__ = [
@@ -41,6 +42,8 @@ __all__ = [
     "c_type",
     "choose_backend",
     "device_index",
+    "end_with",
+    "starting_processes",
     "to_host",
     "use_backend",
 ]

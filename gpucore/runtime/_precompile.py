@@ -3,17 +3,21 @@
 import gc
 import hashlib
 import importlib
+import multiprocessing
 import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from gpucore.runtime._compile import cache_folder
 from gpucore.runtime._cores import allowed_threads
 from gpucore.runtime._device import Device
+from gpucore.runtime._processes import end_with, starting_processes
 from gpucore.runtime._source import KernelSource
 
 _PACKAGE_PARENT = Path(__file__).parents[2]
@@ -32,28 +36,31 @@ def precompile_functions(functions: dict[str, list[Any]]) -> None:
     """Compiles Numba's "module:name" for each signature in its list. Give the slowest first."""
     modules = [*dict.fromkeys(name.partition(":")[0] for name in functions)]
     files = [_PACKAGE_PARENT / f"{module.replace('.', '/')}.py" for module in modules]
-    workers = min(allowed_threads(), _MOST_PROCESSES)
+    # A worker of a multiprocessing pool may have no children.
+    workers = 1 if multiprocessing.current_process().daemon else min(allowed_threads(), _MOST_PROCESSES)
     if workers == 1 or not _is_first_time(files, os.environ.get("NUMBA_CACHE_DIR", "")):
         return
     import loky
 
     lock = cache_folder() / "precompiled" / "numba.lock"
     # Where processes cannot start, or one fails, the functions are compiled when they are needed.
-    with suppress(OSError, RuntimeError, NotImplementedError):
-        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(lock,), env=_NO_BLAS)
-        try:
+    with suppress(OSError, RuntimeError, NotImplementedError), ExitStack() as stack:
+        with starting_processes():
+            parent, _held = map(stack.enter_context, multiprocessing.Pipe(duplex=False))
+            start = partial(_start_worker, parent, lock)
+            pool = loky.ProcessPoolExecutor(workers, initializer=start, env=_NO_BLAS)
+            stack.callback(pool.shutdown, wait=False, kill_workers=True)  # A thread ends them in turn.
             compiling = {pool.submit(_compile_function, *item): item for item in functions.items()}
-            for module in modules:
-                importlib.import_module(module)
-            for compiled in as_completed(compiling):
-                if compiled.exception() is None:
-                    _compile_function(*compiling[compiled])  # That loads it here, while others compile.
-        finally:
-            pool.shutdown(wait=False, kill_workers=True)  # A thread ends them, one after another.
+        for module in modules:
+            importlib.import_module(module)
+        for compiled in as_completed(compiling):
+            if compiled.exception() is None:
+                _compile_function(*compiling[compiled])  # That loads it here, while others compile.
 
 
-def _start_worker(lock: Path) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends this process.
+def _start_worker(parent: Connection, lock: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer.
+    end_with(parent)
     gc.disable()  # Collecting takes a tenth of the time, and the process is short-lived.
     from gpucore.runtime._cpu import lock_cache
 

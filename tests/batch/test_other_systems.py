@@ -13,6 +13,7 @@ import gpucore
 from kerf.batch.execution._gpu_server import solve
 from kerf.batch.execution._pool import cluster, local_processes
 from kerf.batch.execution._pool_size import PoolSize
+from tests.processes import python_environment
 
 
 def test_without_fork_each_worker_starts_on_its_own(monkeypatch):
@@ -32,8 +33,9 @@ resource.setrlimit(resource.RLIMIT_NOFILE, (128, resource.getrlimit(resource.RLI
 with local_processes(PoolSize(40)) as workers:
     print(len({workers.submit(os.getpid).result() for _ in range(40)}))
 """
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    run = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-c", script], env=python_environment(), capture_output=True, text=True
+    )
     assert (run.stdout, run.stderr) == ("40\n", "")
 
 

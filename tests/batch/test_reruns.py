@@ -21,6 +21,7 @@ from kerf.batch import run_batch
 from kerf.batch.store._record import read_record
 from kerf.pipeline import read_batch_output
 from tests.batch.scenes import BOX, contents, disc, draw, many, pixels, write_list
+from tests.processes import python_environment
 from tests.systems import KILLED, SIGKILL
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -250,7 +251,7 @@ def test_a_batch_never_imports_qt():
     draw("a.png")
     write_list(f"a.png,{BOX}")
     script = "import sys, kerf.cli; kerf.cli.main('batch list.csv -o out'.split()); print(*sys.modules)"
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = python_environment()
     modules = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).split()
     assert "kerf.batch" in modules
     assert "PySide6" not in modules

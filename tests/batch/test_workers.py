@@ -1,8 +1,6 @@
 import multiprocessing
 import os
 import socket
-import subprocess
-import sys
 import time
 from contextlib import nullcontext
 from functools import partial
@@ -63,14 +61,6 @@ def test_images_that_a_dead_worker_had_finished_keep_their_notes(monkeypatch):
     result = run_batch(source, "out", backend="cpu")
     assert result.made == 8
     assert all("was moved to" in row.note for row in result.rows)
-
-
-def test_a_script_needs_no_main_guard():
-    call = f"run_batch({many(2)!r}, 'out', backend='cpu', workers=2)"
-    Path("script.py").write_text(f"from kerf.batch import run_batch\nprint({call}.made)")
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    run = subprocess.run([sys.executable, "script.py"], env=environment, capture_output=True, text=True)
-    assert (run.stdout, run.stderr) == ("2\n", "")
 
 
 def gpu_of_this_worker():

@@ -21,6 +21,7 @@ from kerf.cli._outputs import check_outputs
 from kerf.cli._progress import progress_display
 from kerf.cli._report import Report
 from kerf.cli.commands import SUMMARIES
+from tests.processes import python_environment
 from tests.systems import symlink
 
 
@@ -57,7 +58,7 @@ def test_help_lists_every_command_and_imports_nothing_slow():
 
 def test_a_reader_that_has_left_gets_no_complaint(tmp_path):
     gpucore.io.write_labels(mask := tmp_path / "mask.png", np.eye(4, dtype=bool))
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = python_environment()
     reader, writer = os.pipe()
     os.close(reader)
     with os.fdopen(writer, "wb") as pipe:

@@ -14,6 +14,7 @@ import tifffile
 import gpucore
 from kerf.cli import main
 from tests.cases.blobs import blobs, iou
+from tests.processes import python_environment
 
 zarr = pytest.importorskip("zarr")
 
@@ -114,7 +115,7 @@ def test_large_labels_are_measured_as_small_ones_are(monkeypatch, image):
 
 
 def test_a_killed_run_keeps_what_it_finished(run):
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = python_environment()
     # It waits for ever after the fifth region, so that the kill cannot come too late.
     script = f"""if True:
         import threading, kerf.cli, gpucore.segmentation.regions._job as job

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +17,7 @@ import gpucore
 from gpucore.matting import _cuda
 from kerf.cli import main
 from kerf.samples import SAMPLES
+from tests.processes import python_environment
 
 ROWS, COLUMNS = np.mgrid[:36, :48]
 DISC = (ROWS - 16) ** 2 + (COLUMNS - 20) ** 2 < 10**2
@@ -286,7 +286,7 @@ def test_a_project_is_exported_with_no_qt_and_no_solver():
     save_project(Path("saved.kerf"), Document.of_image(Path("photo.png")).source, work)
     script = "import sys, kerf.cli; print(kerf.cli.main(sys.argv[1:]), *sys.modules)"
     command = [sys.executable, "-c", script, "segment", "saved.kerf", "-o", "mask.png"]
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = python_environment()
     status, *modules = subprocess.check_output(command, text=True, env=environment).splitlines()[-1].split()
     assert status == "0"
     assert not {"PySide6", "numba", "cupy"} & set(modules)

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -7,6 +6,7 @@ import pytest
 
 import gpucore
 from gpucore.runtime import choose_backend, to_host
+from tests.processes import python_environment
 
 WITHOUT_CUPY = "import sys; sys.modules['cupy'] = None"
 TWO_CUTS = """
@@ -17,7 +17,7 @@ for _ in range(2):
 
 
 def run_python(code):
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = python_environment(CUDA_VISIBLE_DEVICES="")
     return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
 
 

@@ -3,11 +3,13 @@
 import json
 import multiprocessing
 import os
+import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 
+import psutil
 import pytest
 from numba import types
 from numba.core import event
@@ -19,6 +21,7 @@ from gpucore.segmentation._precompile import FIRST_USE
 from kerf.cli import main
 from tests.emulator import emulated_device, why_no_emulator
 from tests.emulator.arrays import DeviceArray
+from tests.processes import outliving, python_environment
 
 
 def written(kind):
@@ -133,6 +136,30 @@ def test_a_cache_that_cannot_be_written_starts_no_processes(two_cores, monkeypat
 def test_a_function_that_cannot_be_compiled_is_left_for_its_first_call(two_cores, capfd):
     _precompile.precompile_functions({"gpucore.matching._cpu:_group": [["int64"]]})
     assert capfd.readouterr() == ("", "")
+
+
+def start_precompiling(tmp_path):
+    environment = python_environment(NUMBA_CACHE_DIR=str(tmp_path / "numba"))
+    script = "import gpucore; gpucore.precompile(backend='cpu')"
+    return subprocess.Popen([sys.executable, "-P", "-c", script], cwd=tmp_path, env=environment)
+
+
+def test_the_compiling_processes_ignore_the_current_folder_and_end_with_their_parent(two_cores, tmp_path):
+    (tmp_path / "random.py").write_text("open('imported', 'w')")
+    with start_precompiling(tmp_path) as parent:
+        while not any((tmp_path / "numba").rglob("*.nbi")):
+            assert parent.poll() is None
+            time.sleep(0.05)
+        children = psutil.Process(parent.pid).children()
+        parent.kill()
+    assert len(children) >= 2
+    assert not outliving(children)
+    assert not (tmp_path / "imported").exists()
+
+
+def test_a_worker_of_a_multiprocessing_pool_compiles_for_itself(two_cores):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(gpucore.precompile, kwds={"backend": "cpu"}) is None
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
+from multiprocessing import current_process
 from pathlib import Path
 from threading import Event
 from typing import Literal
@@ -148,7 +149,8 @@ def run_batch(
     shard
         (i, n): do only every n-th image. i runs from 1 to n, or from 0 to n - 1.
     workers
-        How many processes take images. With 1, all the work is done in this one.
+        How many processes take images. With 1, all the work is done in this one, as it always is in a
+        worker of a `multiprocessing.Pool`.
     scheduler
         The address of a dask.distributed scheduler, whose workers see the files under the same paths.
     """
@@ -182,6 +184,8 @@ def run_batch(
     )
     _arguments.check_recipe(recipe)
     _arguments.check_workers(backend, workers, scheduler)
+    if current_process().daemon:  # It may have no children.
+        workers = 1
     part, suffix = _arguments.shard_part(shard)
     if is_for_training and shard:
         raise gpucore.InputError(

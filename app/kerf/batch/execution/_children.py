@@ -9,15 +9,14 @@ import os
 import signal
 import socket
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection, wait
 from queue import SimpleQueue
 from typing import NamedTuple
 
+from gpucore.runtime import end_with
 from kerf.batch.execution import _cpu_server, _gpu_server
 from kerf.collector import loading_for_good
 
@@ -47,7 +46,7 @@ class WorkerChannels(NamedTuple):
 
 def run_server(parent: Connection, serve: Callable[[Channels], None], channels: Channels) -> None:
     _set_up(logging.StreamHandler())
-    _end_with(parent)
+    end_with(parent)
     serve(channels)
 
 
@@ -58,7 +57,8 @@ def run_workers(parent: Connection, workers: Sequence[WorkerChannels]) -> None:
         for module in _SLOW_IMPORTS:
             importlib.import_module(module)
     if len(workers) == 1:
-        _work(parent, workers[0])
+        end_with(parent)
+        _work(workers[0])
     else:
         _fork(parent, workers)
 
@@ -69,7 +69,7 @@ def _fork(parent: Connection, workers: Sequence[WorkerChannels]) -> None:
     # Each worker takes up to eight descriptors here, and the usual limit is 1,024.
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     context = multiprocessing.get_context("fork")
-    forked = [context.Process(target=_work, args=(parent, one)) for one in workers]
+    forked = [context.Process(target=_work_forked, args=(one,)) for one in workers]
     for process in forked:
         process.start()
     # Each has inherited the others' channels, so the parent can notice a death only if all end.
@@ -91,8 +91,13 @@ def is_not_in_a_row(record: logging.LogRecord) -> bool:
     return "came out empty" not in str(record.msg)
 
 
-def _work(parent: Connection, own: WorkerChannels) -> None:
-    _end_with(parent)
+def _work_forked(own: WorkerChannels) -> None:
+    if forking := multiprocessing.parent_process():
+        end_with(forking.sentinel)  # Without it, nothing would end the rest when one worker dies.
+    _work(own)
+
+
+def _work(own: WorkerChannels) -> None:
     _gpu_server.channel, _gpu_server.client_count = own.to_gpu, own.gpu_clients
     _cpu_server.client = _cpu_server.Client(own.to_cpu) if own.to_cpu else None
     if own.to_gpu and sys.platform != "win32":
@@ -107,14 +112,3 @@ def _set_up(log: logging.Handler) -> None:
     # What decoders say of a damaged file is followed by our own, plainer, message.
     warnings.simplefilter("ignore")
     logging.getLogger().addHandler(logging.NullHandler())
-
-
-def _end_with(parent: Connection) -> None:
-    """Nothing is ever sent on `parent`: it closes when the pool or the parent ends, however that happens."""
-
-    def end() -> None:
-        with suppress(EOFError, OSError):
-            parent.recv()
-        os._exit(0)
-
-    threading.Thread(target=end, daemon=True).start()

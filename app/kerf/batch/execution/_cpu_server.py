@@ -13,8 +13,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
-from multiprocessing.connection import wait
-from multiprocessing.synchronize import Event
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
 import gpucore
@@ -77,16 +76,18 @@ def segment_boxes(
     return _gpu_server.solve(segment, image, boxes, *others, **options)
 
 
-def serve(is_first: bool, compiled: Event, channels: Sequence[socket.socket]) -> None:
-    """The first server compiles the solver. The others wait for that, and then load it from the cache."""
+def serve(compiling: Connection, channels: Sequence[socket.socket]) -> None:
+    """The first server compiles the solver, and then closes its end of `compiling`, the one that writes.
+
+    The others wait for that, and load the solver from the cache.
+    """
     with suppress(Exception):  # The batch can do without this server.
         if sys.platform != "win32":
             os.nice(_NICENESS)
-        with loading_for_good():
+        with compiling, loading_for_good():
             import_module("scipy.ndimage")  # Much of the wait is spent on this.
-            if not is_first:
-                compiled.wait()
+            if compiling.readable:
+                wait([compiling])
             gpucore.warm_up("cpu")
-        compiled.set()
         send(channels[0], (None, None))
         _gpu_server.answer(channels, 1)

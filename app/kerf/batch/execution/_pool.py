@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import loky
 
 import gpucore
+from gpucore.runtime import starting_processes
 from kerf.batch.execution import _cpu_server, _gpu_server
 from kerf.batch.execution._channel import CLOSED, receive, send
 from kerf.batch.execution._children import Channels, WorkerChannels, is_not_in_a_row, run_server, run_workers
@@ -77,14 +78,20 @@ def local_processes(size: PoolSize, has_model: bool = False) -> Iterator[Workers
         calls = stack.enter_context(closing(_Calls(size.workers)))
         parent, held = map(stack.enter_context, _CONTEXT.Pipe(duplex=False))
 
+        def dismiss() -> None:
+            if not held.closed:
+                held.send_bytes(b"end")  # Closing is not enough, since a fork of the caller holds a copy.
+                held.close()
+
         def start(
             run: Callable[..., None], *arguments: object, env: dict[str, str], forks: bool = False
         ) -> None:
             process = _CONTEXT.Process(target=run, args=(parent, *arguments), env=common | env)
-            process.start()
-            stack.callback(process.join)
-            # One that has forked must outlive its workers, so that joining it waits for them.
-            stack.callback(held.close if forks else process.terminate)
+            with starting_processes():
+                process.start()
+                stack.callback(process.join)
+                # One that has forked must outlive its workers, so that joining it waits for them.
+                stack.callback(dismiss if forks else process.terminate)
 
         def start_server(serve: Callable[[Channels], None], clients: int, **env: str) -> list[socket.socket]:
             """Returns its clients' ends of the channels to it."""
@@ -94,22 +101,25 @@ def local_processes(size: PoolSize, has_model: bool = False) -> Iterator[Workers
                 end.close()
             return list(map(stack.enter_context, near))
 
-        to_gpus, to_cpus, compiled = [], [], _CONTEXT.Event()
+        to_gpus, to_cpus = [], []
         for index, gpu in enumerate(size.gpus):
             clients = len(range(index, size.workers, len(size.gpus)))
             own = shared | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
             # A stream for each thread lets their kernels overlap, but PyTorch cannot hand arrays to one.
             own["CUPY_CUDA_PER_THREAD_DEFAULT_STREAM"] = "0" if has_model else "1"
             to_gpus.append(start_server(_gpu_server.serve, clients, **own))
-        for index in range(size.cpu_servers):
-            to_cpus += start_server(partial(_cpu_server.serve, index == 0, compiled), 1, KERF_THREADS="1")
+        waiting, compiling = _CONTEXT.Pipe(duplex=False)
+        with waiting, compiling:
+            for index in range(size.cpu_servers):
+                serve = partial(_cpu_server.serve, waiting if index else compiling)
+                to_cpus += start_server(serve, 1, KERF_THREADS="1")
         workers = [_channels_of(number, calls, to_gpus, to_cpus) for number in range(size.workers)]
         for some in [workers] if _CAN_FORK else [[one] for one in workers]:
             start(run_workers, some, env={"KERF_THREADS": threads}, forks=len(some) > 1)
         for channels in workers:  # With no copy left open here, each end notices if the other dies.
             channels.close()
-        stack.callback(held.close)  # So they all end together, and not each in its turn.
-        yield Workers(calls.submit, _QUEUED_PER_WORKER * size.workers, dismiss=held.close)
+        stack.callback(dismiss)  # So they all end together, and not each in its turn.
+        yield Workers(calls.submit, _QUEUED_PER_WORKER * size.workers, dismiss=dismiss)
 
 
 class _Calls:
