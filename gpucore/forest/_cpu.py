@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
 from gpucore.forest._result import Forest
 from gpucore.forest._weights import light_edge_count, total_weight
 from gpucore.graphs import Edges
 from gpucore.runtime import Array, Monitor
+from gpucore.runtime._cpu import jit
 
 _SLICE = 1 << 22  # edges between two looks at `cancel`
 _SAMPLES = 1024
@@ -49,7 +49,7 @@ def _bands(weights: Array, light_edges: int) -> Iterator[Array]:
     yield np.flatnonzero(~light).astype(np.int32)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _find_root(parents: Array, member: int) -> int:
     while parents[member] != member:
         parents[member] = parents[parents[member]]
@@ -57,15 +57,15 @@ def _find_root(parents: Array, member: int) -> int:
     return member
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _unite(parents: Array, first: int, second: int) -> bool:
     """False if they were in one set already. A set's root is its lowest member."""
     first, second = _find_root(parents, first), _find_root(parents, second)
     parents[max(first, second)] = min(first, second)
-    return first != second
+    return bool(first != second)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def claim_vertices(tails: Array, heads: Array, seeds: Array) -> Array:
     """Kruskal's algorithm on edges in rising order, never joining two trees that both have a seed."""
     parents = np.arange(len(seeds), dtype=np.int32)
@@ -81,7 +81,7 @@ def claim_vertices(tails: Array, heads: Array, seeds: Array) -> Array:
     return claims
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _number_sets(parents: Array) -> Array:
     """Each member's set, numbered in the order of the roots."""
     labels = np.empty(len(parents), np.int32)
@@ -92,7 +92,7 @@ def _number_sets(parents: Array) -> Array:
     return labels
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _filter_edges(
     ids: Array,
     firsts: Array,
@@ -120,7 +120,7 @@ def _filter_edges(
     return kept
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _join(tails: Array, heads: Array, parents: Array, lightest_edges: Array, chosen: Array) -> int:
     joined = 0
     for root, edge in enumerate(lightest_edges):

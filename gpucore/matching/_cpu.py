@@ -6,12 +6,12 @@ A right vertex's height is a lower bound on how many left vertices must move bef
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from gpucore.flow.general._plan import Overrides, choose_plan, degree_histogram
 from gpucore.graphs import BipartiteEdges
 from gpucore.matching._result import Cover
 from gpucore.runtime import Array, Monitor
+from gpucore.runtime._cpu import jit
 
 _FREE = -1
 _UNREACHED = 2**31 - 2  # one more still fits in 32 bits
@@ -53,7 +53,7 @@ def enlarge(left: Rows, right: Rows, partners: Array, owners: Array, monitor: Mo
     return Cover(left_cover, heights == _UNREACHED)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _group(ends: Array, others: Array, count: int) -> Rows:
     starts = np.zeros(count + 1, np.int32)
     for end in ends:
@@ -67,7 +67,7 @@ def _group(ends: Array, others: Array, count: int) -> Rows:
     return Rows(starts, neighbors)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _match_greedily(rows: Rows, partners: Array, owners: Array) -> None:
     starts, neighbors = rows
     for left in range(len(partners)):
@@ -77,7 +77,7 @@ def _match_greedily(rows: Rows, partners: Array, owners: Array) -> None:
                 break
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _global_relabel(rows: Rows, partners: Array, owners: Array, heights: Array) -> Array:
     """Search alternating paths back from the free right vertices. Returns the free left ones met."""
     starts, neighbors = rows
@@ -106,7 +106,7 @@ def _global_relabel(rows: Rows, partners: Array, owners: Array, heights: Array) 
     return active[:active_count]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _push(rows: Rows, partners: Array, owners: Array, heights: Array, active: Array, work: int) -> None:
     """Each active left vertex takes its lowest neighbour, whose owner becomes active. Stops after `work`."""
     starts, neighbors = rows

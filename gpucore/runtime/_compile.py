@@ -1,22 +1,11 @@
 """Compiles CUDA source with NVRTC. It needs no GPU and no driver, so CI runs what users run."""
 
-import contextlib
-import hashlib
 import os
-import tempfile
-from pathlib import Path
 from typing import Any
 
-import platformdirs
-
+from gpucore.runtime._cache import cache_folder, read_cached, write_cached
 from gpucore.runtime._errors import DeviceError
 from gpucore.runtime._source import KernelSource
-
-_CHECKSUM_BYTES = 32  # A cached file ends with the SHA-256 of the rest.
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("KERF_CACHE_DIR") or platformdirs.user_cache_dir("kerf", appauthor=False))
 
 
 def nvrtc_version() -> tuple[int, int]:
@@ -37,17 +26,8 @@ def cached_binary(source: KernelSource, architecture: int) -> bytes:
     major, minor = nvrtc_version()
     name = f"{source.path.stem}-{source.digest()}-sm{architecture}-nvrtc{major}.{minor}.bin"
     path = cache_folder() / "kernels" / name
-    with contextlib.suppress(OSError):
-        stored = path.read_bytes()
-        if hashlib.sha256(stored[:-_CHECKSUM_BYTES]).digest() == stored[-_CHECKSUM_BYTES:]:
-            return stored[:-_CHECKSUM_BYTES]
-    binary = compile_binary(source, architecture)
-    # If the cache is full or read-only, the kernel is compiled again at the next start.
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(binary + hashlib.sha256(binary).digest())
-        Path(file.name).replace(path)
+    if (binary := read_cached(path)) is None:
+        write_cached(path, binary := compile_binary(source, architecture))
     return binary
 
 

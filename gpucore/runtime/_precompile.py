@@ -9,12 +9,11 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, suppress
-from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from gpucore.runtime._compile import cache_folder
+from gpucore.runtime._cache import cache_folder
 from gpucore.runtime._cores import allowed_threads
 from gpucore.runtime._device import Device
 from gpucore.runtime._processes import end_with, starting_processes
@@ -42,13 +41,13 @@ def precompile_functions(functions: dict[str, list[Any]]) -> None:
         return
     import loky
 
-    lock = cache_folder() / "precompiled" / "numba.lock"
     # Where processes cannot start, or one fails, the functions are compiled when they are needed.
     with suppress(OSError, RuntimeError, NotImplementedError), ExitStack() as stack:
         with starting_processes():
             parent, _held = map(stack.enter_context, multiprocessing.Pipe(duplex=False))
-            start = partial(_start_worker, parent, lock)
-            pool = loky.ProcessPoolExecutor(workers, initializer=start, env=_NO_BLAS)
+            pool = loky.ProcessPoolExecutor(
+                workers, initializer=_start_worker, initargs=(parent,), env=_NO_BLAS
+            )
             stack.callback(pool.shutdown, wait=False, kill_workers=True)  # A thread ends them in turn.
             compiling = {pool.submit(_compile_function, *item): item for item in functions.items()}
         for module in modules:
@@ -58,17 +57,14 @@ def precompile_functions(functions: dict[str, list[Any]]) -> None:
                 _compile_function(*compiling[compiled])  # That loads it here, while others compile.
 
 
-def _start_worker(parent: Connection, lock: Path) -> None:
+def _start_worker(parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer.
     end_with(parent)
     gc.disable()  # Collecting takes a tenth of the time, and the process is short-lived.
-    from gpucore.runtime._cpu import lock_cache
-
-    lock_cache(lock)
 
 
 def _compile_function(name: str, signatures: list[Any]) -> None:
-    from gpucore.runtime._cpu import compile_function
+    from gpucore.runtime._cpu.signatures import compile_function
 
     compile_function(name, signatures)
 

@@ -8,9 +8,9 @@ its cell's number, which breaks ties.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from gpucore.runtime import Array, Monitor
+from gpucore.runtime._cpu import jit
 from gpucore.superpixel._merge_cost import STALL, MergeCost
 from gpucore.superpixel._tree import NEVER, Tree, most_borders
 
@@ -18,8 +18,8 @@ _NO_EDGE = np.iinfo(np.int64).max
 _SIZE, _PERIMETER, _MEAN = 0, 1, 2  # columns of `Regions.sums` and `Regions.means`
 _SLICE = 1 << 21  # pixels between two checks of `cancel`
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
-_inlined = njit(cache=True, nogil=True, error_model="numpy", inline="always")
+_compiled = jit(error_model="numpy")
+_inlined = jit(error_model="numpy", inline="always")
 
 
 class Regions(NamedTuple):

@@ -22,7 +22,7 @@ def prompts(case):
     return {
         "3D box": {"box": case.box},
         "box on one slice": {"box": (columns.start, rows.start, z, columns.stop, rows.stop, z + 1)},
-        "dab and ring": {"foreground": dab, "background": ring},
+        "dot and ring": {"foreground": dab, "background": ring},
         "click": {"foreground": click},
     }
 

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from gpucore.runtime._compile import cache_folder
+from gpucore.runtime._cache import cache_folder
 from gpucore.runtime._source import KERNEL_ROOT
 
 _HERE = Path(__file__).parent

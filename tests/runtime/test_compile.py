@@ -3,6 +3,7 @@
 import pytest
 
 from gpucore.runtime import DeviceError, KernelSource, _compile
+from gpucore.runtime._cache import cache_folder
 from gpucore.runtime._source import KERNEL_ROOT
 
 pytest.importorskip("cuda.bindings", reason="needs the cuda13 or cuda12 extra")
@@ -50,7 +51,7 @@ def test_the_cache_is_used_until_a_header_changes(source, monkeypatch):
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:99], lambda data: b"?" + data[1:]])
 def test_a_damaged_cache_file_is_compiled_again(source, damage, monkeypatch):
     first = _compile.cached_binary(source, 90)
-    (file,) = (_compile.cache_folder() / "kernels").iterdir()
+    (file,) = (cache_folder() / "kernels").iterdir()
     file.write_bytes(damage(file.read_bytes()))
     assert _compile.cached_binary(source, 90) == first
     monkeypatch.delattr(_compile, "compile_binary")

@@ -25,7 +25,7 @@ from tests.processes import outliving, python_environment
 
 
 def written(kind):
-    """The inverse of `runtime._cpu.numba_type`."""
+    """The inverse of `runtime._cpu.signatures.numba_type`."""
     if isinstance(kind, types.BaseNamedTuple):
         return {f"{kind.instance_class.__module__}:{kind.instance_class.__name__}": [*map(written, kind)]}
     if isinstance(kind, types.BaseTuple):
@@ -147,7 +147,7 @@ def start_precompiling(tmp_path):
 def test_the_compiling_processes_ignore_the_current_folder_and_end_with_their_parent(two_cores, tmp_path):
     (tmp_path / "random.py").write_text("open('imported', 'w')")
     with start_precompiling(tmp_path) as parent:
-        while not any((tmp_path / "numba").rglob("*.nbi")):
+        while not any((tmp_path / "numba").rglob("*.nbc")):
             assert parent.poll() is None
             time.sleep(0.05)
         children = psutil.Process(parent.pid).children()

@@ -36,9 +36,10 @@ class ModelCheck:
     def advice(self, cuts_on_gpu: bool, driver: tuple[int, int] | None) -> list[str]:
         is_cuda12 = driver is not None and driver[0] == 12
         install = (
-            'In Kerf\'s folder, run pip install ".[model-cuda12]" and then pip install ".[cuda12]".'
+            "Install Kerf with the extra model-cuda12, and then with cuda12. In a clone: "
+            'pip install ".[model-cuda12]" and then pip install ".[cuda12]"'
             if is_cuda12
-            else 'In Kerf\'s folder, run: pip install ".[model]"'
+            else 'Install Kerf with the extra model. In a clone: pip install ".[model]"'
         )
         if self.missing:
             return [f"Masks are better with the model, which needs {' and '.join(self.missing)}. {install}"]

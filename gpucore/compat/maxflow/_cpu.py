@@ -8,8 +8,9 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from gpucore.runtime._cpu import jit
 
 Amount = tuple[int, int]
 
@@ -41,7 +42,7 @@ def two_tree_cut(terminals: NDArray[Any], *edges: NDArray[Any]) -> tuple[float, 
     return (units >> -exponent if is_whole else math.ldexp(units, exponent)), tree == _SINK
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _solve(
     tails: NDArray[Any], heads: NDArray[Any], terminals: Any, forward: Any, backward: Any, work: int
 ) -> tuple[bool, int, int, int, NDArray[np.int8]]:
@@ -69,7 +70,7 @@ def _solve(
     return is_solved, high, low, exponent, tree
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _place_arcs(count: int, tails: Any, heads: Any, forward: Any, backward: Any) -> _Arcs:
     starts, size = np.zeros(count + 1, np.int32), 2 * len(tails)
     for edge in range(len(tails)):
@@ -88,7 +89,7 @@ def _place_arcs(count: int, tails: Any, heads: Any, forward: Any, backward: Any)
     return arcs
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _grow_trees(arcs: _Arcs, supplies: Any, tree: Any, work: int) -> tuple[bool, Amount]:
     """Grow both trees, and fill each path between them. At the end the sink's is all that can reach it."""
     starts, heads, mates, residuals = arcs
@@ -199,7 +200,7 @@ def _grow_trees(arcs: _Arcs, supplies: Any, tree: Any, work: int) -> tuple[bool,
     return work > 0, sent
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _amount(whole: float) -> Amount:
     size = abs(whole)
     high = np.floor(size * 2.0**-_LOW_BITS)
@@ -207,33 +208,33 @@ def _amount(whole: float) -> Amount:
     return amount if whole >= 0 else _difference((0, 0), amount)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _at(amounts: Any, index: int) -> Amount:
     return amounts[index, 0], amounts[index, 1]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _is_zero(amounts: Any, index: int) -> bool:
     return bool(amounts[index, 0] | amounts[index, 1] == 0)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _sum(first: Amount, second: Amount) -> Amount:
     low = first[1] + second[1]
     return first[0] + second[0] + (low >> _LOW_BITS), low & _LOW_MASK
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _difference(first: Amount, second: Amount) -> Amount:
     low = first[1] - second[1]
     return first[0] - second[0] + (low >> _LOW_BITS), low & _LOW_MASK
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _is_less(first: Amount, second: Amount) -> bool:
     return bool(_difference(first, second)[0] < 0)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _least(first: Amount, second: Amount) -> Amount:
     return first if _is_less(first, second) else second

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from gpucore.flow.expansion._moves import Moves
@@ -12,6 +11,7 @@ from gpucore.flow.expansion._precision import Quantization
 from gpucore.flow.expansion._problem import Problem
 from gpucore.graphs._grid import NEIGHBOURHOODS
 from gpucore.runtime import Array
+from gpucore.runtime._cpu import jit
 
 _BYTES_FOR_FLOWS = 2**30  # more keeps more labels warm on large images
 
@@ -41,7 +41,7 @@ class CpuMoves(Moves):
         return not keeps.all()
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _write_switching_costs(
     costs: NDArray[Any],
     labels: NDArray[np.int32],
@@ -57,7 +57,7 @@ def _write_switching_costs(
         terminals[cell] = np.int64(np.rint(max(rise, -limit) if rise < limit else limit)) + margin
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _split_edges(
     weights: NDArray[Any],
     label_costs: NDArray[np.float64],
@@ -83,7 +83,7 @@ def _split_edges(
             terminals[head] -= both_keep - share
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _keep_shares(
     weights: NDArray[Any],
     label_costs: NDArray[np.float64],

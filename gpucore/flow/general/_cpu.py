@@ -8,11 +8,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from gpucore.flow.general._network import Network
 from gpucore.flow.general._plan import Overrides, choose_plan, degree_histogram
 from gpucore.runtime import Array, Monitor
+from gpucore.runtime._cpu import jit
 
 _NONE = -1
 # An edge's role: it carries nothing; it cannot share its arcs; it shares them with a later edge; or, as
@@ -96,12 +96,12 @@ def drain(arcs: HostArcs, excess: Array, target: int, report: Callable[[int], No
             return heights == len(heights)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _can_carry(tail: int, head: int, capacity: int, source: int, sink: int) -> bool:
     return capacity > 0 and tail != head and head != source and tail != sink
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _pair_edges(
     tails: Array, heads: Array, capacities: Array, source: int, sink: int, count: int, most: int, roles: Array
 ) -> tuple[Array, Array]:
@@ -141,7 +141,7 @@ def _pair_edges(
     return degrees, starts
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _place_arcs(tails: Array, heads: Array, capacities: Array, edge_arcs: Array, arcs: HostArcs) -> None:
     """Fills the rows. Each edge's role in `edge_arcs` gives way to its arc."""
     free = arcs.starts.copy()
@@ -163,7 +163,7 @@ def _place_arcs(tails: Array, heads: Array, capacities: Array, edge_arcs: Array,
         arcs.mates[arc], arcs.mates[mate] = mate, arc
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _keep_only_flows(arcs: HostArcs, edge_arcs: Array, capacities: Array) -> None:
     """Leave room only to undo flow. An edge with flow then names the arc that undoes it, and others none."""
     for edge, arc in enumerate(edge_arcs):
@@ -173,13 +173,13 @@ def _keep_only_flows(arcs: HostArcs, edge_arcs: Array, capacities: Array) -> Non
             edge_arcs[edge] = arcs.mates[arc] if flow > 0 else _DROPPED
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _read_flows(residuals: Array, edge_arcs: Array, flows: Array) -> None:
     for edge, arc in enumerate(edge_arcs):
         flows[edge] = 0 if arc == _DROPPED else residuals[arc]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _measure_distances(arcs: HostArcs, heights: Array, target: int) -> Array:
     """Breadth-first search backwards from `target`. Returns the vertices reached, nearest first.
 
@@ -214,7 +214,7 @@ def _measure_distances(arcs: HostArcs, heights: Array, target: int) -> Array:
     return queue[:found]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _discharge_highest(arcs: HostArcs, excess: Array, heights: Array, reached: Array, work: int) -> bool:
     """Discharge the highest active vertex until `work` is spent. False if none was active to begin with."""
     starts, heads, mates, residuals = arcs
@@ -314,7 +314,7 @@ def _discharge_highest(arcs: HostArcs, excess: Array, heights: Array, reached: A
     return True
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _leap(arcs: HostArcs, heights: Array, vertex: int, excess: int, low: int, high: int) -> int:
     """The greatest height in [low, high] from which `excess` would fill every downhill arc, or `low`.
 

@@ -51,7 +51,7 @@ class Format:
                 raise
             raise InputError(
                 f"{self.name} needs the package {error.name}. "
-                f'In Kerf\'s folder, run: pip install ".[{self.extra}]"'
+                f'Install Kerf with the extra {self.extra}. In a clone: pip install ".[{self.extra}]"'
             ) from error
 
 

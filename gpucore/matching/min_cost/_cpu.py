@@ -4,8 +4,9 @@ from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from gpucore.runtime._cpu import jit
 
 
 class Rows(NamedTuple):
@@ -39,7 +40,7 @@ class Search(NamedTuple):
         return cls(np.zeros(columns, dtype), *(np.full(columns, -1) for _ in range(5)))
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def assign_some(
     graph: Rows, assignment: Assignment, search: Search, rows: NDArray[np.int64], budget: int
 ) -> int:
@@ -55,7 +56,7 @@ def assign_some(
     return len(rows)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _nearest_free_column(
     graph: Rows, assignment: Assignment, search: Search, start: int
 ) -> tuple[int, int, int]:
@@ -92,7 +93,7 @@ def _nearest_free_column(
         offset = length - costs[edge_of_row[row]] - price[nearest]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _shift_along_path(graph: Rows, assignment: Assignment, search: Search, column: int) -> None:
     while True:
         row = search.from_row[column]

@@ -9,7 +9,6 @@ a scan of a few leaves, however many pixels are within its reach.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
@@ -27,6 +26,7 @@ from gpucore.measures._cpu.tree import (
     within,
 )
 from gpucore.runtime import Monitor
+from gpucore.runtime._cpu import jit
 
 Words = NDArray[np.int64]
 
@@ -73,7 +73,7 @@ def _unmatched(tree: Tree) -> Indices:
     return np.where(np.arange(LANES) < tree.sizes[:, None], np.int32(_FREE), np.int32(_ABSENT)).ravel()
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _lowest_within(
     lanes: Coordinates, heights: Indices, leaf: int, z: float, y: float, x: float, reach: float
 ) -> int:
@@ -86,7 +86,7 @@ def _lowest_within(
     return lowest
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _least(heights: Indices, leaf: int) -> int:
     least = _UNREACHED
     for lane in range(LANES):
@@ -94,7 +94,7 @@ def _least(heights: Indices, leaf: int) -> int:
     return least
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _global_relabel(lefts: _Side, rights: _Side, reach: float, heights: Indices) -> tuple[Words, int]:
     """Search alternating paths back from the free right pixels, and take each left pixel met out of its tree.
 
@@ -163,7 +163,7 @@ def _global_relabel(lefts: _Side, rights: _Side, reach: float, heights: Indices)
     return active[:active_count], reached
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _open_entries(entries: Indices, leaf: int, unmet: Words, stack: Indices) -> int:
     """Stack those of a leaf's entries that have pixels left, and return how many they are."""
     top = 0
@@ -173,7 +173,7 @@ def _open_entries(entries: Indices, leaf: int, unmet: Words, stack: Indices) -> 
     return top
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _enlist(bits: Words, leaves: Indices, count: int, pixel: int) -> int:
     """Set a pixel's bit, and list its leaf if that is the first. Returns the list's new length."""
     leaf = np.uint64(pixel // LANES)
@@ -182,7 +182,7 @@ def _enlist(bits: Words, leaves: Indices, count: int, pixel: int) -> int:
     return count + int(before == 0)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _push(
     lefts: _Side, rights: _Side, reach: float, heights: Indices, active: Words, pushes: int, ceiling: int
 ) -> None:

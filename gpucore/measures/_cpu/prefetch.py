@@ -3,14 +3,16 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from gpucore.runtime._cpu import jit
 
 _CACHE_LINE = 64  # bytes
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def prefetch_row(rows: NDArray[Any], index: int) -> None:
     """Start to load a row of a contiguous array into the cache. A row past the end does no harm."""
     start = rows.ctypes.data + index * rows.strides[0]

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from gpucore.runtime import InputError
+from gpucore.runtime._cpu import jit
 
 Indices = NDArray[np.int32]
 Coordinates = NDArray[np.floating]
@@ -45,7 +45,7 @@ def build_tree(mask: NDArray[np.bool_], real: type[np.floating]) -> Tree:
     return Tree(lanes, spans[:, 1] - spans[:, 0], bounds[order], children, parent)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _fill(lanes: Coordinates, points: Indices, spans: Indices) -> None:
     for leaf in range(len(spans)):
         for lane in range(spans[leaf, 1] - spans[leaf, 0]):
@@ -53,7 +53,7 @@ def _fill(lanes: Coordinates, points: Indices, spans: Indices) -> None:
                 lanes[leaf, axis, lane] = points[spans[leaf, 0] + lane, axis]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _split(points: Indices) -> tuple[Indices, Indices, Indices]:
     """Halves each node's longest side. It reorders `points`, which must be distinct.
 
@@ -80,7 +80,7 @@ def _split(points: Indices) -> tuple[Indices, Indices, Indices]:
     return spans[:count], bounds[:count], children[:count]
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _partition(points: Indices, axis: int, middle: int) -> int:
     """Move the points up to `middle` to the front, and return how many they are."""
     count = 0
@@ -92,7 +92,7 @@ def _partition(points: Indices, axis: int, middle: int) -> int:
     return count
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def find_entries(own: Tree, other: Tree, reach: float) -> Indices:
     """For each of its own leaves: a count, and that many of the other's nodes, which hold all within reach.
 
@@ -117,7 +117,7 @@ def find_entries(own: Tree, other: Tree, reach: float) -> Indices:
     return entries
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def between(bounds: Indices, node: int, other_bounds: Indices, other: int) -> int:
     """The squared distance between two trees' nodes."""
     total = 0
@@ -127,7 +127,7 @@ def between(bounds: Indices, node: int, other_bounds: Indices, other: int) -> in
     return total
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def to_node(bounds: Indices, node: int, z: float, y: float, x: float) -> float:
     """The squared distance."""
     dz = max(bounds[node, 0, 0] - z, z - bounds[node, 1, 0], 0)
@@ -136,7 +136,7 @@ def to_node(bounds: Indices, node: int, z: float, y: float, x: float) -> float:
     return float(dz * dz + dy * dy + dx * dx)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def within(lanes: Coordinates, leaf: int, z: float, y: float, x: float, reach: float) -> int:
     """A bit for each lane within reach. With a fixed length and no branch, it compiles to vector code."""
     bits = np.uint32(0)

@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
+from gpucore.runtime._cpu import jit
 from gpucore.search.queens._borders import ROW_BITS
 
 _COLUMN_BITS = 0xFFFFFFFF & ~ROW_BITS
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def walk(
     data: tuple[()], stack: NDArray[np.uint32], height: int, border: Any, steps: int, best_cost: int
 ) -> tuple[int, int, int, int]:

@@ -112,5 +112,6 @@ def _without_collecting() -> Iterator[None]:
 def _check_packages(name: str) -> None:
     if missing := [package for package in _PACKAGES if importlib.util.find_spec(package) is None]:
         raise ModelError(
-            f'The model {name} needs {missing[0]}. In Kerf\'s folder, run: pip install ".[model]".'
+            f"The model {name} needs {missing[0]}. "
+            'Install Kerf with the extra model. In a clone: pip install ".[model]"'
         )

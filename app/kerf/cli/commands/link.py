@@ -28,7 +28,7 @@ _TABLE_HEADER = "track,frame,label,pixels,x,y(,z)?,iou,born,dies"
 
 @command(
     argument("frames", "a stack, label images, or a folder", nargs=-1, required=True),
-    Option("-o --output STACK", OUTPUT, "write the labels, as TIFF, NIfTI or .npy"),
+    Option("-o --output STACK", OUTPUT, "write the labels, as TIFF, NIfTI, NRRD, Zarr or .npy"),
     Option(
         "--table CSV", TABLE, "write a row for each object in each frame (default: STACK's name, as .csv)"
     ),

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic, register_jitable
 
 from gpucore.flow.grid._cpu._pipeline import HELPER_COMPILER, KERNEL_COMPILER
+from gpucore.runtime._cpu import jit
 
 # Without Numba's runtime there are no reference counts to compile, and a loop cannot allocate.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-kernel = njit(cache=True, nogil=True, pipeline_class=KERNEL_COMPILER, **_OPTIONS)
+kernel = jit(pipeline_class=KERNEL_COMPILER, **_OPTIONS)
 # Helpers, which only kernels can call. The first kind is always inlined.
 compiled = register_jitable(forceinline=True, pipeline_class=HELPER_COMPILER, **_OPTIONS)
 shared = register_jitable(pipeline_class=HELPER_COMPILER, **_OPTIONS)

@@ -3,15 +3,16 @@
 import heapq
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from gpucore.runtime._cpu import jit
 
 Ints = NDArray[np.int64]
 
 _MOST_CLIQUE_WORK = 100_000_000  # neighbours looked at: about a tenth of a second
 
 
-@njit("i8[::1](i8[::1], i8[::1], i8[::1])", cache=True, nogil=True, no_cfunc_wrapper=True)
+@jit("i8[::1](i8[::1], i8[::1], i8[::1])", no_cfunc_wrapper=True)
 def dsatur(starts: Ints, neighbours: Ints, order: Ints) -> Ints:
     """Colour next the vertex that sees the most colours; of equals, the first in `order`."""
     n = len(order)
@@ -39,7 +40,7 @@ def dsatur(starts: Ints, neighbours: Ints, order: Ints) -> Ints:
     return colors
 
 
-@njit("i8[::1](i8[::1], i8[::1], i8[::1])", cache=True, nogil=True, no_cfunc_wrapper=True)
+@jit("i8[::1](i8[::1], i8[::1], i8[::1])", no_cfunc_wrapper=True)
 def greedy_clique(starts: Ints, neighbours: Ints, order: Ints) -> Ints:
     """The largest of the cliques that grow from each vertex by its best-connected candidates."""
     best, clique = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
@@ -66,7 +67,7 @@ def greedy_clique(starts: Ints, neighbours: Ints, order: Ints) -> Ints:
     return best[:best_size]
 
 
-@njit("i8[::1](i8[::1], i8[::1], i8)", cache=True, nogil=True, no_cfunc_wrapper=True)
+@jit("i8[::1](i8[::1], i8[::1], i8)", no_cfunc_wrapper=True)
 def peel(starts: Ints, neighbours: Ints, degree: int) -> Ints:
     """The vertices that go, in order, if any with fewer than `degree` neighbours left is removed."""
     left, peeled = np.empty(len(starts) - 1, np.int64), np.empty(len(starts) - 1, np.int64)
@@ -84,7 +85,7 @@ def peel(starts: Ints, neighbours: Ints, degree: int) -> Ints:
     return peeled[:count]
 
 
-@njit("void(i8[::1], i8[::1], i8[::1], i8[::1])", cache=True, nogil=True, no_cfunc_wrapper=True)
+@jit("void(i8[::1], i8[::1], i8[::1], i8[::1])", no_cfunc_wrapper=True)
 def color_in_order(starts: Ints, neighbours: Ints, order: Ints, colors: Ints) -> None:
     """Give each vertex of `order` the lowest colour that no neighbour has. Uncoloured is -1."""
     barred_for = np.zeros(len(colors) + 2, np.int64)  # a vertex plus one, for each colour plus one

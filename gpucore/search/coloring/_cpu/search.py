@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
+
+from gpucore.runtime._cpu import jit
 
 Ints = NDArray[np.int64]
 
@@ -13,7 +14,7 @@ Ints = NDArray[np.int64]
 NODE = np.dtype([("untried", np.int64), ("colored", np.uint16), ("vertex", np.uint16), ("used", np.uint32)])
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _set_color(neighbours: Ints, around: Ints, keys: Ints, vertex: int, color: int, change: int) -> None:
     """Colour `vertex` (`change` 1) or undo that (-1). The highest key is the DSATUR rule's next vertex."""
     per_color = len(keys)
@@ -28,7 +29,7 @@ def _set_color(neighbours: Ints, around: Ints, keys: Ints, vertex: int, color: i
             keys[other] += change * (per_color * (2 * before + change == 1) - 1)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def walk(
     data: Any, stack: NDArray[Any], height: int, path: NDArray[np.uint8], steps: int, best_cost: int
 ) -> tuple[int, int, int, int]:

@@ -1,8 +1,9 @@
 """Tabu search for a colouring without conflicts, with the tenure of Galinier and Hao (1999)."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from gpucore.runtime._cpu import jit
 
 Ints = NDArray[np.int64]
 
@@ -11,7 +12,7 @@ _RANDOM_TENURE = 10
 _MOST_CANDIDATES = 16  # vertices weighed for a move, which is then as cheap in a large graph as in a small
 
 
-@njit("i8(i8[::1], i8[::1], i8[::1], i8, i8, i8)", cache=True, nogil=True, no_cfunc_wrapper=True)
+@jit("i8(i8[::1], i8[::1], i8[::1], i8, i8, i8)", no_cfunc_wrapper=True)
 def remove_conflicts(starts: Ints, neighbours: Ints, colors: Ints, count: int, seed: int, work: int) -> int:
     """Recolour vertices that share a neighbour's colour, for about `work` steps. Returns how many remain."""
     n = len(colors)

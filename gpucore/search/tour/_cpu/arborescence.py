@@ -1,9 +1,9 @@
 """The cheapest 1-arborescence of a dense matrix, by Chu, Liu and Edmonds's algorithm, in O(n²)."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gpucore.runtime._cpu import jit
 from gpucore.search.tour._cpu import helper
 
 Ints = NDArray[np.int64]
@@ -25,7 +25,7 @@ def _predecessors(parents: Ints, tails: Ints, heads: Ints, groups: int, cities: 
     return predecessors
 
 
-@njit("UniTuple(i8[::1], 3)(i8[:, ::1], i8[::1])", cache=True, nogil=True, no_cfunc_wrapper=True)
+@jit("UniTuple(i8[::1], 3)(i8[:, ::1], i8[::1])", no_cfunc_wrapper=True)
 def cheapest_arborescence(entering: Ints, penalties: Ints) -> tuple[Ints, Ints, Ints]:
     """An arborescence from city 0, with the cheapest arc back into it. `entering[j, i]` prices i to j.
 

@@ -4,9 +4,9 @@ Neither the kick nor a swap turns a segment round, so both suit asymmetric costs
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gpucore.runtime._cpu import jit
 from gpucore.search.tour._cpu import helper
 
 Ints = NDArray[np.int64]
@@ -131,10 +131,8 @@ def _kick(costs: Ints, tour: Ints, places: Ints, ends: Ints, number: int) -> int
     return added
 
 
-@njit(
+@jit(
     "void(i8[:, ::1], i8[:, ::1], b1, i8[::1], i8[::1], i8, i8)",
-    cache=True,
-    nogil=True,
     no_cfunc_wrapper=True,
 )
 def kick_and_descend(

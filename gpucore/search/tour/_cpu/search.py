@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gpucore.runtime._cpu import jit
 from gpucore.search.tour._cpu import helper
 
 Ints = NDArray[np.int64]
@@ -77,7 +77,7 @@ def _cheapest_return(entering: Arcs, group: Ints, above: int) -> int:
     return _UNREACHABLE
 
 
-@njit(cache=True, nogil=True, no_cfunc_wrapper=True)
+@jit(no_cfunc_wrapper=True)
 def walk(
     data: Any, stack: NDArray[np.uint16], height: int, path: NDArray[np.uint8], steps: int, best_cost: int
 ) -> tuple[int, int, int, int]:

@@ -1,28 +1,9 @@
-"""Compiles Numba functions into the disk cache, for `_precompile`."""
+"""Compiles Numba functions for signatures that are written in JSON, for `_precompile`."""
 
 import pkgutil
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from numba import types
-from numba.core.caching import Cache
-
-_POLL_SECONDS = 0.002  # The lock is held for a few of these.
-
-
-def lock_cache(lock: Path) -> None:
-    def locked(method: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: object) -> Any:
-            with FileLock(lock).acquire(poll_interval=_POLL_SECONDS):
-                return method(*arguments)
-
-        return call
-
-    # Numba numbers a function's files without a lock. Two processes that save a function which both call,
-    # for different types, could each take the other's code.
-    Cache.load_overload, Cache.save_overload = locked(Cache.load_overload), locked(Cache.save_overload)
 
 
 def compile_function(name: str, signatures: list[Any]) -> None:
