@@ -19,7 +19,7 @@ def starting_processes() -> Iterator[None]:
     """Processes that start in this block import nothing from the current folder, and get no Ctrl-C.
 
     Otherwise a user's `random.py` would take the place of Python's own. Keep the block short, since it sets
-    a variable of the environment and holds back this thread's Ctrl-C.
+    a variable of the environment and holds back Ctrl-C until it ends.
     """
     with _STARTING, ExitStack() as stack:
         if not os.environ.get(_SAFE_PATH):  # The resource trackers take no environment of their own.
@@ -28,11 +28,27 @@ def starting_processes() -> Iterator[None]:
         for stream, redirect in ((sys.stdout, redirect_stdout), (sys.stderr, redirect_stderr)):
             if stream is None:  # loky flushes both.
                 stack.enter_context(redirect(stack.enter_context(Path(os.devnull).open("w"))))
-        if sys.platform != "win32":
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and callable(signal.getsignal(signal.SIGINT)):
+            stack.enter_context(_deferred_interrupt())
+        if sys.platform != "win32":  # A child inherits the blocked signal.
             resource_tracker.ensure_running()  # Starting it later would unblock the signal.
             blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
         yield
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[None]:
+    """Blocking the signal is not enough: if another thread gets it, Python still raises in the main one."""
+    caught = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            signal.raise_signal(signal.SIGINT)
 
 
 def end_with(*watched: Connection | int) -> None:

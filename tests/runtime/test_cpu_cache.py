@@ -68,3 +68,18 @@ def test_a_file_that_cannot_be_written_is_no_obstacle(module):
     file.mkdir()
     assert answer_and_hits(module, 3) == (6, 0)
     assert [*file.parent.iterdir()] == [file]
+
+
+def test_with_no_folder_to_write_in_the_code_still_runs(module, monkeypatch):
+    def refuse(_):
+        raise PermissionError
+
+    monkeypatch.setattr("numba.core.caching._CacheLocator.ensure_cache_path", refuse)
+    assert [answer_and_hits(module, 3) for _ in range(2)] == [(6, 0), (6, 0)]
+
+
+def test_recompiling_passes_over_the_cache(module):
+    function = load(module)
+    function(3)
+    function.recompile()
+    assert (function(3), function.stats.cache_hits.total()) == (6, 0)

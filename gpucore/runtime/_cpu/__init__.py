@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,8 @@ def jit(signature: str | None = None, **options: Any) -> Callable[[Callable[...,
     def decorate(function: Callable[..., Any]) -> Any:
         compiled: Any = numba.njit(nogil=True, **options)(function)
         if is_jitted(compiled):  # NUMBA_DISABLE_JIT leaves it as it is.
-            compiled._cache = _Cache(function)
+            with suppress(RuntimeError):  # If no folder can be written, each process compiles for itself.
+                compiled._cache = _Cache(function)
             if signature:
                 compiled.compile(signature)
                 compiled.disable_compile()
@@ -56,6 +58,10 @@ class _Files:
 
     def save(self, key: tuple[Any, ...], code: object) -> None:
         write_cached(self._path(key), self._version + serialize.dumps((key, code)))
+
+    def flush(self) -> None:
+        for path in self._folder.glob(f"{self._function}.*.nbc"):
+            path.unlink(missing_ok=True)
 
     def _path(self, key: tuple[Any, ...]) -> Path:
         signature, processor, *_ = key
