@@ -13,7 +13,6 @@ import gpucore
 from kerf.batch.execution._gpu_server import solve
 from kerf.batch.execution._pool import cluster, local_processes
 from kerf.batch.execution._pool_size import PoolSize
-from tests.processes import python_environment
 
 
 def test_without_fork_each_worker_starts_on_its_own(monkeypatch):
@@ -22,21 +21,6 @@ def test_without_fork_each_worker_starts_on_its_own(monkeypatch):
         pids = {workers.submit(os.getpid).result() for _ in range(2)}
         assert len(pids & {child.pid for child in multiprocessing.active_children()}) == 2
         assert workers.submit(solve, abs, -3).result() == 3
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
-def test_many_workers_start_under_a_low_limit_on_open_files():
-    script = """
-import os, resource
-from kerf.batch.execution._pool import PoolSize, local_processes
-resource.setrlimit(resource.RLIMIT_NOFILE, (128, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-with local_processes(PoolSize(40)) as workers:
-    print(len({workers.submit(os.getpid).result() for _ in range(40)}))
-"""
-    run = subprocess.run(
-        [sys.executable, "-c", script], env=python_environment(), capture_output=True, text=True
-    )
-    assert (run.stdout, run.stderr) == ("40\n", "")
 
 
 @pytest.mark.parametrize(

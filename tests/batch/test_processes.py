@@ -96,3 +96,14 @@ def test_forked_workers_end_with_the_process_that_forked_them():
         forked = [psutil.Process(workers.submit(os.getpid).result()) for _ in range(3)]
         os.kill(forked[0].ppid(), signal.SIGKILL)
         assert not outliving(forked)
+
+
+@on_linux
+def test_many_workers_start_under_a_low_limit_on_open_files():
+    script = """
+import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (128, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+with local_processes(PoolSize(40)) as workers:
+    print(len({workers.submit(os.getpid).result() for _ in range(40)}))
+"""
+    assert run_script(POOL + script) == ("40\n", "")
